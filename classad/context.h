@@ -1,0 +1,41 @@
+/* context.h: the owner of everything that ClassAds share.
+ *
+ * Strings and expressions are interned in a context: equal ones are stored, and compiled, once,
+ * and leave it with their last reference. Objects of two contexts never mix, and a context
+ * belongs to one thread at a time. The library has no global state and never reads the clock. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "classad/owned.h"
+
+struct classad_context;
+
+/* Why some text was refused. `line` counts from 1 within the text or file that was given. */
+struct classad_error {
+    int line;
+    char cause[256];
+};
+
+/* What userHome() and userMap() ask of the world outside. Each returns a string for the library
+ * to g_free(), or NULL if there is no answer; a function that is itself NULL never has one. */
+struct classad_host {
+    char *(*user_home)(void *arg, const char *user);
+    char *(*user_map)(void *arg, const char *map, const char *user);
+    void *arg;
+};
+
+/* `seed` decides what random() returns. Destroy a context last; NULL is accepted. */
+struct classad_context *classad_context_create(uint32_t seed);
+void classad_context_destroy(struct classad_context *context);
+DEFINE_OWNED(classad_context, classad_context_destroy)
+
+void classad_context_set_host(struct classad_context *context, struct classad_host host);
+
+/* How many strings and expressions are interned now. */
+size_t classad_context_size(const struct classad_context *context);
+
+/* Fills in `err` and returns false. */
+bool classad_fail(struct classad_error *err, int line, const char *format, ...) G_GNUC_PRINTF(3, 4);

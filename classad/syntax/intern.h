@@ -1,0 +1,54 @@
+/* intern.h: a context's strings, and the rest of its inside. */
+#pragma once
+
+#include "classad/context.h"
+#include "classad/eval/arena.h"
+#include "classad/value.h"
+
+/* Names that mean something by themselves, unless an attribute hides them. */
+enum classad_word {
+    WORD_NONE,
+    WORD_MY,     /* or self */
+    WORD_TARGET, /* or other */
+    WORD_PARENT,
+    WORD_CURRENT_TIME,
+};
+
+struct classad_line_cache;
+struct classad_pattern_cache;
+
+struct classad_context {
+    GHashTable *strings;
+    GHashTable *nodes;
+    GRand *random;
+    struct classad_host host;
+    struct classad *empty_ad;
+    struct classad_value *stack;            /* the evaluator's */
+    struct classad_arena scratch;           /* what the latest evaluation made */
+    GPtrArray *kept;                        /* and the expressions that it parsed */
+    struct classad_line_cache *lines;       /* made on first use, by files/ */
+    struct classad_pattern_cache *patterns; /* made on first use, by functions/ */
+    void (*destroy_lines)(struct classad_line_cache *lines);
+    void (*destroy_patterns)(struct classad_pattern_cache *patterns);
+};
+
+/* Returns a reference. `text` holds no NUL within `length`. */
+const struct classad_string *classad_intern(struct classad_context *context, const char *text,
+                                            size_t length);
+
+/* For interned strings only. */
+const struct classad_string *classad_string_retain(const struct classad_string *string);
+void classad_string_release(struct classad_context *context, const struct classad_string *string);
+enum classad_word classad_string_word(const struct classad_string *string);
+
+uint32_t classad_folded_hash(const char *text, size_t length);
+
+/* For GHashTables whose keys are names. */
+guint classad_name_hash(gconstpointer name);
+gboolean classad_name_equal(gconstpointer a, gconstpointer b);
+
+/* Whether the ad, or its base, has ever had an attribute that hides one of the words. */
+bool classad_hides_words(const struct classad *ad);
+
+/* Records a removal in an ad that has no base yet. */
+void classad_put_removal(struct classad *ad, const struct classad_string *name);

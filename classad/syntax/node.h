@@ -1,0 +1,56 @@
+/* node.h: the inside of an expression.
+ *
+ * Every node is interned, so an expression is a graph that shares all its equal parts with every
+ * other: a million ranks that each mention Rack == "r7" hold one copy of it. */
+#pragma once
+
+#include "classad/ad.h"
+#include "classad/syntax/operator.h"
+
+enum node_kind {
+    NODE_LITERAL,
+    NODE_NAME,        /* name */
+    NODE_ROOT_NAME,   /* .name */
+    NODE_SELECT,      /* child.name */
+    NODE_SUBSCRIPT,   /* child[child] */
+    NODE_PARENS,      /* (child), kept for printing */
+    NODE_UNARY,       /* op child */
+    NODE_BINARY,      /* child op child */
+    NODE_CONDITIONAL, /* child ? child : child */
+    NODE_CALL,        /* name(children) */
+    NODE_LIST,        /* { children } */
+    NODE_RECORD,      /* [ name = child; ... ], the children being NAME nodes and values in turn */
+};
+
+struct classad_program;
+
+struct classad_expr {
+    struct classad_context *context;
+    struct classad_program *program; /* compiled on first use */
+    uint32_t references;
+    uint32_t hash;
+    uint8_t kind; /* enum node_kind */
+    uint8_t op;   /* enum classad_operator */
+    uint16_t depth;
+    uint32_t size; /* nodes, counting shared ones each time */
+    union {
+        struct classad_value literal;
+        struct {
+            union {
+                const struct classad_string *name;
+                struct classad *record;
+            };
+            size_t count;
+        };
+    };
+    struct classad_expr *children[];
+};
+
+/* Each returns a reference, and borrows its arguments. `name` must be interned, or NULL. */
+struct classad_expr *classad_node(struct classad_context *context, enum node_kind kind,
+                                  enum classad_operator op, const struct classad_string *name,
+                                  struct classad_expr *const *children, size_t count);
+struct classad_expr *classad_node_record(const struct classad *ad);
+
+/* The expression inside any parentheses. */
+const struct classad_expr *classad_node_bare(const struct classad_expr *expr);

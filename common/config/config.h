@@ -1,0 +1,23 @@
+/* config.h: HTCondor's configuration, as text by name. settings.h gives it types. */
+#pragma once
+
+#include "common/error.h"
+
+struct config;
+
+struct config_request {
+    const char *path;      /* from --config; NULL for $CROFT_CONFIG, $CONDOR_CONFIG or installed */
+    const char *subsystem; /* such as "STARTD", whose prefixed knobs win; or NULL */
+};
+
+/* Reads the main file, what it leads to, and the environment's overrides. With no main file
+ * named or installed, the built-in defaults stand alone. NULL on failure. */
+struct config *config_load(const struct config_request *request, struct error *err);
+void config_destroy(struct config *config);
+DEFINE_OWNED(config, config_destroy)
+
+/* The main file, or NULL if there is none. */
+const char *config_path(const struct config *config);
+
+/* `*value` becomes the caller's: the expanded text, or NULL if the knob is undefined or empty. */
+bool config_value(const struct config *config, const char *name, char **value, struct error *err);

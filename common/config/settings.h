@@ -1,0 +1,143 @@
+/* settings.h: the configuration with types. Cores read these fields and never a knob by name.
+ *
+ * knobs.c has a row for each: its name, type, default and help. A program loads only the
+ * sections that it uses, so that it is not stopped by a fault in another's. */
+#pragma once
+
+#include "classad/ad.h"
+#include "common/config/config.h"
+#include "common/notes.h"
+
+/* A value that its user interprets, with what that needs to report a fault in it. */
+struct named_text {
+    char *knob; /* MACHINE_RESOURCE_Licences */
+    char *name; /* Licences */
+    char *text;
+    struct origin origin;
+};
+
+struct named_number {
+    char *name; /* in lower case */
+    double number;
+};
+
+struct host_settings {
+    char *full_hostname;     /* FULL_HOSTNAME */
+    char *uid_domain;        /* UID_DOMAIN */
+    char *filesystem_domain; /* FILESYSTEM_DOMAIN */
+    char *arch;              /* ARCH */
+    char *opsys;             /* OPSYS */
+    char *log_dir;           /* LOG */
+    char *spool_dir;         /* SPOOL */
+    char *execute_dir;       /* EXECUTE */
+    char *run_dir;           /* RUN: pid files and sockets */
+};
+
+/* Of the subsystem that the configuration was loaded for. */
+struct log_settings {
+    char *path;           /* <SUBSYSTEM>_LOG */
+    enum log_level level; /* <SUBSYSTEM>_DEBUG and ALL_DEBUG */
+    int64_t max_bytes;    /* MAX_<SUBSYSTEM>_LOG; 0 for no rotation */
+    int64_t old_files;    /* MAX_NUM_<SUBSYSTEM>_LOG */
+};
+
+struct group_settings {
+    char *name; /* as GROUP_NAMES spells it; a parent comes before its children */
+    bool dynamic;
+    double quota; /* a fraction if dynamic, else slot weight */
+    bool accept_surplus;
+    bool autoregroup;
+    double priority_factor; /* 0 if the group sets none */
+};
+
+struct negotiator_settings {
+    int64_t interval_ms;                  /* NEGOTIATOR_INTERVAL */
+    struct classad_expr *pre_job_rank;    /* NEGOTIATOR_PRE_JOB_RANK, or NULL */
+    struct classad_expr *post_job_rank;   /* NEGOTIATOR_POST_JOB_RANK, or NULL */
+    struct classad_expr *slot_constraint; /* NEGOTIATOR_SLOT_CONSTRAINT, or NULL */
+    GArray *groups;                       /* struct group_settings, from GROUP_NAMES */
+    struct classad_expr *group_sort;      /* GROUP_SORT_EXPR, or NULL */
+    bool allow_oversubscription;          /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
+    int64_t priority_halflife_ms;         /* PRIORITY_HALFLIFE */
+    double default_priority_factor;       /* DEFAULT_PRIO_FACTOR */
+    GArray *limits;                       /* struct named_number, from <NAME>_LIMIT */
+    GArray *limit_set_defaults;           /* the same, from CONCURRENCY_LIMIT_DEFAULT_<SET> */
+    double default_limit;                 /* CONCURRENCY_LIMIT_DEFAULT */
+    int64_t max_jobs_per_submission;      /* MAX_JOBS_PER_SUBMISSION */
+};
+
+/* What both the startd and an offline negotiator need to know of slots. */
+struct slot_settings {
+    struct classad_expr *weight; /* SLOT_WEIGHT, also spelled SlotWeight; NULL if not set */
+    struct classad *rounding;    /* Consumption<X> for each MODIFY_REQUEST_EXPR_REQUEST<X> */
+};
+
+struct slot_type_settings {
+    int number;
+    int64_t count;            /* NUM_SLOTS_TYPE_<n>, above 0 */
+    bool partitionable;       /* SLOT_TYPE_<n>_PARTITIONABLE */
+    struct named_text shares; /* SLOT_TYPE_<n>; its text is NULL if that is not set */
+};
+
+struct startd_settings {
+    char *name;                  /* STARTD_NAME, or NULL */
+    int64_t cpus;                /* NUM_CPUS; by default those detected */
+    int64_t memory_mib;          /* MEMORY, by default what is detected, less RESERVED_MEMORY */
+    int64_t disk_kib;            /* DISK; 0 to measure EXECUTE */
+    int64_t reserved_disk_mib;   /* RESERVED_DISK */
+    int64_t detected_cpus;       /* DETECTED_CPUS */
+    int64_t detected_memory_mib; /* DETECTED_MEMORY */
+    int64_t slot_count;          /* NUM_SLOTS; 0 if not set */
+    GArray *slot_types;          /* struct slot_type_settings, by number */
+    GArray *resources;           /* struct named_text, from MACHINE_RESOURCE_<NAME>, by name */
+    struct classad_expr *start;  /* START */
+    struct classad_expr *rank;   /* RANK, or NULL */
+    struct classad *attributes;  /* those that STARTD_ATTRS and STARTD_EXPRS list */
+    GPtrArray
+        *slot_attributes; /* at index n, an ad or NULL: SLOT<n>_<NAME>, SLOT<n>_STARTD_ATTRS */
+    int64_t update_interval_ms; /* UPDATE_INTERVAL */
+    int64_t max_vacate_ms;      /* MachineMaxVacateTime: from the soft signal to the hard one */
+};
+
+struct submit_settings {
+    struct classad_expr *default_cpus;   /* JOB_DEFAULT_REQUESTCPUS */
+    struct classad_expr *default_memory; /* JOB_DEFAULT_REQUESTMEMORY */
+    struct classad_expr *default_disk;   /* JOB_DEFAULT_REQUESTDISK */
+    struct classad *attributes;          /* those that SUBMIT_ATTRS lists */
+    int64_t max_jobs;                    /* MAX_JOBS_PER_SUBMISSION */
+};
+
+enum settings_section {
+    SETTINGS_HOST = 1 << 0,
+    SETTINGS_LOG = 1 << 1,
+    SETTINGS_NEGOTIATOR = 1 << 2,
+    SETTINGS_SLOTS = 1 << 3,
+    SETTINGS_STARTD = 1 << 4,
+    SETTINGS_SUBMIT = 1 << 5,
+};
+
+/* A section that was not asked for is all zero. Settings outlive their config. */
+struct settings {
+    struct host_settings host;
+    struct log_settings log;
+    struct negotiator_settings negotiator;
+    struct slot_settings slots;
+    struct startd_settings startd;
+    struct submit_settings submit;
+};
+
+/* NULL on failure, which names the knob and where it was set. */
+struct settings *settings_create(const struct config *config, unsigned sections,
+                                 struct classad_context *context, struct error *err);
+
+/* config_load() and settings_create() in one. */
+struct settings *settings_load(const struct config_request *request, unsigned sections,
+                               struct classad_context *context, struct error *err);
+
+/* The built-in defaults overridden by `text`, in the configuration language, and by nothing in
+ * the environment. */
+struct settings *settings_from_text(const char *text, unsigned sections,
+                                    struct classad_context *context, struct error *err);
+
+void settings_destroy(struct settings *settings);
+DEFINE_OWNED(settings, settings_destroy)

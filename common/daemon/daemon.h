@@ -1,0 +1,43 @@
+/* daemon.h: what every long-lived croft process does first and last.
+ *
+ * A daemon stays in the foreground. It holds a lock on RUN/<name>.pid for as long as it lives, so
+ * that a second one refuses to start and others can tell a live pid from a stale one. Until it
+ * is ready it reports faults on stderr; from then on, in its log. */
+#pragma once
+
+#include <event2/event.h>
+
+#include "common/config/settings.h"
+#include "common/instant.h"
+
+struct daemon {
+    struct event_base *base;
+    struct classad_context *context;
+    struct settings *settings;
+    struct notes notes; /* lead to the daemon's rotated log */
+};
+
+/* Reads the command line (--config, --ready-fd, --help, --version) and the configuration for the
+ * subsystem `name` in upper case, with the host and log sections and `sections`. Exits with a
+ * message if it cannot. */
+struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned sections);
+void daemon_destroy(struct daemon *daemon);
+DEFINE_OWNED(daemon, daemon_destroy)
+
+/* Writes a byte to --ready-fd and closes it, and sends stdout and stderr to the log if that was
+ * given, so that whoever started the daemon is let go. Only the first call counts. */
+void daemon_ready(struct daemon *daemon);
+
+/* Runs the event loop until SIGTERM, SIGINT or daemon_fail(). Returns the exit status. */
+int daemon_run(struct daemon *daemon);
+
+/* Reports `err` and makes the loop end in failure. Returns that exit status. */
+int daemon_fail(struct daemon *daemon, const struct error *err);
+
+int64_t daemon_now_ms(void);
+
+/* Sets a libevent timer for `at_ms`, never earlier, or cancels it for NEVER. */
+void daemon_wake_at(struct event *timer, int64_t at_ms);
+
+/* The pid of the live daemon of that name, or 0. */
+pid_t daemon_find(const struct host_settings *host, const char *name);

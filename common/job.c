@@ -1,0 +1,20 @@
+#include "common/job.h"
+
+#include <glib.h>
+
+static bool parse_part(const char *text, guint64 least, int32_t *part)
+{
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, least, INT32_MAX, &number, NULL))
+        return false;
+    *part = (int32_t)number;
+    return true;
+}
+
+bool job_id_parse(const char *text, struct job_id *id)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ".", 2);
+    id->proc = EVERY_PROC;
+    return parts[0] && parse_part(parts[0], 1, &id->cluster) &&
+           (!parts[1] || parse_part(parts[1], 0, &id->proc));
+}

@@ -1,0 +1,10 @@
+common_sources = files('error.c', 'job.c', 'message.c', 'notes.c', 'resources.c')
+subdir('config')
+subdir('net')
+subdir('daemon')
+
+common_dependencies = [classad, hwloc, libevent, protobuf_c]
+common = declare_dependency(
+  link_with: static_library('common', common_sources, dependencies: common_dependencies),
+  dependencies: common_dependencies,
+)

@@ -1,0 +1,66 @@
+#include "common/message.h"
+
+struct selection selection_create(void)
+{
+    return (struct selection){
+        .ids = g_array_new(false, false, sizeof(struct job_id)),
+        .owners = g_ptr_array_new_with_free_func(g_free),
+    };
+}
+
+static void selection_clear(struct selection *selection)
+{
+    g_clear_pointer(&selection->ids, g_array_unref);
+    g_clear_pointer(&selection->owners, g_ptr_array_unref);
+    classad_expr_release(selection->constraint);
+    g_bytes_unref(selection->cursor);
+}
+
+void message_clear(struct message *message)
+{
+    switch (message->kind) {
+    case MESSAGE_FAILURE:
+        g_free(message->failure);
+        break;
+    case MESSAGE_MACHINE:
+        g_free(message->machine.name);
+        g_clear_pointer(&message->machine.slots, g_ptr_array_unref);
+        g_clear_pointer(&message->machine.claims, g_array_unref);
+        break;
+    case MESSAGE_SLOT:
+        classad_release(message->slot);
+        break;
+    case MESSAGE_CLAIM:
+        g_free(message->claim.slot);
+        classad_release(message->claim.job);
+        break;
+    case MESSAGE_STARTED:
+        classad_release(message->started.identity);
+        break;
+    case MESSAGE_ENDED:
+        g_free(message->ended.reason);
+        break;
+    case MESSAGE_JOBS:
+        classad_release(message->jobs.shared);
+        g_clear_pointer(&message->jobs.jobs, g_ptr_array_unref);
+        break;
+    case MESSAGE_QUERY:
+        selection_clear(&message->query.selection);
+        g_clear_pointer(&message->query.attributes, g_ptr_array_unref);
+        break;
+    case MESSAGE_ACT:
+        selection_clear(&message->act.selection);
+        g_free(message->act.reason);
+        break;
+    case MESSAGE_PAGE:
+        g_clear_pointer(&message->page.ads, g_ptr_array_unref);
+        g_bytes_unref(message->page.cursor);
+        break;
+    case MESSAGE_EVENTS:
+        g_clear_pointer(&message->events.ads, g_ptr_array_unref);
+        break;
+    default:
+        break;
+    }
+    memset(message, 0, sizeof *message);
+}

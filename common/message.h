@@ -1,0 +1,172 @@
+/* message.h: what the cores and the tools say to each other.
+ *
+ * These are the messages of net/croft.proto with their ads parsed and their resources numbered.
+ * A shell converts and validates at the edge; cores in one process hand them over as they are.
+ * A message owns everything that it points to. Only fields marked so may be NULL.
+ *
+ * The life of a claim:
+ *
+ *     negotiator                startd
+ *       commits, then CLAIM  ->   checks again, starts the job
+ *                            <-   STARTED, unless it refuses or the start fails
+ *       STOP, perhaps        ->
+ *                            <-   ENDED, and keeps the result
+ *       commits, then FORGET ->   drops the result
+ *
+ * On every new connection a startd sends MACHINE, then STARTED and ENDED again for each claim
+ * not yet forgotten, so that either side may die at any point. */
+#pragma once
+
+#include "classad/ad.h"
+#include "common/job.h"
+#include "common/resources.h"
+
+enum message_kind {
+    MESSAGE_FAILURE, /* the answer to any request that was refused */
+
+    MESSAGE_MACHINE,
+    MESSAGE_SLOT,
+    MESSAGE_CLAIM,
+    MESSAGE_STARTED,
+    MESSAGE_STOP,
+    MESSAGE_ENDED,
+    MESSAGE_FORGET,
+
+    MESSAGE_NEW_CLUSTER, /* answered by CLUSTER */
+    MESSAGE_CLUSTER,
+    MESSAGE_JOBS,   /* answered by DONE */
+    MESSAGE_COMMIT, /* answered by DONE, once all the JOBS of this connection are durable */
+    MESSAGE_DONE,
+
+    MESSAGE_QUERY, /* answered by PAGE */
+    MESSAGE_ACT,   /* answered by PAGE */
+    MESSAGE_PAGE,
+
+    MESSAGE_WANT_EVENTS, /* answered by EVENTS, when there may be some */
+    MESSAGE_EVENTS,
+
+    MESSAGE_KIND_COUNT,
+};
+
+struct machine_message {
+    char *name;       /* of the startd; unique in the pool */
+    GPtrArray *slots; /* ads, each with a Name of its own */
+    GArray *claims;   /* struct claim_id: every claim not yet forgotten */
+};
+
+struct claim_message {
+    struct claim_id id;
+    char *slot;               /* the partitionable or static slot's Name */
+    struct resources portion; /* what the negotiator set aside */
+    struct classad *job;      /* not to be changed: the sender may share it */
+};
+
+struct started_message {
+    struct claim_id id;
+    int64_t at_ms;
+    struct classad *identity; /* as in struct slot_claim, with CondorScratchDir */
+};
+
+enum claim_outcome {
+    CLAIM_EXITED,    /* by itself; `code` is its exit status */
+    CLAIM_SIGNALLED, /* by itself; `code` is the signal */
+    CLAIM_EVICTED,   /* stopped or lost before its end; it may run again */
+    CLAIM_REFUSED,   /* the startd did not agree to the match */
+    CLAIM_FAILED,    /* the job is at fault; `code` is an enum hold_code, `subcode` an errno */
+    CLAIM_OUTCOME_COUNT,
+};
+
+struct ended_message {
+    struct claim_id id;
+    int64_t at_ms;
+    enum claim_outcome outcome;
+    int32_t code;
+    int32_t subcode;
+    char *reason; /* for a person; NULL if the job ended by itself */
+    int64_t user_cpu_ms;
+    int64_t system_cpu_ms;
+    int64_t peak_memory_kib;
+};
+
+/* Jobs of a cluster that this connection was given, in order of ProcId from 0. Nothing is queued
+ * before COMMIT; a FAILURE, or the connection's end, drops the whole submission. */
+struct jobs_message {
+    int32_t cluster;
+    struct classad *shared; /* the cluster's ad in its first JOBS, NULL in later ones */
+    GPtrArray *jobs;        /* ads of which only their own layer is sent */
+};
+
+/* The jobs that match any of `ids` and `owners`, or all if both are empty, and `constraint`. */
+struct selection {
+    GArray *ids;                     /* struct job_id */
+    GPtrArray *owners;               /* strings; for slots, names of slots or machines */
+    struct classad_expr *constraint; /* or NULL */
+    GBytes *cursor;                  /* from the previous PAGE; NULL to begin */
+};
+
+enum query_subject {
+    QUERY_JOBS,    /* by id */
+    QUERY_HISTORY, /* latest first */
+    QUERY_SLOTS,   /* by name, dynamic slots after their parent */
+    QUERY_SUBJECT_COUNT,
+};
+
+struct query_message {
+    enum query_subject subject;
+    struct selection selection;
+    GPtrArray *attributes; /* names to send, with all that they refer to; empty for all */
+};
+
+enum job_action {
+    ACTION_REMOVE,
+    ACTION_HOLD,
+    ACTION_RELEASE,
+    JOB_ACTION_COUNT,
+};
+
+/* Its PAGE has an ad for each selected job: ClusterId, ProcId, and a string Refusal if the job
+ * was left alone, such as "is not held". */
+struct act_message {
+    enum job_action action;
+    struct selection selection;
+    char *reason; /* or NULL */
+};
+
+/* A bounded piece of an answer, perhaps empty. Ask again with `cursor` until that is NULL. */
+struct page_message {
+    GPtrArray *ads;
+    GBytes *cursor;
+};
+
+/* The sender's next job events, oldest first: see queue/event.h. With none, ask again. */
+struct events_message {
+    GPtrArray *ads;
+};
+
+struct message {
+    enum message_kind kind;
+    union {
+        char *failure;
+        struct machine_message machine;
+        struct classad *slot; /* replaces the ad of that Name */
+        struct claim_message claim;
+        struct started_message started;
+        struct claim_id stop;
+        struct ended_message ended;
+        struct claim_id forget;
+        int32_t cluster;
+        struct jobs_message jobs;
+        struct query_message query;
+        struct act_message act;
+        struct page_message page;
+        int64_t written_through; /* WANT_EVENTS: those up to this number may be dropped */
+        struct events_message events;
+    };
+};
+
+void message_clear(struct message *message);
+
+#define AUTO_MESSAGE __attribute__((cleanup(message_clear))) struct message
+
+/* With empty arrays that free their contents. */
+struct selection selection_create(void);

@@ -1,0 +1,23 @@
+/* link.h: a connection that a daemon keeps up, dialling again whenever it breaks. */
+#pragma once
+
+#include "common/net/connection.h"
+
+struct link;
+
+struct link_handlers {
+    void (*up)(void *arg);
+    void (*frame)(void *arg, const uint8_t *bytes, size_t length);
+    void (*down)(void *arg, const char *cause); /* once after each `up`; `cause` may be NULL */
+    void *arg;
+};
+
+/* Calls no handler before the event loop runs. */
+struct link *link_create(struct event_base *base, const char *path, struct link_handlers handlers);
+void link_destroy(struct link *link);
+
+/* Does nothing while the link is down. */
+void link_send(struct link *link, const uint8_t *bytes, size_t length);
+
+/* Gives up on a peer that talks nonsense: calls `down`, and dials again later. */
+void link_reset(struct link *link, const char *cause);

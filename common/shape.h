@@ -1,0 +1,28 @@
+/* shape.h: what a job needs, and the one test of whether it fits. */
+#pragma once
+
+#include "classad/ad.h"
+#include "common/instant.h"
+#include "common/resources.h"
+
+struct shape {
+    struct resources per_node;
+    int32_t nodes;
+    int64_t duration_ms; /* the most it will run; 0 if it does not say */
+};
+
+/* What one slot can offer, and until when. */
+struct room {
+    struct resources free;
+    int64_t deadline_ms; /* NEVER if the slot stays */
+};
+
+/* Reads the job's Request attributes, which may look at `slot` (or NULL). One that is missing or
+ * undefined asks for nothing, but every job takes a core. False, with `err` unless that is NULL,
+ * if one is anything else than a number from zero up. */
+bool shape_of_job(const struct classad *job, const struct classad *slot,
+                  const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
+                  struct error *err);
+
+/* Whether one node of the shape can start in `room` now. */
+bool shape_fits(const struct shape *shape, const struct room *room, int64_t now_ms);

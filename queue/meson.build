@@ -1,0 +1,9 @@
+queue_sources = []
+subdir('store')
+subdir('submit')
+
+queue_dependencies = [common, lmdb, threads]
+queue = declare_dependency(
+  link_with: static_library('queue', queue_sources, dependencies: queue_dependencies),
+  dependencies: queue_dependencies,
+)

@@ -1,0 +1,59 @@
+/* main.c: `croft`, which hands over to one of its subcommands. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "build_info.h"
+#include "tools/command.h"
+
+/* Weak, so that the commands can arrive one by one. */
+extern const struct command __attribute__((weak)) up_command, down_command, submit_command,
+    q_command, status_command, history_command, rm_command, hold_command, release_command,
+    wait_command, negotiate_command, eval_command, config_val_command;
+
+static const struct command *const commands[] = {
+    &up_command,        &down_command, &submit_command,     &q_command,       &status_command,
+    &history_command,   &rm_command,   &hold_command,       &release_command, &wait_command,
+    &negotiate_command, &eval_command, &config_val_command,
+};
+
+static void print_commands(FILE *out)
+{
+    fputs("Usage: croft COMMAND [ARGUMENT...]\n\n", out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'croft COMMAND --help' says more. Options take one dash or two.\n", out);
+}
+
+static int dispatch(char **argv)
+{
+    if (!argv[0]) {
+        print_commands(stderr);
+        return EXIT_USAGE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i] && g_str_equal(commands[i]->name, argv[0]))
+            return command_run(commands[i], argv + 1);
+
+    const char *word = argv[0] + strspn(argv[0], "-");
+    if (g_str_equal(word, "help") || g_str_equal(word, "h")) {
+        print_commands(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (g_str_equal(word, "version")) {
+        puts("croft " CROFT_VERSION);
+        return EXIT_SUCCESS;
+    }
+    fprintf(stderr, "croft: there is no command \"%s\"\nTry 'croft --help'.\n", argv[0]);
+    return EXIT_USAGE;
+}
+
+int main(UNUSED int argc, char **argv)
+{
+    int status = dispatch(argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    fprintf(stderr, "croft: cannot write the output: %s\n", g_strerror(errno));
+    return EXIT_FAILURE;
+}
