@@ -1,0 +1,1 @@
+queue_sources += files('batch.c', 'lmdb_store.c', 'memory_store.c', 'writer.c')

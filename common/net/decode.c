@@ -1,0 +1,301 @@
+/* decode.c: the structs of croft.proto into messages that a core can trust. */
+#include <inttypes.h>
+
+#include "classad/eval.h"
+#include "classad/files.h"
+#include "common/net/codec.h"
+
+/* Of times and measurements, so that a core can add them up. */
+#define MEASURE_LIMIT (INT64_C(1) << 50)
+
+/* The schema's numbers are the program's. */
+#define SAME_NUMBER(ours, theirs) G_STATIC_ASSERT((int)(ours) == (int)(theirs))
+SAME_NUMBER(CLAIM_EXITED, CROFT__ENDED__OUTCOME__EXITED);
+SAME_NUMBER(CLAIM_SIGNALLED, CROFT__ENDED__OUTCOME__SIGNALLED);
+SAME_NUMBER(CLAIM_EVICTED, CROFT__ENDED__OUTCOME__EVICTED);
+SAME_NUMBER(CLAIM_REFUSED, CROFT__ENDED__OUTCOME__REFUSED);
+SAME_NUMBER(CLAIM_FAILED, CROFT__ENDED__OUTCOME__FAILED);
+SAME_NUMBER(QUERY_JOBS, CROFT__QUERY__SUBJECT__JOBS);
+SAME_NUMBER(QUERY_HISTORY, CROFT__QUERY__SUBJECT__HISTORY);
+SAME_NUMBER(QUERY_SLOTS, CROFT__QUERY__SUBJECT__SLOTS);
+SAME_NUMBER(ACTION_REMOVE, CROFT__ACT__ACTION__REMOVE);
+SAME_NUMBER(ACTION_HOLD, CROFT__ACT__ACTION__HOLD);
+SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
+
+static bool in_range(struct decoder *decoder, const char *what, int64_t number, int64_t least,
+                     int64_t most)
+{
+    return (number >= least && number <= most) ||
+           error_set(decoder->err, "%s cannot be %" PRId64, what, number);
+}
+
+static bool measure(struct decoder *decoder, const char *what, int64_t in, int64_t *out)
+{
+    *out = in;
+    return in_range(decoder, what, in, 0, MEASURE_LIMIT);
+}
+
+static bool cluster(struct decoder *decoder, int32_t in, int32_t *out)
+{
+    *out = in;
+    return in_range(decoder, "a cluster", in, 1, INT32_MAX);
+}
+
+/* protobuf-c leaves empty bytes without an address. */
+static const char *characters(ProtobufCBinaryData in)
+{
+    return in.len ? (const char *)in.data : "";
+}
+
+static bool text(struct decoder *decoder, ProtobufCBinaryData in, char **out)
+{
+    *out = g_strndup(characters(in), in.len);
+    return strlen(*out) == in.len || error_set(decoder->err, "text holds a NUL");
+}
+
+static bool name(struct decoder *decoder, ProtobufCBinaryData in, char **out)
+{
+    return in.len ? text(decoder, in, out) : error_set(decoder->err, "a name is empty");
+}
+
+static bool texts(struct decoder *decoder, const ProtobufCBinaryData *in, size_t count,
+                  GPtrArray *out)
+{
+    g_ptr_array_set_size(out, (int)count);
+    for (size_t i = 0; i < count; i++)
+        if (!text(decoder, in[i], (char **)&out->pdata[i]))
+            return false;
+    return true;
+}
+
+static GBytes *cursor(bool present, ProtobufCBinaryData in)
+{
+    return present ? g_bytes_new(in.data, in.len) : NULL;
+}
+
+static bool expression(struct decoder *decoder, ProtobufCBinaryData in, struct classad_expr **out)
+{
+    struct classad_error fault;
+    *out =
+        classad_parse(decoder->wire->context, characters(in), in.len, CLASSAD_SYNTAX_NEW, &fault);
+    return *out || error_set(decoder->err, "an expression: %s", fault.cause);
+}
+
+/* Each kind of ad has one of these. */
+typedef bool decode_ad(struct decoder *decoder, ProtobufCBinaryData in, struct classad **out);
+
+static bool any_ad(struct decoder *decoder, ProtobufCBinaryData in, struct classad **out)
+{
+    struct classad_error fault;
+    *out = classad_decode(decoder->wire->context, characters(in), in.len, &fault);
+    return *out || error_set(decoder->err, "line %d of an ad: %s", fault.line, fault.cause);
+}
+
+static bool submitted_ad(struct decoder *decoder, ProtobufCBinaryData in, struct classad **out)
+{
+    if (in.len > WIRE_JOB_AD_LIMIT_BYTES)
+        return error_set(decoder->err, "a job's ad of %zu bytes is too large: the limit is %d MiB",
+                         in.len, WIRE_JOB_AD_LIMIT_BYTES >> 20);
+    return any_ad(decoder, in, out);
+}
+
+static bool slot_ad(struct decoder *decoder, ProtobufCBinaryData in, struct classad **out)
+{
+    return any_ad(decoder, in, out) &&
+           (*classad_string_of(*out, "Name", "") || error_set(decoder->err, "a slot has no Name"));
+}
+
+static bool ads(struct decoder *decoder, const ProtobufCBinaryData *in, size_t count,
+                decode_ad *kind, GPtrArray **out)
+{
+    *out = classad_array_create();
+    for (size_t i = 0; i < count; i++) {
+        OWNED(classad) *ad = NULL;
+        if (!kind(decoder, in[i], &ad))
+            return false;
+        g_ptr_array_add(*out, g_steal_pointer(&ad));
+    }
+    return true;
+}
+
+static bool have_distinct_names(struct decoder *decoder, const GPtrArray *slots)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < slots->len; i++) {
+        const char *slot = classad_string_of(slots->pdata[i], "Name", "");
+        if (!g_hash_table_add(seen, g_ascii_strdown(slot, -1)))
+            return error_set(decoder->err, "two slots are named %s", slot);
+    }
+    return true;
+}
+
+static bool job_id(struct decoder *decoder, const Croft__JobId *in, struct job_id *out)
+{
+    out->proc = in->has_proc ? in->proc : EVERY_PROC;
+    return cluster(decoder, in->cluster, &out->cluster) &&
+           (!in->has_proc || in_range(decoder, "a proc", in->proc, 0, INT32_MAX));
+}
+
+static bool claim_id(struct decoder *decoder, const Croft__ClaimId *in, struct claim_id *out)
+{
+    out->attempt = in->attempt;
+    return job_id(decoder, in->job, &out->job) &&
+           in_range(decoder, "a claim's proc", out->job.proc, 0, INT32_MAX) &&
+           in_range(decoder, "an attempt", in->attempt, 1, INT32_MAX);
+}
+
+static bool amount(struct decoder *decoder, const Croft__Amount *in, struct resources *out)
+{
+    g_autofree char *resource = NULL;
+    if (!name(decoder, in->resource, &resource) ||
+        !in_range(decoder, "an amount", in->amount, 0, RESOURCE_AMOUNT_LIMIT))
+        return false;
+    int kind = resource_kinds_add(decoder->wire->kinds, resource, decoder->err);
+    if (kind < 0)
+        return false;
+    if (out->amount[kind])
+        return error_set(decoder->err, "%s is listed twice", resource);
+    out->amount[kind] = in->amount;
+    return true;
+}
+
+static bool one_node(struct decoder *decoder, const Croft__Shape *in, struct resources *out)
+{
+    for (size_t i = 0; i < in->n_per_node; i++)
+        if (!amount(decoder, in->per_node[i], out))
+            return false;
+    return in_range(decoder, "a claim's nodes", in->nodes, 1, 1);
+}
+
+static bool selection(struct decoder *decoder, const Croft__Selection *in, struct selection *out)
+{
+    *out = selection_create();
+    out->cursor = cursor(in->has_cursor, in->cursor);
+    g_array_set_size(out->ids, in->n_ids);
+    for (size_t i = 0; i < in->n_ids; i++)
+        if (!job_id(decoder, in->ids[i], &g_array_index(out->ids, struct job_id, i)))
+            return false;
+    return texts(decoder, in->owners, in->n_owners, out->owners) &&
+           (!in->has_constraint || expression(decoder, in->constraint, &out->constraint));
+}
+
+bool decode_failure(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return text(decoder, in->failure, &out->failure);
+}
+
+bool decode_machine(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Machine *body = in->machine;
+    GArray *claims = out->machine.claims = g_array_new(false, false, sizeof(struct claim_id));
+    g_array_set_size(claims, body->n_claims);
+    for (size_t i = 0; i < body->n_claims; i++)
+        if (!claim_id(decoder, body->claims[i], &g_array_index(claims, struct claim_id, i)))
+            return false;
+    return name(decoder, body->name, &out->machine.name) &&
+           ads(decoder, body->slots, body->n_slots, slot_ad, &out->machine.slots) &&
+           have_distinct_names(decoder, out->machine.slots);
+}
+
+bool decode_slot(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return slot_ad(decoder, in->slot, &out->slot);
+}
+
+bool decode_claim(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return claim_id(decoder, in->claim->id, &out->claim.id) &&
+           name(decoder, in->claim->slot, &out->claim.slot) &&
+           any_ad(decoder, in->claim->job, &out->claim.job) &&
+           one_node(decoder, in->claim->portion, &out->claim.portion);
+}
+
+bool decode_started(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return claim_id(decoder, in->started->id, &out->started.id) &&
+           measure(decoder, "a time", in->started->at_ms, &out->started.at_ms) &&
+           any_ad(decoder, in->started->identity, &out->started.identity);
+}
+
+bool decode_stop(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return claim_id(decoder, in->stop, &out->stop);
+}
+
+bool decode_ended(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Ended *body = in->ended;
+    struct ended_message *ended = &out->ended;
+    if (!in_range(decoder, "an outcome", body->outcome, 0, CLAIM_OUTCOME_COUNT - 1))
+        return false;
+    ended->outcome = (enum claim_outcome)body->outcome;
+    ended->code = body->code;
+    ended->subcode = body->subcode;
+    if (!body->has_reason && ended->outcome != CLAIM_EXITED && ended->outcome != CLAIM_SIGNALLED)
+        return error_set(decoder->err, "the outcome needs a reason");
+    return claim_id(decoder, body->id, &ended->id) &&
+           (!body->has_reason || text(decoder, body->reason, &ended->reason)) &&
+           measure(decoder, "a time", body->at_ms, &ended->at_ms) &&
+           measure(decoder, "CPU time", body->user_cpu_ms, &ended->user_cpu_ms) &&
+           measure(decoder, "CPU time", body->system_cpu_ms, &ended->system_cpu_ms) &&
+           measure(decoder, "peak memory", body->peak_memory_kib, &ended->peak_memory_kib);
+}
+
+bool decode_forget(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return claim_id(decoder, in->forget, &out->forget);
+}
+
+bool decode_nothing(UNUSED struct decoder *decoder, UNUSED const Croft__Envelope *in,
+                    UNUSED struct message *out)
+{
+    return true;
+}
+
+bool decode_cluster(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return cluster(decoder, in->cluster, &out->cluster);
+}
+
+bool decode_jobs(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Jobs *body = in->jobs;
+    return cluster(decoder, body->cluster, &out->jobs.cluster) &&
+           (!body->has_shared || submitted_ad(decoder, body->shared, &out->jobs.shared)) &&
+           ads(decoder, body->jobs, body->n_jobs, submitted_ad, &out->jobs.jobs);
+}
+
+bool decode_query(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Query *body = in->query;
+    out->query.subject = (enum query_subject)body->subject;
+    out->query.attributes = g_ptr_array_new_with_free_func(g_free);
+    return in_range(decoder, "a subject", body->subject, 0, QUERY_SUBJECT_COUNT - 1) &&
+           selection(decoder, body->selection, &out->query.selection) &&
+           texts(decoder, body->attributes, body->n_attributes, out->query.attributes);
+}
+
+bool decode_act(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Act *body = in->act;
+    out->act.action = (enum job_action)body->action;
+    return in_range(decoder, "an action", body->action, 0, JOB_ACTION_COUNT - 1) &&
+           selection(decoder, body->selection, &out->act.selection) &&
+           (!body->has_reason || text(decoder, body->reason, &out->act.reason));
+}
+
+bool decode_page(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    out->page.cursor = cursor(in->page->has_cursor, in->page->cursor);
+    return ads(decoder, in->page->ads, in->page->n_ads, any_ad, &out->page.ads);
+}
+
+bool decode_want_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return measure(decoder, "an event's number", in->want_events, &out->written_through);
+}
+
+bool decode_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return ads(decoder, in->events->ads, in->events->n_ads, any_ad, &out->events.ads);
+}

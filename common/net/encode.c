@@ -1,0 +1,250 @@
+/* encode.c: messages into the structs of croft.proto. */
+#include "classad/files.h"
+#include "classad/print.h"
+#include "common/net/codec.h"
+
+static void *keep(struct encoder *encoder, void *block)
+{
+    g_ptr_array_add(encoder->scratch, block);
+    return block;
+}
+
+/* A message of the schema with its defaults. */
+static void *part(struct encoder *encoder, const ProtobufCMessageDescriptor *type)
+{
+    void *message = keep(encoder, g_malloc(type->sizeof_message));
+    protobuf_c_message_init(type, message);
+    return message;
+}
+
+static void *pointers(struct encoder *encoder, size_t count)
+{
+    return keep(encoder, g_new(void *, count));
+}
+
+static ProtobufCBinaryData text(const char *string)
+{
+    return (ProtobufCBinaryData){string ? strlen(string) : 0, (uint8_t *)string};
+}
+
+static ProtobufCBinaryData opaque(GBytes *bytes)
+{
+    ProtobufCBinaryData out = {0};
+    if (bytes)
+        out.data = (uint8_t *)g_bytes_get_data(bytes, &out.len);
+    return out;
+}
+
+static ProtobufCBinaryData kept_string(struct encoder *encoder, GString *string)
+{
+    size_t length = string->len;
+    return (ProtobufCBinaryData){length, keep(encoder, g_string_free(string, false))};
+}
+
+/* The forms in which one item of a list can go. */
+typedef ProtobufCBinaryData encode_item(struct encoder *encoder, const void *item);
+
+static ProtobufCBinaryData name(UNUSED struct encoder *encoder, const void *string)
+{
+    return text(string);
+}
+
+static ProtobufCBinaryData own_layer(struct encoder *encoder, const void *ad)
+{
+    GString *out = g_string_new(NULL);
+    classad_encode(out, ad);
+    return kept_string(encoder, out);
+}
+
+static ProtobufCBinaryData whole_ad(struct encoder *encoder, const void *ad)
+{
+    OWNED(classad) *flat = classad_base(ad) ? classad_flatten(ad) : classad_retain(ad);
+    return own_layer(encoder, flat);
+}
+
+static ProtobufCBinaryData *list(struct encoder *encoder, const GPtrArray *items, encode_item *form,
+                                 size_t *count)
+{
+    *count = items->len;
+    ProtobufCBinaryData *out = keep(encoder, g_new(ProtobufCBinaryData, items->len));
+    for (guint i = 0; i < items->len; i++)
+        out[i] = form(encoder, items->pdata[i]);
+    return out;
+}
+
+static ProtobufCBinaryData expression(struct encoder *encoder, const struct classad_expr *expr)
+{
+    GString *out = g_string_new(NULL);
+    if (expr)
+        classad_print(out, expr, CLASSAD_STYLE_EXACT);
+    return kept_string(encoder, out);
+}
+
+static Croft__JobId *job_id(struct encoder *encoder, struct job_id id)
+{
+    Croft__JobId *out = part(encoder, &croft__job_id__descriptor);
+    out->cluster = id.cluster;
+    out->has_proc = id.proc != EVERY_PROC;
+    out->proc = id.proc;
+    return out;
+}
+
+static Croft__ClaimId *claim_id(struct encoder *encoder, struct claim_id id)
+{
+    Croft__ClaimId *out = part(encoder, &croft__claim_id__descriptor);
+    out->job = job_id(encoder, id.job);
+    out->attempt = id.attempt;
+    return out;
+}
+
+static Croft__Shape *one_node(struct encoder *encoder, const struct resources *resources)
+{
+    const struct resource_kinds *kinds = encoder->wire->kinds;
+    Croft__Shape *out = part(encoder, &croft__shape__descriptor);
+    out->per_node = pointers(encoder, kinds->count);
+    for (int i = 0; i < kinds->count; i++) {
+        if (resources->amount[i] == 0)
+            continue;
+        Croft__Amount *amount = part(encoder, &croft__amount__descriptor);
+        amount->resource = text(kinds->kind[i].name);
+        amount->amount = resources->amount[i];
+        out->per_node[out->n_per_node++] = amount;
+    }
+    return out;
+}
+
+static Croft__Selection *selection(struct encoder *encoder, const struct selection *in)
+{
+    Croft__Selection *out = part(encoder, &croft__selection__descriptor);
+    out->n_ids = in->ids->len;
+    out->ids = pointers(encoder, out->n_ids);
+    for (size_t i = 0; i < out->n_ids; i++)
+        out->ids[i] = job_id(encoder, g_array_index(in->ids, struct job_id, i));
+    out->owners = list(encoder, in->owners, name, &out->n_owners);
+    out->has_constraint = in->constraint != NULL;
+    out->constraint = expression(encoder, in->constraint);
+    out->has_cursor = in->cursor != NULL;
+    out->cursor = opaque(in->cursor);
+    return out;
+}
+
+void encode_failure(UNUSED struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->failure = text(in->failure);
+}
+
+void encode_machine(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Machine *body = out->machine = part(encoder, &croft__machine__descriptor);
+    body->name = text(in->machine.name);
+    body->slots = list(encoder, in->machine.slots, whole_ad, &body->n_slots);
+    body->n_claims = in->machine.claims->len;
+    body->claims = pointers(encoder, body->n_claims);
+    for (size_t i = 0; i < body->n_claims; i++)
+        body->claims[i] = claim_id(encoder, g_array_index(in->machine.claims, struct claim_id, i));
+}
+
+void encode_slot(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->slot = whole_ad(encoder, in->slot);
+}
+
+void encode_claim(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Claim *body = out->claim = part(encoder, &croft__claim__descriptor);
+    body->id = claim_id(encoder, in->claim.id);
+    body->slot = text(in->claim.slot);
+    body->portion = one_node(encoder, &in->claim.portion);
+    body->job = whole_ad(encoder, in->claim.job);
+}
+
+void encode_started(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Started *body = out->started = part(encoder, &croft__started__descriptor);
+    body->id = claim_id(encoder, in->started.id);
+    body->at_ms = in->started.at_ms;
+    body->identity = whole_ad(encoder, in->started.identity);
+}
+
+void encode_stop(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->stop = claim_id(encoder, in->stop);
+}
+
+void encode_ended(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Ended *body = out->ended = part(encoder, &croft__ended__descriptor);
+    body->id = claim_id(encoder, in->ended.id);
+    body->at_ms = in->ended.at_ms;
+    body->outcome = (Croft__Ended__Outcome)in->ended.outcome;
+    body->code = in->ended.code;
+    body->subcode = in->ended.subcode;
+    body->has_reason = in->ended.reason != NULL;
+    body->reason = text(in->ended.reason);
+    body->user_cpu_ms = in->ended.user_cpu_ms;
+    body->system_cpu_ms = in->ended.system_cpu_ms;
+    body->peak_memory_kib = in->ended.peak_memory_kib;
+}
+
+void encode_forget(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->forget = claim_id(encoder, in->forget);
+}
+
+/* Every empty body has the same type and the same place in the envelope's union. */
+void encode_nothing(struct encoder *encoder, UNUSED const struct message *in, Croft__Envelope *out)
+{
+    out->done = part(encoder, &croft__nothing__descriptor);
+}
+
+void encode_cluster(UNUSED struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->cluster = in->cluster;
+}
+
+void encode_jobs(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Jobs *body = out->jobs = part(encoder, &croft__jobs__descriptor);
+    body->cluster = in->jobs.cluster;
+    body->has_shared = in->jobs.shared != NULL;
+    if (body->has_shared)
+        body->shared = whole_ad(encoder, in->jobs.shared);
+    body->jobs = list(encoder, in->jobs.jobs, own_layer, &body->n_jobs);
+}
+
+void encode_query(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Query *body = out->query = part(encoder, &croft__query__descriptor);
+    body->subject = (Croft__Query__Subject)in->query.subject;
+    body->selection = selection(encoder, &in->query.selection);
+    body->attributes = list(encoder, in->query.attributes, name, &body->n_attributes);
+}
+
+void encode_act(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Act *body = out->act = part(encoder, &croft__act__descriptor);
+    body->action = (Croft__Act__Action)in->act.action;
+    body->selection = selection(encoder, &in->act.selection);
+    body->has_reason = in->act.reason != NULL;
+    body->reason = text(in->act.reason);
+}
+
+void encode_page(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Page *body = out->page = part(encoder, &croft__page__descriptor);
+    body->ads = list(encoder, in->page.ads, whole_ad, &body->n_ads);
+    body->has_cursor = in->page.cursor != NULL;
+    body->cursor = opaque(in->page.cursor);
+}
+
+void encode_want_events(UNUSED struct encoder *encoder, const struct message *in,
+                        Croft__Envelope *out)
+{
+    out->want_events = in->written_through;
+}
+
+void encode_events(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Events *body = out->events = part(encoder, &croft__events__descriptor);
+    body->ads = list(encoder, in->events.ads, whole_ad, &body->n_ads);
+}

@@ -1,0 +1,90 @@
+#include "common/net/link.h"
+
+/* A peer that restarts is back in milliseconds; one that stays away should cost nothing. */
+enum {
+    FIRST_DELAY_US = 5000,
+    LAST_DELAY_US = G_USEC_PER_SEC,
+};
+
+struct link {
+    char *path;
+    struct link_handlers handlers;
+    struct event *timer;
+    struct connection *connection; /* NULL while down */
+    int64_t up_since_us;
+    int64_t delay_us;
+};
+
+static void dial_later(struct link *link)
+{
+    link->delay_us = CLAMP(2 * link->delay_us, FIRST_DELAY_US, LAST_DELAY_US);
+    evtimer_add(link->timer, &(struct timeval){.tv_sec = link->delay_us / G_USEC_PER_SEC,
+                                               .tv_usec = link->delay_us % G_USEC_PER_SEC});
+}
+
+static void on_frame(void *arg, const uint8_t *bytes, size_t length)
+{
+    struct link *link = arg;
+    link->handlers.frame(link->handlers.arg, bytes, length);
+}
+
+static void on_closed(void *arg, const char *cause)
+{
+    link_reset(arg, cause);
+}
+
+static void dial(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    struct link *link = arg;
+    struct error absent;
+    link->connection = connection_dial(
+        event_get_base(link->timer), link->path,
+        (struct connection_handlers){.frame = on_frame, .closed = on_closed, .arg = link}, &absent);
+    if (!link->connection) {
+        dial_later(link);
+        return;
+    }
+    link->up_since_us = g_get_monotonic_time();
+    link->handlers.up(link->handlers.arg);
+}
+
+struct link *link_create(struct event_base *base, const char *path, struct link_handlers handlers)
+{
+    struct link *link = g_new(struct link, 1);
+    *link = (struct link){
+        .path = g_strdup(path),
+        .handlers = handlers,
+        .timer = evtimer_new(base, dial, link),
+    };
+    evtimer_add(link->timer, &(struct timeval){0});
+    return link;
+}
+
+void link_destroy(struct link *link)
+{
+    if (!link)
+        return;
+    connection_destroy(link->connection);
+    event_free(link->timer);
+    g_free(link->path);
+    g_free(link);
+}
+
+void link_send(struct link *link, const uint8_t *bytes, size_t length)
+{
+    if (link->connection)
+        connection_send(link->connection, bytes, length);
+}
+
+void link_reset(struct link *link, const char *cause)
+{
+    if (!link->connection)
+        return;
+    /* A peer that accepts and then turns us away must not be dialled at full speed. */
+    if (g_get_monotonic_time() - link->up_since_us > LAST_DELAY_US)
+        link->delay_us = 0;
+    dial_later(link);
+    struct connection *broken = g_steal_pointer(&link->connection);
+    link->handlers.down(link->handlers.arg, cause);
+    connection_destroy(broken);
+}
