@@ -1,16 +1,21 @@
 /* connection.h: length-prefixed frames over a local socket, driven by libevent.
  *
  * A frame is a 32-bit big-endian length and that many bytes. Each side's first frame names the
- * protocol's version, and another version ends the connection with a cause that gives both. */
+ * protocol's version, and another version ends the connection with a cause that gives both.
+ * The process must ignore SIGPIPE, as a daemon does. */
 #pragma once
 
 #include <event2/event.h>
 #include <sys/types.h>
 
-#include "common/error.h"
+#include "common/net/frame.h"
 
 enum {
-    FRAME_LIMIT_BYTES = 16 << 20
+    /* With this much unsent, the side that accepted takes no more frames until the peer reads.
+     * The side that dialled always takes them, or each could wait for the other. */
+    UNSENT_PAUSE_BYTES = 1 << 20,
+    /* With this much, either side gives up on the peer. */
+    UNSENT_LIMIT_BYTES = 256 << 20,
 };
 
 struct connection;
@@ -33,7 +38,14 @@ struct connection *connection_adopt(struct event_base *base, int fd,
 /* Drops what is still unsent. Accepts NULL. */
 void connection_destroy(struct connection *connection);
 
+/* None of these calls a handler. A frame that is too long ends the connection, with a cause. */
 void connection_send(struct connection *connection, const uint8_t *bytes, size_t length);
+
+/* Takes no frames from the peer while `paused`. */
+void connection_pause(struct connection *connection, bool paused);
+
+/* Takes and sends no more frames, and calls `closed` once the peer has had what is unsent. */
+void connection_finish(struct connection *connection);
 
 struct listener;
 
@@ -41,4 +53,6 @@ struct listener;
 struct listener *listener_create(struct event_base *base, const char *path,
                                  void (*accepted)(void *arg, int fd, uid_t peer), void *arg,
                                  struct error *err);
+
+/* Removes the socket. Accepts NULL. */
 void listener_destroy(struct listener *listener);

@@ -181,7 +181,7 @@ static bool selection(struct decoder *decoder, const Croft__Selection *in, struc
 
 bool decode_failure(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
-    return text(decoder, in->failure, &out->failure);
+    return text(decoder, in->failure->cause, &out->failure);
 }
 
 bool decode_machine(struct decoder *decoder, const Croft__Envelope *in, struct message *out)

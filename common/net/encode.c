@@ -128,9 +128,10 @@ static Croft__Selection *selection(struct encoder *encoder, const struct selecti
     return out;
 }
 
-void encode_failure(UNUSED struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+void encode_failure(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
 {
-    out->failure = text(in->failure);
+    out->failure = part(encoder, &croft__failure__descriptor);
+    out->failure->cause = text(in->failure);
 }
 
 void encode_machine(struct encoder *encoder, const struct message *in, Croft__Envelope *out)

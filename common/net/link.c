@@ -18,8 +18,8 @@ struct link {
 static void dial_later(struct link *link)
 {
     link->delay_us = CLAMP(2 * link->delay_us, FIRST_DELAY_US, LAST_DELAY_US);
-    evtimer_add(link->timer, &(struct timeval){.tv_sec = link->delay_us / G_USEC_PER_SEC,
-                                               .tv_usec = link->delay_us % G_USEC_PER_SEC});
+    event_add(link->timer, &(struct timeval){.tv_sec = link->delay_us / G_USEC_PER_SEC,
+                                             .tv_usec = link->delay_us % G_USEC_PER_SEC});
 }
 
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
