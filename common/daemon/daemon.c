@@ -188,8 +188,8 @@ void daemon_wake_at(struct event *timer, int64_t at_ms)
     }
     int64_t now_ms = daemon_now_ms();
     int64_t delay_ms = at_ms > now_ms ? at_ms - now_ms : 0;
-    evtimer_add(timer, &(struct timeval){.tv_sec = MIN(whole_seconds(delay_ms), INT32_MAX),
-                                         .tv_usec = delay_ms % MS_PER_S * G_TIME_SPAN_MILLISECOND});
+    event_add(timer, &(struct timeval){.tv_sec = MIN(whole_seconds(delay_ms), INT32_MAX),
+                                       .tv_usec = delay_ms % MS_PER_S * G_TIME_SPAN_MILLISECOND});
 }
 
 pid_t daemon_find(const struct host_settings *host, const char *name)

@@ -6,26 +6,34 @@
 #pragma once
 
 #include <event2/event.h>
+#include <sys/resource.h>
 
 #include "common/config/settings.h"
 #include "common/instant.h"
+
+/* For event_priority_set(): an idle event runs only when no other is ready. */
+enum {
+    DAEMON_PRIORITY_IDLE = 2
+};
 
 struct daemon {
     struct event_base *base;
     struct classad_context *context;
     struct settings *settings;
-    struct notes notes; /* lead to the daemon's rotated log */
+    struct notes notes;                       /* lead to the daemon's rotated log */
+    struct rlimit inherited_descriptor_limit; /* the daemon has raised its own; jobs want this */
 };
 
 /* Reads the command line (--config, --ready-fd, --help, --version) and the configuration for the
  * subsystem `name` in upper case, with the host and log sections and `sections`. Exits with a
- * message if it cannot. */
+ * message if it cannot. Creates LOG, SPOOL and RUN, and ignores SIGPIPE. */
 struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned sections);
 void daemon_destroy(struct daemon *daemon);
 DEFINE_OWNED(daemon, daemon_destroy)
 
 /* Writes a byte to --ready-fd and closes it, and sends stdout and stderr to the log if that was
- * given, so that whoever started the daemon is let go. Only the first call counts. */
+ * given, and stdin to /dev/null, so that whoever started the daemon is let go. Only the first call
+ * counts. */
 void daemon_ready(struct daemon *daemon);
 
 /* Runs the event loop until SIGTERM, SIGINT or daemon_fail(). Returns the exit status. */
@@ -39,5 +47,5 @@ int64_t daemon_now_ms(void);
 /* Sets a libevent timer for `at_ms`, never earlier, or cancels it for NEVER. */
 void daemon_wake_at(struct event *timer, int64_t at_ms);
 
-/* The pid of the live daemon of that name, or 0. */
+/* The pid of the live daemon of that name, or 0. A daemon must not look for itself. */
 pid_t daemon_find(const struct host_settings *host, const char *name);

@@ -1,0 +1,1 @@
+common_sources += files('daemon.c', 'log.c', 'options.c', 'pid_file.c')
