@@ -1,0 +1,133 @@
+"""A personal pool with real daemons, for tests.
+
+    with Pool(tmp_path, "NUM_CPUS = 8") as pool:
+        cluster = pool.submit("executable = /bin/true\\nqueue")
+        pool.wait_until_empty()
+        assert pool.history(cluster)[0]["ExitCode"] == 0
+"""
+
+import json
+import os
+import re
+import signal
+import time
+from pathlib import Path
+
+from harness import croft
+
+DAEMONS = ("negotiator", "keeper", "startd", "agent")
+IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
+SUBMIT, EXECUTE, EVICTED, TERMINATED, ABORTED, HOLD, RELEASE = 0, 1, 4, 5, 9, 12, 13
+
+# Tests must not depend on the size of the machine. Their own configuration comes later, and wins.
+BASE_CONFIG = "NUM_CPUS = 4\nMEMORY = 16384\nDISK = 1000000000\n"
+FINDING = re.compile(r"Sanitizer|runtime error:|-CRITICAL \*\*|-ERROR \*\*|assertion failed")
+
+
+def wait_for(condition, what=None, limit=120):
+    """Return the first true result of `condition()`. The limit only ends a test that hangs."""
+    deadline = time.monotonic() + limit
+    pause = 0.01
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.3)
+    return result
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def job_id(ad):
+    return f"{ad['ClusterId']}.{ad['ProcId']}"
+
+
+def events(log):
+    """The types of the events in a job log, by job id."""
+    found = {}
+    text = log.read_text() if log.exists() else ""
+    for kind, cluster, proc in re.findall(r"^(\d{3}) \((\d+)\.(\d+)\.000\)", text, re.MULTILINE):
+        found.setdefault(f"{int(cluster)}.{int(proc)}", []).append(int(kind))
+    return found
+
+
+class Pool:
+    """The pool lives in `directory`. Commands run in `work`, and so jobs' files are there."""
+
+    def __init__(self, root, config="", name="pool"):
+        self.directory = Path(root).resolve() / name
+        self.work = Path(root).resolve() / "work"
+        self.env = {"CROFT_CONFIG": self.directory / "croft_config"}
+        self.work.mkdir(parents=True, exist_ok=True)
+        (self.directory / "config.d").mkdir(parents=True, exist_ok=True)
+        (self.directory / "config.d" / "00-base.conf").write_text(BASE_CONFIG)
+        self.configure(config)
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        self.down()
+        for log in (self.directory / "log").iterdir():
+            text = log.read_text(errors="replace")
+            assert not FINDING.search(text), f"{log}:\n{text[-8000:]}"
+
+    def configure(self, text):
+        """Replace the test's configuration, for daemons that start from now on."""
+        (self.directory / "config.d" / "50-test.conf").write_text(text + "\n")
+
+    def up(self, **options):
+        return croft("up", self.directory, **options)
+
+    def down(self):
+        return croft("down", self.directory)
+
+    def croft(self, *arguments, env=None, **options):
+        return croft(*arguments, **{"cwd": self.work, "env": self.env | (env or {})} | options)
+
+    def script(self, name, body):
+        """Write a shell script for jobs to run."""
+        path = self.work / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+        return path
+
+    def submit(self, text, **options):
+        """Queue the jobs of a submit file, and return the number of their first cluster."""
+        (self.work / "job.sub").write_text(text + "\n")
+        said = self.croft("submit", "job.sub", **options).stdout
+        return int(re.search(r"submitted to cluster (\d+)", said)[1])
+
+    def ads(self, command, *arguments):
+        return json.loads(self.croft(command, "-json", *arguments).stdout)
+
+    def q(self, *arguments):
+        return self.ads("q", *arguments)
+
+    def status(self, *arguments):
+        return self.ads("status", *arguments)
+
+    def history(self, *arguments):
+        return self.ads("history", *arguments)
+
+    def states(self, *arguments):
+        """The JobStatus of the queued jobs, by id."""
+        ads = self.q("-attributes", "ClusterId,ProcId,JobStatus", *arguments)
+        return {job_id(ad): ad["JobStatus"] for ad in ads}
+
+    wait_for = staticmethod(wait_for)
+
+    def wait_until_empty(self):
+        wait_for(lambda: not self.q("-limit", 1, "-attributes", "ProcId"), "an empty queue")
+
+    def pid(self, daemon):
+        return int((self.directory / "run" / f"{daemon}.pid").read_text())
+
+    def kill(self, daemon, how=signal.SIGKILL):
+        """Signal a daemon, and return at once."""
+        os.kill(self.pid(daemon), how)
