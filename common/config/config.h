@@ -21,3 +21,15 @@ const char *config_path(const struct config *config);
 
 /* `*value` becomes the caller's: the expanded text, or NULL if the knob is undefined or empty. */
 bool config_value(const struct config *config, const char *name, char **value, struct error *err);
+
+/* The built-in defaults overridden by `text`, and by nothing in the environment. */
+struct config *config_from_text(const char *text, const char *subsystem, struct error *err);
+
+/* The subsystem that it was loaded for, "TOOL" if none. */
+const char *config_subsystem(const struct config *config);
+
+/* Where a knob was last set; NOWHERE if it was not. */
+struct origin config_origin(const struct config *config, const char *name);
+
+/* The unexpanded values, with their history: see macros.h. */
+struct macros *config_macros(const struct config *config);

@@ -100,11 +100,15 @@ struct startd_settings {
 };
 
 struct submit_settings {
-    struct classad_expr *default_cpus;   /* JOB_DEFAULT_REQUESTCPUS */
-    struct classad_expr *default_memory; /* JOB_DEFAULT_REQUESTMEMORY */
-    struct classad_expr *default_disk;   /* JOB_DEFAULT_REQUESTDISK */
-    struct classad *attributes;          /* those that SUBMIT_ATTRS lists */
-    int64_t max_jobs;                    /* MAX_JOBS_PER_SUBMISSION */
+    struct classad_expr *default_cpus;      /* JOB_DEFAULT_REQUESTCPUS */
+    struct classad_expr *default_memory;    /* JOB_DEFAULT_REQUESTMEMORY */
+    struct classad_expr *default_disk;      /* JOB_DEFAULT_REQUESTDISK */
+    struct classad *attributes;             /* those that SUBMIT_ATTRS lists */
+    int64_t max_jobs;                       /* MAX_JOBS_PER_SUBMISSION */
+    struct classad_expr *more_requirements; /* APPEND_REQUIREMENTS, or NULL */
+    struct classad_expr *default_rank;      /* DEFAULT_RANK, or NULL */
+    struct classad_expr *more_rank;         /* APPEND_RANK, or NULL */
+    char *default_transfer;                 /* SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES */
 };
 
 enum settings_section {

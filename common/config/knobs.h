@@ -1,0 +1,74 @@
+/* knobs.h: the one table of the knobs that croft acts on, and the types that its rows name.
+ *
+ * A row whose name holds <something> stands for a family; what fills the brackets is the member. */
+#pragma once
+
+#include "common/config/settings.h"
+
+enum knob_scope {
+    KNOB_SINGLE,
+    KNOB_SUBSYSTEM, /* the member is the subsystem that is loading */
+    KNOB_EVERY,     /* every member that is set is parsed into the same field, in name order */
+    KNOB_GROUP,     /* the field is in a struct group_settings */
+    KNOB_SLOT_TYPE, /* the field is in a struct slot_type_settings */
+};
+
+struct knob_reader {
+    const struct config *config;
+    struct classad_context *context;
+    unsigned sections;
+};
+
+struct knob_value {
+    const struct knob_reader *reader;
+    const struct knob *knob;
+    const char *name; /* with the member filled in */
+    const char *member;
+    const char *text; /* expanded, trimmed and not empty */
+    struct origin origin;
+};
+
+/* A parser states only the cause of a fault. Rows may share a field: `init` and `clear`, which
+ * are optional, then run more than once. */
+struct knob_type {
+    const char *name;
+    bool (*parse)(const struct knob_value *value, void *field, struct error *err);
+    void (*init)(const struct knob_reader *reader, void *field);
+    void (*clear)(void *field);
+};
+
+struct knob {
+    const char *name;
+    const char *alias;             /* another spelling, or NULL */
+    enum settings_section section; /* 0 for one that steers the loading itself */
+    enum knob_scope scope;
+    const struct knob_type *type;
+    size_t offset;
+    bool has_field;           /* if not, the knob is read through other rows */
+    const char *default_text; /* what $(NAME) gives until the knob is set */
+    const char *fallback;     /* what croft uses, unseen by macros, if the knob is undefined */
+    bool may_be_empty;        /* set to nothing, it leaves its field zero, not at the default */
+    bool only_if_set;         /* the default is for macros only, and leaves the field zero */
+    bool required;            /* it is detected, and setting it to nothing is a fault */
+    bool zero_is_unset;
+    double least, most; /* of a number; a `most` of 0 is no bound */
+    const char *help;
+};
+
+/* Up to a row without a name. */
+extern const struct knob knobs[];
+
+/* Parses the rows of one scope, for one member, into `record`. */
+bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const char *member,
+                void *record, struct error *err);
+
+/* knob_types.c */
+extern const struct knob_type knob_text, knob_path, knob_list, knob_boolean, knob_integer,
+    knob_real, knob_seconds, knob_expression, knob_log_size, knob_debug_flags;
+
+/* knobs_negotiator.c */
+extern const struct knob_type knob_groups, knob_static_quota, knob_dynamic_quota, knob_limit;
+
+/* knobs_startd.c */
+extern const struct knob_type knob_rounding, knob_reserve, knob_slot_count, knob_slot_shares,
+    knob_resource, knob_attribute_list, knob_slot_attribute;
