@@ -1,4 +1,4 @@
-classad_sources = []
+classad_sources = files('ad.c', 'context.c', 'print.c')
 subdir('syntax')
 subdir('eval')
 subdir('functions')
@@ -12,6 +12,25 @@ classad_library = both_libraries(
   dependencies: [glib, jansson, libm, pcre2],
   version: meson.project_version(),
   install: true,
+)
+
+install_headers(
+  'ad.h',
+  'context.h',
+  'eval.h',
+  'expr.h',
+  'files.h',
+  'owned.h',
+  'print.h',
+  'value.h',
+  'words.h',
+  subdir: 'croft/classad',
+)
+import('pkgconfig').generate(
+  classad_library,
+  description: 'The ClassAd language: parser, evaluators and ad files',
+  subdirs: 'croft',
+  requires: 'glib-2.0',
 )
 
 # croft's own programs link the static one, so that they run from any prefix.

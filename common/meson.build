@@ -1,4 +1,12 @@
-common_sources = files('error.c', 'job.c', 'message.c', 'notes.c', 'resources.c')
+common_sources = files(
+  'error.c',
+  'job.c',
+  'message.c',
+  'notes.c',
+  'resources.c',
+  'shape.c',
+  'slot_ad.c',
+)
 subdir('config')
 subdir('net')
 subdir('daemon')

@@ -5,6 +5,9 @@
 #include "common/instant.h"
 #include "common/resources.h"
 
+/* The job attribute that gives a shape its duration, in seconds. */
+#define SHAPE_DURATION_ATTRIBUTE "AllowedJobDuration"
+
 struct shape {
     struct resources per_node;
     int32_t nodes;

@@ -1,1 +1,8 @@
-classad_sources += files('arena.c')
+classad_sources += files(
+  'access.c',
+  'arena.c',
+  'compile.c',
+  'dependencies.c',
+  'evaluation.c',
+  'run.c',
+)

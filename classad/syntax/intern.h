@@ -32,6 +32,8 @@ struct classad_context {
     void (*destroy_patterns)(struct classad_pattern_cache *patterns);
 };
 
+GHashTable *classad_string_table_create(void);
+
 /* Returns a reference. `text` holds no NUL within `length`. */
 const struct classad_string *classad_intern(struct classad_context *context, const char *text,
                                             size_t length);
@@ -47,7 +49,7 @@ uint32_t classad_folded_hash(const char *text, size_t length);
 guint classad_name_hash(gconstpointer name);
 gboolean classad_name_equal(gconstpointer a, gconstpointer b);
 
-/* Whether the ad, or its base, has ever had an attribute that hides one of the words. */
+/* Whether the ad, or its base, has ever had an attribute that hides MY or TARGET. */
 bool classad_hides_words(const struct classad *ad);
 
 /* Records a removal in an ad that has no base yet. */

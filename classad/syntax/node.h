@@ -46,6 +46,8 @@ struct classad_expr {
     struct classad_expr *children[];
 };
 
+GHashTable *classad_node_table_create(void);
+
 /* Each returns a reference, and borrows its arguments. `name` must be interned, or NULL. */
 struct classad_expr *classad_node(struct classad_context *context, enum node_kind kind,
                                   enum classad_operator op, const struct classad_string *name,

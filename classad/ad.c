@@ -1,0 +1,312 @@
+/* An ad's own attributes are an open-addressed table. Nothing is ever taken out of it: a removal
+ * is an entry without an expression, which also hides the base's attribute of that name. */
+#include "classad/ad.h"
+
+#include "classad/syntax/intern.h"
+#include "classad/syntax/node.h"
+
+enum {
+    FIRST_CAPACITY = 4
+};
+
+struct classad {
+    struct classad_context *context;
+    struct classad *base;
+    struct classad_attribute *entries;
+    uint32_t capacity; /* 0 or a power of two, and always above `used` otherwise */
+    uint32_t used;
+    uint32_t references;
+    bool hides_words;
+};
+
+struct classad *classad_create(struct classad_context *context)
+{
+    struct classad *ad = g_new(struct classad, 1);
+    *ad = (struct classad){.context = context, .references = 1};
+    return ad;
+}
+
+struct classad *classad_create_on(struct classad *base)
+{
+    struct classad *ad = classad_create(base->context);
+    classad_set_base(ad, base);
+    return ad;
+}
+
+struct classad *classad_retain(const struct classad *ad)
+{
+    struct classad *counted = (struct classad *)ad;
+    if (counted)
+        counted->references++;
+    return counted;
+}
+
+void classad_release(struct classad *ad)
+{
+    if (!ad || --ad->references > 0)
+        return;
+    for (uint32_t i = 0; i < ad->capacity; i++) {
+        if (!ad->entries[i].name)
+            continue;
+        classad_string_release(ad->context, ad->entries[i].name);
+        classad_expr_release((struct classad_expr *)ad->entries[i].expr);
+    }
+    classad_release(ad->base);
+    g_free(ad->entries);
+    g_free(ad);
+}
+
+GPtrArray *classad_array_create(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)classad_release);
+}
+
+struct classad_context *classad_context_of(const struct classad *ad)
+{
+    return ad->context;
+}
+
+struct classad *classad_base(const struct classad *ad)
+{
+    return ad->base;
+}
+
+void classad_set_base(struct classad *ad, struct classad *base)
+{
+    g_assert(!ad->base);
+    ad->base = classad_retain(base);
+}
+
+bool classad_hides_words(const struct classad *ad)
+{
+    return ad && (ad->hides_words || classad_hides_words(ad->base));
+}
+
+/* The entry of that name, or the empty one where it would go. The table must exist. */
+static struct classad_attribute *entry_for(const struct classad *ad,
+                                           const struct classad_string *name)
+{
+    for (uint32_t place = name->folded_hash;; place++) {
+        struct classad_attribute *entry = &ad->entries[place & (ad->capacity - 1)];
+        if (entry->name == name || !entry->name)
+            return entry;
+        if (entry->name->folded_hash == name->folded_hash &&
+            classad_string_same_folded(entry->name, name))
+            return entry;
+    }
+}
+
+static const struct classad_attribute *topmost_entry(const struct classad *ad,
+                                                     const struct classad_string *name)
+{
+    for (; ad; ad = ad->base) {
+        const struct classad_attribute *entry = ad->capacity ? entry_for(ad, name) : NULL;
+        if (entry && entry->name)
+            return entry;
+    }
+    return NULL;
+}
+
+const struct classad_expr *classad_find(const struct classad *ad, const struct classad_string *name)
+{
+    const struct classad_attribute *entry = topmost_entry(ad, name);
+    return entry ? entry->expr : NULL;
+}
+
+static struct classad_string name_from_text(const char *text)
+{
+    size_t length = strlen(text);
+    return (struct classad_string){text, (uint32_t)length, classad_folded_hash(text, length)};
+}
+
+const struct classad_expr *classad_get(const struct classad *ad, const char *name)
+{
+    struct classad_string sought = name_from_text(name);
+    return classad_find(ad, &sought);
+}
+
+static void grow(struct classad *ad)
+{
+    g_autofree struct classad_attribute *old = ad->entries;
+    uint32_t old_capacity = ad->capacity;
+    ad->capacity = old_capacity ? 2 * old_capacity : FIRST_CAPACITY;
+    ad->entries = g_new0(struct classad_attribute, ad->capacity);
+    for (uint32_t i = 0; i < old_capacity; i++)
+        if (old[i].name)
+            *entry_for(ad, old[i].name) = old[i];
+}
+
+static void store(struct classad *ad, struct classad_attribute attribute)
+{
+    struct classad_attribute *entry = ad->capacity ? entry_for(ad, attribute.name) : NULL;
+    if (!entry || !entry->name) {
+        if (!entry || 4 * (ad->used + 1) > 3 * ad->capacity) {
+            grow(ad);
+            entry = entry_for(ad, attribute.name);
+        }
+        entry->name = classad_string_retain(attribute.name);
+        ad->used++;
+        enum classad_word word = classad_string_word(attribute.name);
+        ad->hides_words |= word == WORD_MY || word == WORD_TARGET;
+    }
+    struct classad_expr *replaced = (struct classad_expr *)entry->expr;
+    entry->expr = classad_expr_retain(attribute.expr);
+    classad_expr_release(replaced);
+}
+
+void classad_put(struct classad *ad, struct classad_attribute attribute)
+{
+    if (attribute.expr || classad_find(ad, attribute.name))
+        store(ad, attribute);
+}
+
+void classad_put_removal(struct classad *ad, const struct classad_string *name)
+{
+    store(ad, (struct classad_attribute){.name = name});
+}
+
+void classad_set(struct classad *ad, const char *name, const struct classad_expr *expr)
+{
+    struct classad_string sought = name_from_text(name);
+    const struct classad_attribute *known = topmost_entry(ad, &sought);
+    if (known) {
+        classad_put(ad, (struct classad_attribute){known->name, expr});
+    } else if (expr) {
+        const struct classad_string *interned = classad_intern(ad->context, name, sought.length);
+        store(ad, (struct classad_attribute){interned, expr});
+        classad_string_release(ad->context, interned);
+    }
+}
+
+void classad_remove(struct classad *ad, const char *name)
+{
+    classad_set(ad, name, NULL);
+}
+
+void classad_set_value(struct classad *ad, const char *name, struct classad_value value)
+{
+    OWNED(classad_expr) *expr = classad_expr_from_value(ad->context, value);
+    classad_set(ad, name, expr);
+}
+
+void classad_set_boolean(struct classad *ad, const char *name, bool truth)
+{
+    classad_set_value(ad, name, classad_boolean(truth));
+}
+
+void classad_set_integer(struct classad *ad, const char *name, int64_t integer)
+{
+    classad_set_value(ad, name, classad_integer(integer));
+}
+
+void classad_set_real(struct classad *ad, const char *name, double real)
+{
+    classad_set_value(ad, name, classad_real(real));
+}
+
+void classad_set_string(struct classad *ad, const char *name, const char *text)
+{
+    OWNED(classad_expr) *expr = classad_expr_from_text(ad->context, text);
+    classad_set(ad, name, expr);
+}
+
+static bool shows(const struct classad_cursor *cursor, const struct classad_attribute *entry)
+{
+    if (!entry->name || cursor->own)
+        return entry->name != NULL;
+    return entry->expr &&
+           (cursor->layer == cursor->ad || topmost_entry(cursor->ad, entry->name) == entry);
+}
+
+bool classad_next(struct classad_cursor *cursor)
+{
+    if (!cursor->layer)
+        cursor->layer = cursor->ad;
+    for (;;) {
+        while (cursor->place < cursor->layer->capacity) {
+            const struct classad_attribute *entry = &cursor->layer->entries[cursor->place++];
+            if (shows(cursor, entry)) {
+                cursor->attribute = *entry;
+                return true;
+            }
+        }
+        if (cursor->own || !cursor->layer->base)
+            return false;
+        cursor->layer = cursor->layer->base;
+        cursor->place = 0;
+    }
+}
+
+size_t classad_count(const struct classad *ad)
+{
+    size_t count = 0;
+    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
+        count++;
+    return count;
+}
+
+void classad_update(struct classad *ad, const struct classad *from)
+{
+    /* Entries arrive in hash order, which would pile them up in a table that is still small. */
+    while (ad->capacity < from->capacity)
+        grow(ad);
+    for (struct classad_cursor at = {.ad = from}; classad_next(&at);)
+        store(ad, at.attribute);
+}
+
+struct classad *classad_flatten(const struct classad *ad)
+{
+    struct classad *flat = classad_create(ad->context);
+    classad_update(flat, ad);
+    return flat;
+}
+
+struct classad *classad_rebase(const struct classad *ad, struct classad *base)
+{
+    struct classad *thin = classad_create_on(base);
+    size_t shared = 0;
+    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);) {
+        const struct classad_expr *inherited = classad_find(base, at.attribute.name);
+        shared += inherited != NULL;
+        if (inherited != at.attribute.expr)
+            store(thin, at.attribute);
+    }
+    if (!base->base && shared == base->used)
+        return thin;
+    for (struct classad_cursor at = {.ad = base}; classad_next(&at);)
+        if (!classad_find(ad, at.attribute.name))
+            classad_put_removal(thin, at.attribute.name);
+    return thin;
+}
+
+static int compare_names(gconstpointer left, gconstpointer right)
+{
+    const struct classad_attribute *a = left, *b = right;
+    return g_ascii_strcasecmp(a->name->text, b->name->text);
+}
+
+GArray *classad_sorted(const struct classad *ad)
+{
+    GArray *sorted = g_array_sized_new(false, false, sizeof(struct classad_attribute), ad->used);
+    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
+        g_array_append_val(sorted, at.attribute);
+    g_array_sort(sorted, compare_names);
+    return sorted;
+}
+
+bool classad_equal(const struct classad *a, const struct classad *b)
+{
+    size_t count = 0;
+    for (struct classad_cursor at = {.ad = a}; classad_next(&at); count++)
+        if (classad_find(b, at.attribute.name) != at.attribute.expr)
+            return false;
+    return count == classad_count(b);
+}
+
+uint32_t classad_hash(const struct classad *ad)
+{
+    uint32_t hash = 0;
+    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
+        hash += (at.attribute.name->folded_hash | 1) * at.attribute.expr->hash;
+    return hash;
+}

@@ -1,0 +1,59 @@
+#include "classad/context.h"
+
+#include <stdarg.h>
+
+#include "classad/eval.h"
+#include "classad/syntax/intern.h"
+#include "classad/syntax/node.h"
+
+struct classad_context *classad_context_create(uint32_t seed)
+{
+    struct classad_context *context = g_new0(struct classad_context, 1);
+    context->strings = classad_string_table_create();
+    context->nodes = classad_node_table_create();
+    context->random = g_rand_new_with_seed(seed);
+    context->empty_ad = classad_create(context);
+    context->kept = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
+    /* Every value on the stack was paid for with a step, so it cannot overflow. The pages that
+     * are never reached cost nothing. */
+    context->stack = g_new(struct classad_value, CLASSAD_MAX_STEPS);
+    return context;
+}
+
+void classad_context_destroy(struct classad_context *context)
+{
+    if (!context)
+        return;
+    if (context->lines)
+        context->destroy_lines(context->lines);
+    if (context->patterns)
+        context->destroy_patterns(context->patterns);
+    g_ptr_array_unref(context->kept);
+    classad_release(context->empty_ad);
+    classad_arena_finish(&context->scratch);
+    g_free(context->stack);
+    g_rand_free(context->random);
+    g_hash_table_unref(context->nodes);
+    g_hash_table_unref(context->strings);
+    g_free(context);
+}
+
+void classad_context_set_host(struct classad_context *context, struct classad_host host)
+{
+    context->host = host;
+}
+
+size_t classad_context_size(const struct classad_context *context)
+{
+    return g_hash_table_size(context->strings) + g_hash_table_size(context->nodes);
+}
+
+bool classad_fail(struct classad_error *err, int line, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_vsnprintf(err->cause, sizeof err->cause, format, args);
+    va_end(args);
+    err->line = line;
+    return false;
+}

@@ -1,0 +1,136 @@
+#include "classad/syntax/parse.h"
+
+#include <stdarg.h>
+
+#include "classad/syntax/intern.h"
+
+enum {
+    QUOTED_TOKEN_LIMIT = 40
+};
+
+static int line_at(const char *text, size_t offset)
+{
+    int line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
+void classad_parse_fail(struct parse *parse, const char *format, ...)
+{
+    if (parse->failed)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *cause = g_strdup_vprintf(format, args);
+    va_end(args);
+    parse->failed = true;
+    classad_fail(parse->err, line_at(parse->text, parse->token_start), "%s", cause);
+}
+
+void classad_parse_fail_unexpected(struct parse *parse)
+{
+    if (parse->token_start == parse->length) {
+        classad_parse_fail(parse, "syntax error: the expression ends too soon");
+        return;
+    }
+    const char *rest = parse->text + parse->token_start;
+    g_autofree char *shown =
+        g_utf8_make_valid(rest, MIN(parse->length - parse->token_start, QUOTED_TOKEN_LIMIT));
+    shown[strcspn(shown, "\r\n")] = '\0';
+    for (char *c = shown; *c; c++)
+        if (g_ascii_iscntrl(*c))
+            *c = ' ';
+    classad_parse_fail(parse, "syntax error at `%s`", shown);
+}
+
+static struct classad_expr *keep(struct parse *parse, struct classad_expr *node)
+{
+    g_ptr_array_add(parse->made, node);
+    if (node->depth <= CLASSAD_MAX_EXPR_DEPTH)
+        return node;
+    classad_parse_fail(parse, "the expression is more than %d levels deep", CLASSAD_MAX_EXPR_DEPTH);
+    return NULL;
+}
+
+struct classad_expr *classad_parse_literal(struct parse *parse, struct classad_value value)
+{
+    return keep(parse, classad_expr_from_value(parse->context, value));
+}
+
+struct classad_expr *classad_parse_name(struct parse *parse, const char *text, size_t length)
+{
+    const struct classad_string *name = classad_intern(parse->context, text, length);
+    struct classad_expr *node = classad_node(parse->context, NODE_NAME, OP_NONE, name, NULL, 0);
+    classad_string_release(parse->context, name);
+    return keep(parse, node);
+}
+
+struct classad_expr *classad_parse_node(struct parse *parse, enum node_kind kind,
+                                        enum classad_operator op, struct classad_expr *name,
+                                        struct classad_expr *first, struct classad_expr *second,
+                                        struct classad_expr *third)
+{
+    struct classad_expr *children[] = {first, second, third};
+    size_t count = (first != NULL) + (second != NULL) + (third != NULL);
+    return keep(parse,
+                classad_node(parse->context, kind, op, name ? name->name : NULL, children, count));
+}
+
+struct classad_expr *classad_parse_close(struct parse *parse, enum node_kind kind,
+                                         struct classad_expr *name, size_t count)
+{
+    size_t first = parse->pending->len - count;
+    struct classad_expr **children = (struct classad_expr **)parse->pending->pdata;
+    struct classad_expr *node =
+        classad_node(parse->context, kind, OP_NONE, name ? name->name : NULL,
+                     count ? children + first : NULL, count);
+    g_ptr_array_set_size(parse->pending, (int)first);
+    return keep(parse, node);
+}
+
+static bool is_acceptable(const char *text, size_t length, struct classad_error *err)
+{
+    if (length > CLASSAD_MAX_EXPR_BYTES)
+        return classad_fail(err, 1, "the expression is longer than %d bytes",
+                            CLASSAD_MAX_EXPR_BYTES);
+    const char *nul = memchr(text, '\0', length);
+    if (nul)
+        return classad_fail(err, line_at(text, nul - text), "the expression holds a NUL byte");
+    return true;
+}
+
+struct classad_expr *classad_parse(struct classad_context *context, const char *text, size_t length,
+                                   enum classad_syntax syntax, struct classad_error *err)
+{
+    if (!is_acceptable(text, length, err))
+        return NULL;
+    while (length > 0 && g_ascii_isspace(text[length - 1]))
+        length--;
+
+    g_autoptr(GPtrArray) made = g_ptr_array_new_full(16, (GDestroyNotify)classad_expr_release);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    struct parse parse = {
+        .context = context,
+        .syntax = syntax,
+        .text = text,
+        .length = length,
+        .made = made,
+        .pending = pending,
+        .err = err,
+    };
+    classad_parse_run(&parse);
+    if (parse.quoted)
+        g_string_free(parse.quoted, true);
+    return parse.failed ? NULL : classad_expr_retain(parse.result);
+}
+
+struct classad_expr *classad_parse_builtin(struct classad_context *context, const char *text)
+{
+    struct classad_error err;
+    struct classad_expr *expr =
+        classad_parse(context, text, strlen(text), CLASSAD_SYNTAX_NEW, &err);
+    if (!expr)
+        g_error("built-in expression %s: %s", text, err.cause);
+    return expr;
+}

@@ -1,0 +1,39 @@
+#include "common/shape.h"
+
+#include <math.h>
+
+#include "classad/eval.h"
+
+static bool read_request(const char *attribute, struct classad_env env, int64_t *amount,
+                         struct error *err)
+{
+    struct classad_value value = classad_eval_attribute(attribute, env);
+    double number = classad_number_or(value, value.type == CLASSAD_UNDEFINED ? 0 : -1);
+    if (!(number >= 0))
+        return err && error_set(err, "%s is not a number from zero up", attribute);
+    *amount = (int64_t)ceil(MIN(number, RESOURCE_AMOUNT_LIMIT));
+    return true;
+}
+
+bool shape_of_job(const struct classad *job, const struct classad *slot,
+                  const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
+                  struct error *err)
+{
+    struct classad_env env = {job, slot, whole_seconds(now_ms)};
+    *shape = (struct shape){.nodes = 1};
+    int64_t *amounts = shape->per_node.amount;
+    for (int i = 0; i < kinds->count; i++)
+        if (!read_request(kinds->kind[i].request, env, &amounts[i], err))
+            return false;
+    amounts[RESOURCE_CPUS] = MAX(amounts[RESOURCE_CPUS], 1);
+
+    int64_t duration_s = classad_integer_of(job, SHAPE_DURATION_ATTRIBUTE, 0);
+    shape->duration_ms = CLAMP(duration_s, 0, INT32_MAX) * MS_PER_S;
+    return true;
+}
+
+bool shape_fits(const struct shape *shape, const struct room *room, int64_t now_ms)
+{
+    return resources_shortfall(&shape->per_node, &room->free) < 0 &&
+           now_ms + shape->duration_ms <= room->deadline_ms;
+}
