@@ -1,0 +1,211 @@
+#include "negotiator/shell/peers.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "common/net/connection.h"
+
+enum {
+    HELD_PAUSE_BYTES = 1 << 20,
+    HELD_OVERHEAD_BYTES = 256, /* so that tiny frames count too */
+};
+
+struct peers {
+    struct daemon *daemon;
+    struct wire wire;
+    struct peers_handlers handlers;
+    struct listener *listener; /* NULL once stopped */
+    GHashTable *by_id;
+    peer_id last_id;
+    GQueue held; /* struct held_frame */
+    uint64_t durable_batch;
+};
+
+struct peer {
+    peer_id id;
+    struct peers *peers;
+    struct connection *connection;
+    size_t held_bytes;
+    bool dismissed; /* its last frame is on the way */
+};
+
+struct held_frame {
+    peer_id to;
+    uint64_t after_batch;
+    GBytes *bytes;
+    bool last;
+};
+
+static void held_frame_destroy(void *arg)
+{
+    struct held_frame *frame = arg;
+    g_bytes_unref(frame->bytes);
+    g_free(frame);
+}
+
+static size_t held_frame_cost(const struct held_frame *frame)
+{
+    return g_bytes_get_size(frame->bytes) + HELD_OVERHEAD_BYTES;
+}
+
+static void regulate(struct peer *peer)
+{
+    connection_pause(peer->connection, peer->dismissed || peer->held_bytes > HELD_PAUSE_BYTES ||
+                                           !peer->peers->listener);
+}
+
+static void send_frame(struct peer *peer, const struct held_frame *frame)
+{
+    connection_send(peer->connection, g_bytes_get_data(frame->bytes, NULL),
+                    g_bytes_get_size(frame->bytes));
+    if (frame->last)
+        connection_finish(peer->connection);
+    peer->held_bytes -= held_frame_cost(frame);
+    regulate(peer);
+}
+
+void peers_release(struct peers *peers, uint64_t durable_batch)
+{
+    peers->durable_batch = durable_batch;
+    struct held_frame *frame;
+    while ((frame = g_queue_peek_head(&peers->held)) && frame->after_batch <= durable_batch) {
+        struct peer *peer = g_hash_table_lookup(peers->by_id, &frame->to);
+        if (peer)
+            send_frame(peer, frame);
+        held_frame_destroy(g_queue_pop_head(&peers->held));
+    }
+}
+
+/* Takes `bytes`. The frame waits behind all earlier ones, whatever its batch. */
+static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
+{
+    struct peers *peers = peer->peers;
+    struct held_frame *frame = g_new(struct held_frame, 1);
+    *frame = (struct held_frame){peer->id, after_batch, bytes, .last = peer->dismissed};
+    peer->held_bytes += held_frame_cost(frame);
+    g_queue_push_tail(&peers->held, frame);
+    peers_release(peers, peers->durable_batch);
+    regulate(peer);
+}
+
+static void note_fault(const struct peer *peer, const char *cause)
+{
+    note(&peer->peers->daemon->notes, LOG_LEVEL_WARNING, "peer %" PRIu64 ": %s", peer->id, cause);
+}
+
+static void refuse(struct peer *peer, struct error *err, uint64_t after_batch)
+{
+    note_fault(peer, err->cause);
+    struct message failure = {.kind = MESSAGE_FAILURE, .failure = err->cause};
+    hold(peer, wire_encode(&peer->peers->wire, &failure), after_batch);
+}
+
+void peers_post(struct peers *peers, const struct letter *letter, uint64_t after_batch)
+{
+    struct peer *peer = g_hash_table_lookup(peers->by_id, &letter->to);
+    if (!peer || peer->dismissed)
+        return;
+    g_autoptr(GBytes) bytes = wire_encode(&peers->wire, &letter->message);
+    struct error err;
+    if (frame_check_length(g_bytes_get_size(bytes), false, &err)) {
+        hold(peer, g_steal_pointer(&bytes), after_batch);
+    } else {
+        error_wrap(&err, NOWHERE, "cannot send %s", wire_kind_name(letter->message.kind));
+        refuse(peer, &err, after_batch);
+    }
+}
+
+static void on_frame(void *arg, const uint8_t *bytes, size_t length)
+{
+    struct peer *peer = arg;
+    struct peers *peers = peer->peers;
+    AUTO_MESSAGE message = {0};
+    struct error err;
+    if (wire_decode(&peers->wire, bytes, length, &message, &err)) {
+        peers->handlers.received(peers->handlers.arg, peer->id, &message);
+    } else {
+        peer->dismissed = true;
+        refuse(peer, &err, 0);
+    }
+}
+
+static void on_closed(void *arg, const char *cause)
+{
+    struct peer *peer = arg;
+    struct peers *peers = peer->peers;
+    peer_id id = peer->id;
+    if (cause)
+        note_fault(peer, cause);
+    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " left", id);
+    g_hash_table_remove(peers->by_id, &id);
+    if (peers->listener)
+        peers->handlers.disconnected(peers->handlers.arg, id);
+}
+
+static char *user_name(uid_t uid)
+{
+    const struct passwd *account = getpwuid(uid);
+    return account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid);
+}
+
+static void on_accepted(void *arg, int fd, uid_t uid)
+{
+    struct peers *peers = arg;
+    struct peer *peer = g_new(struct peer, 1);
+    struct connection_handlers handlers = {.frame = on_frame, .closed = on_closed, .arg = peer};
+    *peer = (struct peer){
+        .id = ++peers->last_id,
+        .peers = peers,
+        .connection = connection_adopt(peers->daemon->base, fd, handlers),
+    };
+    g_hash_table_insert(peers->by_id, &peer->id, peer);
+
+    g_autofree char *user = user_name(uid);
+    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " is %s", peer->id, user);
+    peers->handlers.connected(peers->handlers.arg, peer->id, user, uid == geteuid() || uid == 0);
+}
+
+static void peer_destroy(void *arg)
+{
+    struct peer *peer = arg;
+    connection_destroy(peer->connection);
+    g_free(peer);
+}
+
+struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers_handlers handlers,
+                           struct error *err)
+{
+    struct peers *peers = g_new(struct peers, 1);
+    *peers = (struct peers){
+        .daemon = daemon,
+        .wire = wire,
+        .handlers = handlers,
+        .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, peer_destroy),
+    };
+    g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
+    peers->listener = listener_create(daemon->base, path, on_accepted, peers, err);
+    if (peers->listener)
+        return peers;
+    peers_destroy(peers);
+    return NULL;
+}
+
+void peers_stop_listening(struct peers *peers)
+{
+    g_clear_pointer(&peers->listener, listener_destroy);
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, peers->by_id);
+    for (void *peer; g_hash_table_iter_next(&at, NULL, &peer);)
+        regulate(peer);
+}
+
+void peers_destroy(struct peers *peers)
+{
+    if (!peers)
+        return;
+    listener_destroy(peers->listener);
+    g_hash_table_unref(peers->by_id);
+    g_queue_clear_full(&peers->held, held_frame_destroy);
+    g_free(peers);
+}
