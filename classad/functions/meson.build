@@ -1,0 +1,1 @@
+classad_sources += files('words.c')
