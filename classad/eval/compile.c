@@ -135,8 +135,3 @@ const struct instruction *classad_compile(const struct classad_expr *expr)
     }
     return program->code;
 }
-
-__attribute__((weak)) const struct function *classad_function_named(G_GNUC_UNUSED const char *name)
-{
-    return NULL;
-}

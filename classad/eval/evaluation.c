@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "classad/print.h"
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
 
@@ -15,6 +16,15 @@ bool evaluation_spend(struct evaluation *evaluation, size_t bytes)
     evaluation->steps_left -= (int64_t)MIN(bytes / BYTES_PER_STEP, CLASSAD_MAX_STEPS + 1);
     evaluation->abandoned |= evaluation->steps_left < 0;
     return !evaluation->abandoned;
+}
+
+bool evaluation_spend_on(struct evaluation *evaluation, struct classad_value value)
+{
+    if (value.type < CLASSAD_LIST || evaluation->abandoned)
+        return evaluation_spend(evaluation, evaluation_string_bytes(value));
+    g_autoptr(GString) printed = g_string_new(NULL);
+    classad_print_value(printed, value, CLASSAD_STYLE_NEW);
+    return evaluation_spend(evaluation, printed->len);
 }
 
 void *evaluation_take(struct evaluation *evaluation, size_t bytes)

@@ -36,6 +36,10 @@ const struct classad_expr *evaluation_resolve(struct evaluation *evaluation,
 /* Counts work on `bytes` of data. False if that abandons the evaluation: stop then. */
 bool evaluation_spend(struct evaluation *evaluation, size_t bytes);
 
+/* The same for the bytes that `value` prints as. A list that is made of borrowed values pays this
+ * for each, so that no result is larger than the work that went into it. */
+bool evaluation_spend_on(struct evaluation *evaluation, struct classad_value value);
+
 /* What these make lasts as long as the evaluation's result. */
 void *evaluation_take(struct evaluation *evaluation, size_t bytes);
 struct classad_value evaluation_string(struct evaluation *evaluation, const char *text,
@@ -45,3 +49,9 @@ struct classad_value evaluation_list(struct evaluation *evaluation,
 
 /* Takes over the reference to `expr`, and keeps it as long as the evaluation's result. */
 void evaluation_keep(struct evaluation *evaluation, struct classad_expr *expr);
+
+/* What it costs to read through a value: a string's length, and nothing for any other. */
+static inline size_t evaluation_string_bytes(struct classad_value value)
+{
+    return value.type == CLASSAD_STRING ? value.string->length : 0;
+}

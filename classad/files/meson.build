@@ -1,0 +1,10 @@
+classad_sources += files(
+  'input.c',
+  'json_read.c',
+  'json_write.c',
+  'line_cache.c',
+  'lines.c',
+  'reader.c',
+  'records.c',
+  'writer.c',
+)

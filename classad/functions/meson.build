@@ -1,1 +1,19 @@
-classad_sources += files('words.c')
+classad_sources += files(
+  'calendar.c',
+  'call.c',
+  'job_strings.c',
+  'lists.c',
+  'matcher.c',
+  'numbers.c',
+  'patterns.c',
+  'reflection.c',
+  'string_lists.c',
+  'strings.c',
+  'table.c',
+  'times.c',
+  'types.c',
+  'unresolved.c',
+  'users.c',
+  'versions.c',
+  'words.c',
+)
