@@ -1,0 +1,158 @@
+#include "tools/agent/journal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "classad/eval.h"
+#include "tools/agent/event_text.h"
+#include "tools/agent/log_file.h"
+
+/* The file is a GVariant: version, last number, latest time, and (path, offset, text) for each
+ * append. One that is cut short reads as version 0. */
+#define APPEND_TYPE "(ayxay)"
+#define STATE_TYPE "(uxxa" APPEND_TYPE ")"
+
+enum {
+    STATE_VERSION = 1
+};
+
+struct journal {
+    char *path;
+    const struct notes *notes;
+    int64_t last_number;
+    int64_t latest_time_s;
+    GPtrArray *appends; /* struct log_append, of the batch in hand */
+};
+
+static GVariant *encode(const struct journal *journal)
+{
+    GVariantBuilder appends;
+    g_variant_builder_init(&appends, G_VARIANT_TYPE("a" APPEND_TYPE));
+    for (size_t i = 0; i < journal->appends->len; i++) {
+        const struct log_append *append = journal->appends->pdata[i];
+        g_variant_builder_add(&appends, "(^ayx^ay)", append->path, append->earliest_offset,
+                              append->text->str);
+    }
+    return g_variant_ref_sink(g_variant_new(STATE_TYPE, STATE_VERSION, journal->last_number,
+                                            journal->latest_time_s, &appends));
+}
+
+static bool decode(struct journal *journal, GBytes *bytes, struct error *err)
+{
+    g_autoptr(GVariant) state =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(STATE_TYPE), bytes, false));
+    g_autoptr(GVariantIter) appends = NULL;
+    uint32_t version = 0;
+    g_variant_get(state, STATE_TYPE, &version, &journal->last_number, &journal->latest_time_s,
+                  &appends);
+    if (version > STATE_VERSION)
+        return error_at(err, (struct origin){journal->path, 0},
+                        "has format %" PRIu32 ", and this agent knows only %d", version,
+                        STATE_VERSION);
+    const char *path = NULL;
+    const char *text = NULL;
+    int64_t offset = 0;
+    while (g_variant_iter_next(appends, "(^&ayx^&ay)", &path, &offset, &text)) {
+        struct log_append *append = log_append_plan(path);
+        append->earliest_offset = MAX(offset, 0);
+        g_string_assign(append->text, text);
+        g_ptr_array_add(journal->appends, append);
+    }
+    return true;
+}
+
+static bool load(struct journal *journal, struct error *err)
+{
+    g_autoptr(GError) failure = NULL;
+    char *contents = NULL;
+    size_t length = 0;
+    if (!g_file_get_contents(journal->path, &contents, &length, &failure))
+        return failure->code == G_FILE_ERROR_NOENT || error_set(err, "%s", failure->message);
+    g_autoptr(GBytes) bytes = g_bytes_new_take(contents, length);
+    return decode(journal, bytes, err);
+}
+
+/* GLib's own atomic replacement would wait for the disk. */
+static bool save(const struct journal *journal, struct error *err)
+{
+    g_autoptr(GVariant) state = encode(journal);
+    g_autofree char *draft = g_strconcat(journal->path, ".new", NULL);
+    g_autoptr(GError) failure = NULL;
+    if (!g_file_set_contents_full(draft, g_variant_get_data(state),
+                                  (gssize)g_variant_get_size(state), G_FILE_SET_CONTENTS_NONE, 0600,
+                                  &failure))
+        return error_set(err, "%s", failure->message);
+    return rename(draft, journal->path) == 0 ||
+           error_errno(err, "cannot replace %s", journal->path);
+}
+
+static bool finish_batch(struct journal *journal, bool perhaps_begun, struct error *err)
+{
+    for (size_t i = 0; i < journal->appends->len; i++) {
+        const struct log_append *append = journal->appends->pdata[i];
+        struct error failure;
+        if (!log_append_perform(append, perhaps_begun, &failure))
+            note(journal->notes, LOG_LEVEL_WARNING, "%s: %s; events for this log are lost",
+                 append->path, failure.cause);
+    }
+    g_ptr_array_set_size(journal->appends, 0);
+    return save(journal, err);
+}
+
+struct journal *journal_open(const char *path, const struct notes *notes, struct error *err)
+{
+    struct journal *journal = g_new(struct journal, 1);
+    *journal = (struct journal){
+        .path = g_strdup(path),
+        .notes = notes,
+        .appends = g_ptr_array_new_with_free_func((GDestroyNotify)log_append_destroy),
+    };
+    if (!load(journal, err) || !finish_batch(journal, true, err))
+        g_clear_pointer(&journal, journal_destroy);
+    return journal;
+}
+
+void journal_destroy(struct journal *journal)
+{
+    if (!journal)
+        return;
+    g_ptr_array_unref(journal->appends);
+    g_free(journal->path);
+    g_free(journal);
+}
+
+/* False for an event that was taken before. A low number with a later time than any so far
+ * comes from a queue that was started afresh. */
+static bool take_if_new(struct journal *journal, const struct classad *event)
+{
+    int64_t number = classad_integer_of(event, "EventNumber", 0);
+    int64_t time_s = classad_integer_of(event, "EventTime", 0);
+    if (number <= journal->last_number && time_s <= journal->latest_time_s)
+        return false;
+    journal->last_number = number;
+    journal->latest_time_s = MAX(journal->latest_time_s, time_s);
+    return true;
+}
+
+static void plan_event(struct journal *journal, GHashTable *by_path, const struct classad *event)
+{
+    const char *path = classad_string_of(event, "UserLog", "");
+    struct log_append *append = g_hash_table_lookup(by_path, path);
+    if (!append) {
+        append = log_append_plan(path);
+        g_ptr_array_add(journal->appends, append);
+        g_hash_table_insert(by_path, append->path, append);
+    }
+    if (!event_text_append(append->text, event))
+        note(journal->notes, LOG_LEVEL_WARNING, "%s: an event of unknown type is left out",
+             append->path);
+}
+
+bool journal_write(struct journal *journal, const GPtrArray *events, struct error *err)
+{
+    g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < events->len; i++)
+        if (take_if_new(journal, events->pdata[i]))
+            plan_event(journal, by_path, events->pdata[i]);
+    return journal->appends->len == 0 || (save(journal, err) && finish_batch(journal, false, err));
+}

@@ -1,0 +1,140 @@
+/* main.c: croft-agent, which fetches a user's job events and writes them to the jobs' logs.
+ *
+ * One WANT_EVENTS is always outstanding, and the negotiator is silent while it has none. So to
+ * learn that nothing is pending, an agent that is asked to stop sends a trivial query after it:
+ * answers come in order, and a PAGE with no EVENTS before it means that there were none. */
+#include <stdlib.h>
+
+#include "classad/eval.h"
+#include "common/daemon/daemon.h"
+#include "common/net/link.h"
+#include "common/net/wire.h"
+#include "tools/agent/journal.h"
+
+enum {
+    DRAIN_LIMIT_S = 30
+};
+
+struct agent {
+    struct daemon *daemon;
+    struct journal *journal;
+    struct wire wire;
+    struct link *link;
+    bool linked;
+    int64_t written_through; /* of what came over this connection */
+    bool draining;
+    bool events_since_probe;
+    int status;
+};
+
+static void send_message(struct agent *agent, const struct message *message)
+{
+    g_autoptr(GBytes) bytes = wire_encode(&agent->wire, message);
+    link_send(agent->link, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+static void ask_for_events(struct agent *agent)
+{
+    send_message(agent, &(struct message){.kind = MESSAGE_WANT_EVENTS,
+                                          .written_through = agent->written_through});
+}
+
+static void send_probe(struct agent *agent)
+{
+    AUTO_MESSAGE probe = {
+        .kind = MESSAGE_QUERY,
+        .query = {QUERY_JOBS, selection_create(), g_ptr_array_new()},
+    };
+    struct job_id unused_id = {INT32_MAX, INT32_MAX};
+    g_array_append_val(probe.query.selection.ids, unused_id);
+    agent->events_since_probe = false;
+    send_message(agent, &probe);
+}
+
+static void write_events(struct agent *agent, const GPtrArray *events)
+{
+    struct error err;
+    if (agent->status != EXIT_SUCCESS)
+        return;
+    if (!journal_write(agent->journal, events, &err)) {
+        agent->status = daemon_fail(agent->daemon, &err);
+        return;
+    }
+    if (events->len > 0)
+        agent->written_through =
+            classad_integer_of(events->pdata[events->len - 1], "EventNumber", 0);
+    agent->events_since_probe = true;
+    ask_for_events(agent);
+}
+
+static void on_frame(void *arg, const uint8_t *bytes, size_t length)
+{
+    struct agent *agent = arg;
+    struct error err;
+    AUTO_MESSAGE message = {0};
+    if (!wire_decode(&agent->wire, bytes, length, &message, &err))
+        link_reset(agent->link, err.cause);
+    else if (message.kind == MESSAGE_EVENTS)
+        write_events(agent, message.events.ads);
+    else if (message.kind == MESSAGE_FAILURE)
+        link_reset(agent->link, message.failure);
+    else if (message.kind != MESSAGE_PAGE || !agent->draining)
+        link_reset(agent->link, "a message that was not asked for");
+    else if (agent->events_since_probe)
+        send_probe(agent);
+    else
+        event_base_loopbreak(agent->daemon->base);
+}
+
+/* The negotiator may have a new queue, with new numbers. The journal drops what it repeats. */
+static void on_up(void *arg)
+{
+    struct agent *agent = arg;
+    note(&agent->daemon->notes, LOG_LEVEL_INFO, "connected to the negotiator");
+    agent->linked = true;
+    agent->written_through = 0;
+    ask_for_events(agent);
+}
+
+static void on_down(void *arg, const char *cause)
+{
+    struct agent *agent = arg;
+    note(&agent->daemon->notes, LOG_LEVEL_WARNING, "lost the negotiator: %s",
+         cause ? cause : "it closed the connection");
+    agent->linked = false;
+    if (agent->draining)
+        event_base_loopbreak(agent->daemon->base);
+}
+
+/* Whatever this leaves unwritten, the negotiator keeps for the next agent. */
+static void drain(struct agent *agent)
+{
+    agent->draining = true;
+    send_probe(agent);
+    event_base_loopexit(agent->daemon->base, &(struct timeval){.tv_sec = DRAIN_LIMIT_S});
+    event_base_dispatch(agent->daemon->base);
+}
+
+static int serve(struct daemon *daemon, struct journal *journal)
+{
+    OWNED(resource_kinds) *kinds = resource_kinds_create();
+    struct agent agent = {.daemon = daemon, .journal = journal, .wire = {daemon->context, kinds}};
+    g_autofree char *socket = wire_negotiator_socket(&daemon->settings->host);
+    agent.link =
+        link_create(daemon->base, socket, (struct link_handlers){on_up, on_frame, on_down, &agent});
+    daemon_ready(daemon);
+    agent.status = daemon_run(daemon);
+    if (agent.status == EXIT_SUCCESS && agent.linked)
+        drain(&agent);
+    link_destroy(agent.link);
+    return agent.status;
+}
+
+int main(int argc, char **argv)
+{
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "agent", 0);
+    g_autofree char *path = g_build_filename(daemon->settings->host.spool_dir, "agent.state", NULL);
+    struct error err;
+    OWNED(journal) *journal = journal_open(path, &daemon->notes, &err);
+    return journal ? serve(daemon, journal) : daemon_fail(daemon, &err);
+}
