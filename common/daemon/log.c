@@ -113,17 +113,18 @@ static void write_line(void *arg, enum log_level level, const char *text)
 
 struct log *log_open(const struct log_settings *settings, struct error *err)
 {
-    OWNED(log) *log = g_new(struct log, 1);
+    struct log *log = g_new(struct log, 1);
     *log = (struct log){.settings = settings, .fd = -1, .owner = getpid()};
     if (reopen(log))
-        return g_steal_pointer(&log);
+        return log;
     error_errno(err, "cannot open the log %s", settings->path);
+    g_free(log);
     return NULL;
 }
 
 void log_close(struct log *log)
 {
-    if (log && log->fd >= 0)
+    if (log)
         close(log->fd);
     g_free(log);
 }

@@ -40,15 +40,16 @@ static bool lock(struct pid_file *file)
 
 struct pid_file *pid_file_create(const char *run_dir, const char *name, struct error *err)
 {
-    OWNED(pid_file) *file = g_new(struct pid_file, 1);
+    struct pid_file *file = g_new(struct pid_file, 1);
     *file = (struct pid_file){.path = path_of(run_dir, name), .fd = -1};
     if (lock(file) && ftruncate(file->fd, 0) == 0 && dprintf(file->fd, "%d\n", file->holder) > 0)
-        return g_steal_pointer(&file);
+        return file;
     if (errno == EAGAIN)
         error_at(err, (struct origin){.file = file->path}, "the %s is already running, as pid %d",
                  name, holder_of(file->fd));
     else
         error_errno(err, "cannot write %s", file->path);
+    pid_file_destroy(file);
     return NULL;
 }
 

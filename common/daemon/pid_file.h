@@ -15,7 +15,6 @@ struct pid_file *pid_file_create(const char *run_dir, const char *name, struct e
 
 /* Removes the file, unless called in a forked child. Accepts NULL. */
 void pid_file_destroy(struct pid_file *file);
-DEFINE_OWNED(pid_file, pid_file_destroy)
 
 /* The other process that holds the file, or 0. */
 pid_t pid_file_holder(const char *run_dir, const char *name);

@@ -72,9 +72,13 @@ struct client *client_connect(const struct host_settings *host, struct classad_c
                   refusal.cause);
         return NULL;
     }
-    OWNED(client) *client = g_new(struct client, 1);
+    if (!exchange_greetings(fd, path, err)) {
+        close(fd);
+        return NULL;
+    }
+    struct client *client = g_new(struct client, 1);
     *client = (struct client){.fd = fd, .wire = {context, resource_kinds_create()}};
-    return exchange_greetings(fd, path, err) ? g_steal_pointer(&client) : NULL;
+    return client;
 }
 
 void client_destroy(struct client *client)

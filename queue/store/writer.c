@@ -6,6 +6,9 @@
 
 #include "queue/store/batch.h"
 
+#define LOCK_UNTIL_RETURN(writer)                                                                  \
+    UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&(writer)->lock)
+
 enum {
     BACKLOG_LIMIT_BYTES = 256 << 20
 };
@@ -52,7 +55,7 @@ static void *write_until_closed(void *arg)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&writer->lock);
+    LOCK_UNTIL_RETURN(writer);
     while (!writer->failed) {
         if (!batch_is_empty(writer->waiting))
             commit_waiting(writer);
@@ -98,7 +101,7 @@ void writer_destroy(struct writer *writer)
 
 uint64_t writer_add(struct writer *writer, struct batch *batch)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&writer->lock);
+    LOCK_UNTIL_RETURN(writer);
     if (batch_is_empty(batch))
         return writer->added;
     while (!writer->failed && batch_size_bytes(writer->waiting) > BACKLOG_LIMIT_BYTES)
@@ -115,7 +118,7 @@ int writer_descriptor(const struct writer *writer)
 
 bool writer_progress(struct writer *writer, uint64_t *durable, struct error *err)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&writer->lock);
+    LOCK_UNTIL_RETURN(writer);
     eventfd_t commits;
     eventfd_read(writer->event_fd, &commits);
     *durable = writer->durable;
@@ -126,7 +129,7 @@ bool writer_progress(struct writer *writer, uint64_t *durable, struct error *err
 
 void writer_flush(struct writer *writer)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&writer->lock);
+    LOCK_UNTIL_RETURN(writer);
     while (!writer->failed && writer->durable < writer->added)
         g_cond_wait(&writer->changed, &writer->lock);
 }

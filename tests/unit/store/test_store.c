@@ -273,6 +273,7 @@ static void test_children_inherit_nothing(void)
     int before = count_inheritable_descriptors();
     OWNED(lmdb_store) *store = open_store();
     OWNED(writer) *writer = writer_create(store, &err);
+    g_assert_nonnull(writer);
     g_assert_cmpint(count_inheritable_descriptors(), ==, before);
 }
 
