@@ -1,0 +1,4 @@
+subdir('core')
+subdir('launch')
+subdir('keeper')
+subdir('shell')

@@ -1,0 +1,21 @@
+/* advertisement.h: what a slot's ad says, under HTCondor's names. It has three layers:
+ *
+ *     the machine's facts  <-  the description: fixed by the configuration  <-  an update */
+#pragma once
+
+#include "startd/core/division.h"
+
+struct advertiser {
+    const struct startd_setup *setup;
+    const struct stock *stock;
+    const char *startd_name;
+    guint slot_count;
+    int64_t now_ms;
+};
+
+/* The caller owns each result. */
+struct classad *advertisement_describe(const struct advertiser *advertiser,
+                                       const struct slot_plan *plan);
+struct classad *advertisement_update(struct classad *description,
+                                     const struct machine_readings *readings, bool offline,
+                                     int64_t now_ms);

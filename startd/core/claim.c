@@ -1,0 +1,72 @@
+#include "startd/core/claim.h"
+
+#include "classad/eval.h"
+
+enum {
+    DYING_MS = 10 * MS_PER_S /* allowed for SIGKILL to take effect */
+};
+
+struct claim *claim_create(struct claim_id id)
+{
+    struct claim *claim = g_new0(struct claim, 1);
+    claim->id = id;
+    claim->started_ms = NEVER;
+    return claim;
+}
+
+void claim_destroy(struct claim *claim)
+{
+    slot_release(&claim->tenancy);
+    classad_release(claim->job);
+    classad_release(claim->identity);
+    g_free(claim->result.reason);
+    g_free(claim);
+}
+
+void claim_end(struct claim *claim, const struct ended_message *result)
+{
+    bool as_ordered = result->outcome == CLAIM_EVICTED && claim->stop_reason;
+    claim->phase = CLAIM_OVER;
+    claim->result = *result;
+    claim->result.id = claim->id;
+    claim->result.reason = g_strdup(as_ordered ? claim->stop_reason : result->reason);
+    slot_release(&claim->tenancy);
+    g_clear_pointer(&claim->job, classad_release);
+}
+
+struct message claim_started_message(const struct claim *claim)
+{
+    return (struct message){
+        .kind = MESSAGE_STARTED,
+        .started = {claim->id, claim->started_ms, classad_retain(claim->identity)},
+    };
+}
+
+struct message claim_ended_message(const struct claim *claim)
+{
+    struct message message = {.kind = MESSAGE_ENDED, .ended = claim->result};
+    message.ended.reason = g_strdup(claim->result.reason);
+    return message;
+}
+
+static int64_t job_duration_ms(const struct claim *claim, const char *name, int64_t otherwise_s)
+{
+    int64_t seconds = claim->job ? classad_integer_of(claim->job, name, otherwise_s) : otherwise_s;
+    return CLAMP(seconds, 0, INT32_MAX) * MS_PER_S;
+}
+
+int64_t claim_vacate_ms(const struct claim *claim, const struct startd_settings *settings)
+{
+    int64_t wanted_ms = job_duration_ms(claim, "JobMaxVacateTime", INT32_MAX);
+    return MIN(wanted_ms, settings->max_vacate_ms);
+}
+
+/* The negotiator may start the job elsewhere the moment the lease runs out, so it has to be dead
+ * by then. A long time to vacate gives way, so that a short outage never costs a job. */
+struct lease claim_lease(const struct claim *claim, const struct startd_settings *settings)
+{
+    int64_t lease_ms = job_duration_ms(claim, "JobLeaseDuration", DEFAULT_LEASE_S);
+    int64_t kill_ms = lease_ms - MIN(lease_ms / 10, DYING_MS);
+    int64_t interrupt_ms = kill_ms - claim_vacate_ms(claim, settings);
+    return (struct lease){MAX(interrupt_ms, lease_ms / 2), kill_ms};
+}

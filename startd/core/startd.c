@@ -1,0 +1,428 @@
+#include "startd/core/startd.h"
+
+#include "startd/core/claim.h"
+
+struct startd {
+    const struct startd_settings *settings;
+    struct notes notes;
+    char *name;
+    struct machine_readings readings;
+    GPtrArray *slots;
+    GTree *claims; /* by id */
+    GArray *outbox;
+
+    bool connected;     /* to the negotiator */
+    bool informed;      /* a keeper has said what it holds */
+    bool keeper_lost;   /* since then */
+    int64_t cut_off_ms; /* when the leases began to run down, unless in_touch() */
+    int64_t update_ms;  /* when the slots are next advertised */
+    int64_t signal_ms;  /* no job is due a signal before this */
+};
+
+static int compare_ids(const void *left, const void *right, UNUSED void *arg)
+{
+    const struct claim_id *a = left;
+    const struct claim_id *b = right;
+    int order = job_id_compare(a->job, b->job);
+    return order ? order : (a->attempt > b->attempt) - (a->attempt < b->attempt);
+}
+
+static struct claim *find_claim(const struct startd *startd, struct claim_id id)
+{
+    return g_tree_lookup(startd->claims, &id);
+}
+
+static struct claim *add_claim(struct startd *startd, struct claim_id id)
+{
+    struct claim *claim = claim_create(id);
+    g_tree_insert(startd->claims, &claim->id, claim);
+    return claim;
+}
+
+static struct slot *find_slot(const struct startd *startd, const char *name)
+{
+    for (guint i = 0; i < startd->slots->len; i++)
+        if (g_ascii_strcasecmp(slot_name(startd->slots->pdata[i]), name) == 0)
+            return startd->slots->pdata[i];
+    return NULL;
+}
+
+/* Whether the negotiator has been sent MACHINE on the present connection. */
+static bool in_touch(const struct startd *startd)
+{
+    return startd->connected && startd->informed;
+}
+
+static void clear_action(void *element)
+{
+    struct startd_action *action = element;
+    if (action->kind == STARTD_SEND)
+        message_clear(&action->message);
+    if (action->kind == STARTD_RUN) {
+        message_clear(&(struct message){.kind = MESSAGE_CLAIM, .claim = action->run.claim});
+        classad_release(action->run.slot);
+        classad_release(action->run.identity);
+    }
+}
+
+static void emit(struct startd *startd, struct startd_action action)
+{
+    g_array_append_val(startd->outbox, action);
+}
+
+/* What cannot be sent now is said again after the next MACHINE. */
+static void tell(struct startd *startd, struct message message)
+{
+    if (in_touch(startd))
+        emit(startd, (struct startd_action){.kind = STARTD_SEND, .message = message});
+    else
+        message_clear(&message);
+}
+
+static void order(struct startd *startd, enum startd_action_kind kind, const struct claim *claim)
+{
+    emit(startd, (struct startd_action){.kind = kind, .id = claim->id});
+}
+
+static void note_claim(const struct startd *startd, const struct claim *claim, const char *what,
+                       const char *reason)
+{
+    note(&startd->notes, LOG_LEVEL_INFO, "job %d.%d, attempt %d, %s: %s", claim->id.job.cluster,
+         claim->id.job.proc, claim->id.attempt, what, reason);
+}
+
+/* Advertising */
+
+static void update_slots(struct startd *startd, int64_t now_ms)
+{
+    for (guint i = 0; i < startd->slots->len; i++)
+        slot_update(startd->slots->pdata[i], &startd->readings, startd->keeper_lost, now_ms);
+    startd->update_ms = now_ms + MAX(startd->settings->update_interval_ms, MS_PER_S);
+}
+
+static void advertise_slots(struct startd *startd, int64_t now_ms)
+{
+    update_slots(startd, now_ms);
+    for (guint i = 0; i < startd->slots->len; i++) {
+        struct classad *ad = classad_retain(slot_advertised(startd->slots->pdata[i]));
+        tell(startd, (struct message){.kind = MESSAGE_SLOT, .slot = ad});
+    }
+}
+
+static void report_start(struct startd *startd, const struct claim *claim)
+{
+    if (claim->started_ms != NEVER && claim->identity)
+        tell(startd, claim_started_message(claim));
+}
+
+static void announce_machine(struct startd *startd, int64_t now_ms)
+{
+    struct machine_message machine = {
+        .name = g_strdup(startd->name),
+        .slots = classad_array_create(),
+        .claims = g_array_new(false, false, sizeof(struct claim_id)),
+    };
+    update_slots(startd, now_ms);
+    for (guint i = 0; i < startd->slots->len; i++)
+        g_ptr_array_add(machine.slots, classad_retain(slot_advertised(startd->slots->pdata[i])));
+    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
+        g_array_append_vals(machine.claims, g_tree_node_key(node), 1);
+    tell(startd, (struct message){.kind = MESSAGE_MACHINE, .machine = machine});
+
+    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node)) {
+        const struct claim *claim = g_tree_node_value(node);
+        report_start(startd, claim);
+        if (claim->phase == CLAIM_OVER)
+            tell(startd, claim_ended_message(claim));
+    }
+}
+
+/* Stopping and ending */
+
+static void end_claim(struct startd *startd, struct claim *claim,
+                      const struct ended_message *result)
+{
+    claim_end(claim, result);
+    if (claim->result.reason)
+        note_claim(startd, claim, "ended", claim->result.reason);
+    tell(startd, claim_ended_message(claim));
+}
+
+static void end_without_job(struct startd *startd, struct claim *claim, enum claim_outcome outcome,
+                            const char *reason, int64_t now_ms)
+{
+    struct ended_message result = {.at_ms = now_ms, .outcome = outcome, .reason = (char *)reason};
+    end_claim(startd, claim, &result);
+}
+
+static void interrupt(struct startd *startd, struct claim *claim, const char *reason,
+                      int64_t now_ms)
+{
+    if (claim->phase != CLAIM_ACTIVE)
+        return;
+    claim->phase = CLAIM_INTERRUPTED;
+    claim->stop_reason = reason;
+    claim->kill_ms = now_ms + claim_vacate_ms(claim, startd->settings);
+    startd->signal_ms = MIN(startd->signal_ms, claim->kill_ms);
+    order(startd, STARTD_INTERRUPT, claim);
+}
+
+/* When the job is due its next signal. */
+static int64_t signal_due_ms(const struct startd *startd, const struct claim *claim)
+{
+    if (claim->phase >= CLAIM_KILLED)
+        return NEVER;
+    if (in_touch(startd))
+        return claim->phase == CLAIM_ACTIVE ? NEVER : claim->kill_ms;
+    struct lease lease = claim_lease(claim, startd->settings);
+    if (claim->phase == CLAIM_ACTIVE)
+        return startd->cut_off_ms + lease.interrupt_after_ms;
+    return MIN(claim->kill_ms, startd->cut_off_ms + lease.kill_after_ms);
+}
+
+static void signal_jobs(struct startd *startd, int64_t now_ms)
+{
+    int64_t next_ms = NEVER;
+    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node)) {
+        struct claim *claim = g_tree_node_value(node);
+        if (signal_due_ms(startd, claim) <= now_ms)
+            interrupt(startd, claim, "the machine lost touch with the negotiator", now_ms);
+        if (signal_due_ms(startd, claim) <= now_ms) {
+            claim->phase = CLAIM_KILLED;
+            order(startd, STARTD_KILL, claim);
+        }
+        int64_t due_ms = signal_due_ms(startd, claim);
+        next_ms = MIN(next_ms, due_ms);
+    }
+    startd->signal_ms = next_ms;
+}
+
+/* News of the negotiator */
+
+static void run_job(struct startd *startd, struct claim *claim, struct slot *slot,
+                    struct claim_message *offer)
+{
+    claim->job = classad_retain(offer->job);
+    claim->identity = slot_carve(slot, &offer->portion, &claim->tenancy);
+    claim->kept = true;
+    struct run_order run = {
+        .claim = *offer,
+        .slot = classad_retain(slot_advertised(slot)),
+        .identity = classad_retain(claim->identity),
+        .unattended_ms = claim_lease(claim, startd->settings).kill_after_ms,
+    };
+    *offer = (struct claim_message){0};
+    emit(startd, (struct startd_action){.kind = STARTD_RUN, .run = run});
+}
+
+static void receive_claim(struct startd *startd, struct claim_message *offer, int64_t now_ms)
+{
+    if (find_claim(startd, offer->id))
+        return;
+    struct claim *claim = add_claim(startd, offer->id);
+    struct slot *slot = find_slot(startd, offer->slot);
+    g_autofree char *objection = slot ? slot_objection(slot, offer, now_ms)
+                                      : g_strdup_printf("%s has no such slot", startd->name);
+    if (objection)
+        end_without_job(startd, claim, CLAIM_REFUSED, objection, now_ms);
+    else
+        run_job(startd, claim, slot, offer);
+}
+
+static void receive_stop(struct startd *startd, struct claim_id id, int64_t now_ms)
+{
+    struct claim *claim = find_claim(startd, id);
+    if (claim)
+        interrupt(startd, claim, "the negotiator stopped the job", now_ms);
+    else
+        end_without_job(startd, add_claim(startd, id), CLAIM_EVICTED,
+                        "the machine does not have the job", now_ms);
+}
+
+static void receive_forget(struct startd *startd, struct claim_id id)
+{
+    const struct claim *claim = find_claim(startd, id);
+    if (!claim || claim->phase != CLAIM_OVER)
+        return;
+    if (claim->kept)
+        order(startd, STARTD_FORGET, claim);
+    g_tree_remove(startd->claims, &id);
+}
+
+void startd_receive(struct startd *startd, struct message *message, int64_t now_ms)
+{
+    if (message->kind == MESSAGE_FAILURE)
+        note(&startd->notes, LOG_LEVEL_ERROR, "the negotiator says: %s", message->failure);
+    if (!in_touch(startd))
+        return;
+    if (message->kind == MESSAGE_CLAIM)
+        receive_claim(startd, &message->claim, now_ms);
+    else if (message->kind == MESSAGE_STOP)
+        receive_stop(startd, message->stop, now_ms);
+    else if (message->kind == MESSAGE_FORGET)
+        receive_forget(startd, message->forget);
+}
+
+void startd_connected(struct startd *startd, int64_t now_ms)
+{
+    startd->connected = true;
+    if (in_touch(startd))
+        announce_machine(startd, now_ms);
+}
+
+void startd_disconnected(struct startd *startd, int64_t now_ms)
+{
+    if (in_touch(startd))
+        startd->cut_off_ms = now_ms;
+    startd->connected = false;
+    signal_jobs(startd, now_ms);
+}
+
+/* News of the keeper */
+
+void startd_adopt(struct startd *startd, struct claim_id id, const struct claim_message *offer,
+                  const struct classad *identity)
+{
+    struct claim *claim = find_claim(startd, id);
+    if (!claim) {
+        claim = add_claim(startd, id);
+        struct slot *slot = offer ? find_slot(startd, offer->slot) : NULL;
+        if (slot)
+            slot_restore(slot, &offer->portion, identity, &claim->tenancy);
+        claim->job = offer ? classad_retain(offer->job) : NULL;
+        claim->identity = identity ? classad_flatten(identity) : NULL;
+    }
+    claim->kept = true;
+    claim->unconfirmed = false;
+}
+
+/* Signals that were ordered while there was no keeper went nowhere. */
+static void settle_claim(struct startd *startd, struct claim *claim, int64_t now_ms)
+{
+    if (claim->phase == CLAIM_OVER)
+        return;
+    if (claim->unconfirmed)
+        end_without_job(startd, claim, CLAIM_EVICTED, "the keeper ended before it got the job",
+                        now_ms);
+    else if (claim->phase != CLAIM_ACTIVE)
+        order(startd, claim->phase == CLAIM_KILLED ? STARTD_KILL : STARTD_INTERRUPT, claim);
+    else if (!claim->tenancy.slot)
+        interrupt(startd, claim, "the machine no longer has the job's slot", now_ms);
+}
+
+void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms)
+{
+    startd->keeper_lost = false;
+    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
+        settle_claim(startd, g_tree_node_value(node), now_ms);
+    if (startd->informed) {
+        advertise_slots(startd, now_ms);
+    } else {
+        startd->informed = true;
+        startd->cut_off_ms = MIN(startd->cut_off_ms, unattended_since_ms);
+        announce_machine(startd, now_ms);
+    }
+    signal_jobs(startd, now_ms);
+}
+
+void startd_keeper_lost(struct startd *startd, int64_t now_ms)
+{
+    startd->keeper_lost = true;
+    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
+        ((struct claim *)g_tree_node_value(node))->unconfirmed = true;
+    advertise_slots(startd, now_ms);
+}
+
+void startd_job_started(struct startd *startd, struct claim_id id, const char *scratch_dir,
+                        int64_t at_ms)
+{
+    struct claim *claim = find_claim(startd, id);
+    if (!claim || claim->started_ms != NEVER || claim->phase == CLAIM_OVER)
+        return;
+    claim->started_ms = at_ms;
+    if (scratch_dir && claim->identity)
+        classad_set_string(claim->identity, "CondorScratchDir", scratch_dir);
+    report_start(startd, claim);
+}
+
+void startd_job_ended(struct startd *startd, const struct ended_message *result)
+{
+    struct claim *claim = find_claim(startd, result->id);
+    if (claim && claim->phase != CLAIM_OVER)
+        end_claim(startd, claim, result);
+}
+
+/* The core itself */
+
+/* As in HTCondor, a name without an @ is completed by the host's. */
+static char *full_name(const char *configured, const char *host)
+{
+    if (!configured)
+        return g_strdup(host);
+    return strchr(configured, '@') ? g_strdup(configured)
+                                   : g_strconcat(configured, "@", host, NULL);
+}
+
+struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, struct error *err)
+{
+    const struct startd_settings *settings = &setup->settings->startd;
+    OWNED(stock) *stock = stock_create(setup, err);
+    g_autoptr(GArray) plans = stock ? division_plan(settings, stock, err) : NULL;
+    if (!plans)
+        return NULL;
+
+    struct startd *startd = g_new(struct startd, 1);
+    *startd = (struct startd){
+        .settings = settings,
+        .notes = setup->notes,
+        .name = full_name(settings->name, setup->machine.name),
+        .readings = setup->readings,
+        .slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_destroy),
+        .claims = g_tree_new_full(compare_ids, NULL, NULL, (GDestroyNotify)claim_destroy),
+        .outbox = g_array_new(false, false, sizeof(struct startd_action)),
+        .cut_off_ms = now_ms,
+        .signal_ms = NEVER,
+    };
+    g_array_set_clear_func(startd->outbox, clear_action);
+
+    struct advertiser advertiser = {setup, stock, startd->name, plans->len, now_ms};
+    for (guint i = 0; i < plans->len; i++)
+        g_ptr_array_add(startd->slots,
+                        slot_create(&advertiser, &g_array_index(plans, struct slot_plan, i)));
+    update_slots(startd, now_ms);
+    return startd;
+}
+
+void startd_destroy(struct startd *startd)
+{
+    if (!startd)
+        return;
+    g_array_unref(startd->outbox);
+    g_tree_destroy(startd->claims);
+    g_ptr_array_unref(startd->slots);
+    g_free(startd->name);
+    g_free(startd);
+}
+
+GArray *startd_outbox(struct startd *startd)
+{
+    return startd->outbox;
+}
+
+int64_t startd_next_work_ms(const struct startd *startd)
+{
+    return MIN(startd->update_ms, startd->signal_ms);
+}
+
+void startd_work(struct startd *startd, int64_t now_ms)
+{
+    if (startd->signal_ms <= now_ms)
+        signal_jobs(startd, now_ms);
+    if (startd->update_ms <= now_ms)
+        advertise_slots(startd, now_ms);
+}
+
+void startd_observe(struct startd *startd, struct machine_readings readings)
+{
+    startd->readings = readings;
+}

@@ -1,0 +1,42 @@
+/* herd.h: the jobs that a keeper holds: those with a living shepherd, and the spooled results.
+ *
+ * Shepherds are watched and signalled through pidfds, so those of an earlier keeper are no
+ * different from its own, and a pid that has been reused is never touched. */
+#pragma once
+
+#include "common/daemon/daemon.h"
+#include "startd/keeper/protocol.h"
+
+/* Has a result only once the job's processes and scratch directory are gone. */
+struct herd_listener {
+    void (*report)(void *arg, struct claim_id id, Keeper__State *state);
+    void *arg;
+};
+
+struct herd;
+
+/* Adopts what is in the spool. `changes` is told when a job starts or ends. NULL on failure. */
+struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, struct error *err);
+
+/* The jobs run on. */
+void herd_destroy(struct herd *herd);
+DEFINE_OWNED(herd, herd_destroy)
+
+/* Tells `listener` of every job, running or over, with its record. */
+void herd_list(struct herd *herd, struct herd_listener listener);
+
+guint herd_running(const struct herd *herd);
+
+/* `run` has at least one argument. Does nothing if the job is held already. */
+void herd_run(struct herd *herd, const Keeper__Run *run);
+
+/* `order` is SHEPHERD_INTERRUPT or SHEPHERD_KILL. */
+void herd_signal(struct herd *herd, struct claim_id id, int order);
+void herd_signal_all(struct herd *herd, int order);
+
+/* Kills the jobs that may not go `unattended_ms` without a startd. Returns how long the next may,
+ * or NEVER. */
+int64_t herd_expire(struct herd *herd, int64_t unattended_ms);
+
+/* Does nothing to a job that runs. */
+void herd_forget(struct herd *herd, struct claim_id id);

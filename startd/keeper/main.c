@@ -1,0 +1,172 @@
+/* croft-keeper: starts, stops and reaps jobs for the startd, and keeps their results for it. */
+#include "common/net/connection.h"
+#include "startd/keeper/herd.h"
+#include "startd/keeper/shepherd.h"
+
+enum {
+    CLOSING_GRACE_MS = 3 * MS_PER_S, /* from the soft signal to the hard one */
+    CLOSING_LIMIT_MS = 30 * MS_PER_S /* a job that is not dead by then is left to its shepherd */
+};
+
+struct keeper {
+    struct daemon *daemon;
+    struct herd *herd;
+    struct connection *startd; /* or NULL */
+    int64_t unattended_since_ms;
+    struct event *expiry;
+    bool closing;
+};
+
+static void send_report(const struct keeper *keeper, const Keeper__Report *report)
+{
+    g_autoptr(GByteArray) bytes = keeper_pack(&report->base);
+    if (keeper->startd)
+        connection_send(keeper->startd, bytes->data, bytes->len);
+}
+
+static void send_job(const struct keeper *keeper, Keeper__Report__WhatCase what, struct claim_id id,
+                     Keeper__State *state)
+{
+    Keeper__Id name = keeper_id_from(id);
+    Keeper__Job job = KEEPER__JOB__INIT;
+    job.id = &name;
+    job.state = state;
+    Keeper__Report report = KEEPER__REPORT__INIT;
+    report.what_case = what;
+    *(what == KEEPER__REPORT__WHAT_HELD ? &report.held : &report.changed) = &job;
+    send_report(keeper, &report);
+}
+
+static void report_held(void *arg, struct claim_id id, Keeper__State *state)
+{
+    send_job(arg, KEEPER__REPORT__WHAT_HELD, id, state);
+}
+
+static void report_changed(void *arg, struct claim_id id, Keeper__State *state)
+{
+    send_job(arg, KEEPER__REPORT__WHAT_CHANGED, id, state);
+}
+
+/* With no startd, nobody else would see to it that a job is dead when its lease runs out. */
+static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    struct keeper *keeper = arg;
+    int64_t next_ms = herd_expire(keeper->herd, daemon_now_ms() - keeper->unattended_since_ms);
+    daemon_wake_at(keeper->expiry,
+                   next_ms == NEVER ? NEVER : keeper->unattended_since_ms + next_ms);
+}
+
+static void drop_startd(void *arg, const char *cause)
+{
+    struct keeper *keeper = arg;
+    if (cause)
+        note(&keeper->daemon->notes, LOG_LEVEL_WARNING, "lost the startd: %s", cause);
+    g_clear_pointer(&keeper->startd, connection_destroy);
+    keeper->unattended_since_ms = daemon_now_ms();
+    daemon_wake_at(keeper->expiry, keeper->unattended_since_ms);
+}
+
+static bool is_runnable(const Keeper__Run *run)
+{
+    return run->n_arguments > 0 && run->id->cluster > 0 && run->id->proc >= 0 &&
+           run->id->attempt > 0 && run->unattended_ms < NEVER / 2;
+}
+
+static bool obey(struct keeper *keeper, const Keeper__Request *request)
+{
+    switch (request->what_case) {
+    case KEEPER__REQUEST__WHAT_RUN:
+        if (is_runnable(request->run) && !keeper->closing)
+            herd_run(keeper->herd, request->run);
+        return is_runnable(request->run);
+    case KEEPER__REQUEST__WHAT_INTERRUPT:
+        herd_signal(keeper->herd, keeper_id_to(request->interrupt), SHEPHERD_INTERRUPT);
+        return true;
+    case KEEPER__REQUEST__WHAT_KILL:
+        herd_signal(keeper->herd, keeper_id_to(request->kill), SHEPHERD_KILL);
+        return true;
+    case KEEPER__REQUEST__WHAT_FORGET:
+        herd_forget(keeper->herd, keeper_id_to(request->forget));
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void on_frame(void *arg, const uint8_t *bytes, size_t length)
+{
+    g_autoptr(Keeper__Request) request = keeper__request__unpack(NULL, length, bytes);
+    if (!request || !obey(arg, request))
+        drop_startd(arg, "it sent a request that makes no sense");
+}
+
+/* Only one startd can live at a time, so an earlier connection is a dead one's. */
+static void on_accepted(void *arg, int fd, UNUSED uid_t peer)
+{
+    struct keeper *keeper = arg;
+    if (keeper->startd)
+        drop_startd(keeper, "another has connected");
+    struct connection_handlers handlers = {on_frame, drop_startd, keeper};
+    keeper->startd = connection_adopt(keeper->daemon->base, fd, handlers);
+    daemon_wake_at(keeper->expiry, NEVER);
+
+    herd_list(keeper->herd, (struct herd_listener){report_held, keeper});
+    Keeper__Report report = KEEPER__REPORT__INIT;
+    report.what_case = KEEPER__REPORT__WHAT_READY_UNATTENDED_SINCE_MS;
+    report.ready_unattended_since_ms = keeper->unattended_since_ms;
+    send_report(keeper, &report);
+}
+
+static void on_nothing(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *arg)
+{
+}
+
+static void await_jobs(const struct keeper *keeper, int64_t patience_ms)
+{
+    int64_t deadline_ms = daemon_now_ms() + patience_ms;
+    struct event *alarm = evtimer_new(keeper->daemon->base, on_nothing, NULL);
+    while (herd_running(keeper->herd) > 0 && daemon_now_ms() < deadline_ms) {
+        daemon_wake_at(alarm, deadline_ms);
+        event_base_loop(keeper->daemon->base, EVLOOP_ONCE);
+    }
+    event_free(alarm);
+}
+
+static void close_down(struct keeper *keeper)
+{
+    keeper->closing = true;
+    Keeper__Report report = KEEPER__REPORT__INIT;
+    report.what_case = KEEPER__REPORT__WHAT_CLOSING;
+    report.closing = true;
+    send_report(keeper, &report);
+
+    herd_signal_all(keeper->herd, SHEPHERD_INTERRUPT);
+    await_jobs(keeper, CLOSING_GRACE_MS);
+    herd_signal_all(keeper->herd, SHEPHERD_KILL);
+    await_jobs(keeper, CLOSING_LIMIT_MS - CLOSING_GRACE_MS);
+    event_base_loop(keeper->daemon->base, EVLOOP_NONBLOCK); /* lets the last results leave */
+}
+
+int main(int argc, char **argv)
+{
+    struct error err;
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper", 0);
+    struct keeper keeper = {.daemon = daemon, .unattended_since_ms = daemon_now_ms()};
+    OWNED(herd) *herd = herd_create(daemon, (struct herd_listener){report_changed, &keeper}, &err);
+    g_autofree char *path = keeper_socket_path(&daemon->settings->host);
+    struct listener *listener =
+        herd ? listener_create(daemon->base, path, on_accepted, &keeper, &err) : NULL;
+    if (!listener)
+        return daemon_fail(daemon, &err);
+    keeper.herd = herd;
+    keeper.expiry = evtimer_new(daemon->base, on_expiry, &keeper);
+    daemon_wake_at(keeper.expiry, keeper.unattended_since_ms);
+
+    daemon_ready(daemon);
+    int status = daemon_run(daemon);
+    listener_destroy(listener);
+    close_down(&keeper);
+    connection_destroy(keeper.startd);
+    event_free(keeper.expiry);
+    return status;
+}

@@ -1,0 +1,19 @@
+keeper_proto = custom_target(
+  'keeper-proto',
+  input: 'keeper.proto',
+  output: ['keeper.pb-c.c', 'keeper.pb-c.h'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'],
+)
+
+keeper_protocol = declare_dependency(
+  link_with: static_library('keeper-protocol', keeper_proto, 'protocol.c', dependencies: common),
+  sources: keeper_proto[1],
+  dependencies: common,
+)
+
+croft_keeper = executable(
+  'croft-keeper',
+  files('herd.c', 'main.c', 'scratch.c', 'shepherd.c', 'spawn.c', 'spool.c', 'strays.c'),
+  dependencies: keeper_protocol,
+  install: true,
+)

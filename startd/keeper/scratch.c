@@ -1,0 +1,94 @@
+#include "startd/keeper/scratch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    DEPTH_LIMIT = 64 /* of directories open at once */
+};
+
+/* A directory that lies too deep is moved to the top, where another pass finds it. */
+struct removal {
+    int top;
+    unsigned moved;
+};
+
+static bool remove_entry(struct removal *removal, int parent, const char *name, int depth);
+
+static DIR *open_directory(int parent, const char *name)
+{
+    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return fd < 0 ? NULL : fdopendir(fd);
+}
+
+static void remove_contents(struct removal *removal, DIR *directory, int depth)
+{
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            remove_entry(removal, dirfd(directory), entry->d_name, depth + 1);
+}
+
+static bool move_to_top(struct removal *removal, int parent, const char *name)
+{
+    g_autofree char *unique = g_uuid_string_random();
+    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    if (renameat(parent, name, removal->top, unique) != 0)
+        return false;
+    removal->moved++;
+    return true;
+}
+
+static bool remove_entry(struct removal *removal, int parent, const char *name, int depth)
+{
+    if (unlinkat(parent, name, 0) == 0 || unlinkat(parent, name, AT_REMOVEDIR) == 0)
+        return true;
+    if (errno != ENOTEMPTY && errno != EEXIST) /* a mount point gives EBUSY */
+        return errno == ENOENT;
+    if (depth > DEPTH_LIMIT)
+        return move_to_top(removal, parent, name);
+
+    DIR *directory = open_directory(parent, name);
+    if (!directory)
+        return false;
+    if (depth == 0)
+        removal->top = dirfd(directory);
+    remove_contents(removal, directory, depth);
+    closedir(directory);
+    return unlinkat(parent, name, AT_REMOVEDIR) == 0;
+}
+
+bool scratch_remove(const char *path)
+{
+    for (;;) {
+        struct removal removal = {0};
+        bool gone = remove_entry(&removal, AT_FDCWD, path, 0);
+        if (gone || removal.moved == 0)
+            return gone;
+    }
+}
+
+static bool write_file(const char *directory, const Keeper__File *file, struct error *err)
+{
+    if (strchr(file->name, '/'))
+        return error_set(err, "%s is not the name of a file in %s", file->name, directory);
+    g_autofree char *path = g_build_filename(directory, file->name, NULL);
+    FILE *stream = fopen(path, "wxe");
+    bool written = stream && fputs(file->content, stream) >= 0;
+    return (stream && fclose(stream) == 0 && written) || error_errno(err, "cannot write %s", path);
+}
+
+bool scratch_create(const char *path, const Keeper__Run *run, struct error *err)
+{
+    if (mkdir(path, S_IRWXU) != 0 &&
+        (errno != EEXIST || !scratch_remove(path) || mkdir(path, S_IRWXU) != 0))
+        return error_errno(err, "cannot make the scratch directory %s", path);
+    for (size_t i = 0; i < run->n_files; i++)
+        if (!write_file(path, run->files[i], err))
+            return false;
+    return true;
+}

@@ -1,0 +1,194 @@
+#include "startd/keeper/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum step {
+    STEP_FORK,
+    STEP_DIRECTORY,
+    STEP_INPUT,
+    STEP_OUTPUT,
+    STEP_ERROR,
+    STEP_EXECUTE,
+};
+
+static const struct {
+    const char *attempt;
+    enum hold_code code;
+} steps[] = {
+    [STEP_FORK] = {"make a process for", HOLD_FAILED_TO_CREATE_PROCESS},
+    [STEP_DIRECTORY] = {"enter the initial directory", HOLD_BAD_INITIAL_DIR},
+    [STEP_INPUT] = {"open the input file", HOLD_UNABLE_TO_OPEN_INPUT},
+    [STEP_OUTPUT] = {"open the output file", HOLD_UNABLE_TO_OPEN_OUTPUT},
+    [STEP_ERROR] = {"open the error file", HOLD_UNABLE_TO_OPEN_OUTPUT},
+    [STEP_EXECUTE] = {"execute", HOLD_FAILED_TO_CREATE_PROCESS},
+};
+
+/* Shared with the child, which makes system calls and writes here, and does nothing else. */
+struct birth {
+    const Keeper__Run *run;
+    const struct rlimit *open_files;
+    char **arguments;
+    char **environment;
+    pid_t parent;
+    volatile enum step step;
+    volatile int error_number; /* 0 unless that step failed */
+};
+
+static bool redirect(int target, const char *path, int flags)
+{
+    int fd = open(path, flags | O_NOCTTY | O_CLOEXEC, DEFFILEMODE);
+    return fd >= 0 && dup2(fd, target) >= 0;
+}
+
+static bool redirect_input(const char *path)
+{
+    struct stat status;
+    if (!redirect(STDIN_FILENO, path, O_RDONLY) || fstat(STDIN_FILENO, &status) != 0)
+        return false;
+    errno = EISDIR;
+    return !S_ISDIR(status.st_mode);
+}
+
+/* One file under two names must have one offset too, or each stream overwrites the other. */
+static bool redirect_error(const char *path)
+{
+    struct stat output;
+    struct stat error;
+    if (fstat(STDOUT_FILENO, &output) == 0 && stat(path, &error) == 0 &&
+        output.st_dev == error.st_dev && output.st_ino == error.st_ino)
+        return dup2(STDOUT_FILENO, STDERR_FILENO) >= 0;
+    return redirect(STDERR_FILENO, path, O_WRONLY | O_CREAT | O_TRUNC);
+}
+
+/* Asks the kernel directly: sigaction() refuses the two signals that the C library keeps for
+ * itself, and posix_spawn() leaves those ignored in all that descends from it. */
+static void reset_signals(void)
+{
+    static const struct sigaction by_default;
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / CHAR_BIT);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns the step that failed, with errno. */
+static enum step become_job(const struct birth *birth)
+{
+    const Keeper__Run *run = birth->run;
+    errno = ESRCH;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != birth->parent || setsid() < 0)
+        return STEP_FORK;
+    if (chdir(run->directory) != 0)
+        return STEP_DIRECTORY;
+    if (!redirect_input(run->input))
+        return STEP_INPUT;
+    if (!redirect(STDOUT_FILENO, run->output, O_WRONLY | O_CREAT | O_TRUNC))
+        return STEP_OUTPUT;
+    if (!redirect_error(run->error))
+        return STEP_ERROR;
+    setrlimit(RLIMIT_NOFILE, birth->open_files);
+    reset_signals();
+    execve(birth->arguments[0], birth->arguments, birth->environment);
+    return STEP_EXECUTE;
+}
+
+static _Noreturn void run_child(struct birth *birth)
+{
+    birth->step = become_job(birth);
+    birth->error_number = errno;
+    _exit(EXIT_FAILURE);
+}
+
+/* posix_spawn() is the same vfork(), but tells neither which file was at fault nor the child to
+ * die with its parent. fork() would copy the address space a second time for every job. */
+static pid_t start_child(struct birth *birth)
+{
+    pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): see above */
+    if (pid == 0)
+        run_child(birth); /* NOLINT(clang-analyzer-unix.Vfork): see struct birth */
+    if (pid < 0)
+        birth->error_number = errno;
+    return pid;
+}
+
+static char *path_of(const Keeper__Run *run, enum step step)
+{
+    const char *paths[] = {
+        [STEP_FORK] = run->arguments[0], [STEP_DIRECTORY] = run->directory,
+        [STEP_INPUT] = run->input,       [STEP_OUTPUT] = run->output,
+        [STEP_ERROR] = run->error,       [STEP_EXECUTE] = run->arguments[0],
+    };
+    if (step == STEP_DIRECTORY || g_path_is_absolute(paths[step]))
+        return g_strdup(paths[step]);
+    return g_build_filename(run->directory, paths[step], NULL);
+}
+
+static bool first_line_ends_in_crlf(const char *path)
+{
+    char line[PATH_MAX] = "";
+    FILE *stream = fopen(path, "re");
+    bool found = stream && fgets(line, sizeof line, stream) && g_str_has_suffix(line, "\r\n");
+    if (stream)
+        fclose(stream);
+    return found;
+}
+
+/* The kernel's words for these mislead: "No such file" may be said of a file that is there. */
+static const char *execution_hint(const char *path, int error_number)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return "";
+    if (!S_ISREG(status.st_mode))
+        return " (it is not a regular file)";
+    if (error_number == EACCES && !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+        return " (it is not marked executable: use chmod +x)";
+    if (error_number == ENOEXEC)
+        return " (a script must begin with a #! line, and a program be built for this machine)";
+    if (error_number == ENOENT && first_line_ends_in_crlf(path))
+        return " (its #! line ends in a carriage return: save it with Unix line ends)";
+    return error_number == ENOENT ? " (the interpreter that it names is missing)" : "";
+}
+
+static struct spawn_failure explain(const Keeper__Run *run, enum step step, int error_number)
+{
+    bool exhausted = error_number == ENOMEM || error_number == ENFILE || error_number == EAGAIN;
+    g_autofree char *path = path_of(run, step);
+    const char *hint = step == STEP_EXECUTE ? execution_hint(path, error_number) : "";
+    return (struct spawn_failure){
+        .outcome = exhausted ? KEEPER__OUTCOME__REFUSED : KEEPER__OUTCOME__FAILED,
+        .code = steps[step].code,
+        .error_number = error_number,
+        .reason = g_strdup_printf("cannot %s %.*s: %s%s", steps[step].attempt, PATH_MAX, path,
+                                  g_strerror(error_number), hint),
+    };
+}
+
+static char **null_terminated(char **strings, size_t count)
+{
+    char **vector = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++)
+        vector[i] = strings[i];
+    return vector;
+}
+
+pid_t spawn_job(const Keeper__Run *run, const struct rlimit *open_files,
+                struct spawn_failure *failure)
+{
+    g_autofree char **arguments = null_terminated(run->arguments, run->n_arguments);
+    g_autofree char **environment = null_terminated(run->environment, run->n_environment);
+    struct birth birth = {run, open_files, arguments, environment, getpid(), STEP_FORK, 0};
+    pid_t pid = start_child(&birth);
+    if (birth.error_number == 0)
+        return pid;
+    *failure = explain(run, birth.step, birth.error_number);
+    return -1;
+}

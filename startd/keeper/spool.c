@@ -1,0 +1,113 @@
+#include "startd/keeper/spool.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *name_of(struct claim_id id)
+{
+    return g_strdup_printf("%d.%d.%d", id.job.cluster, id.job.proc, id.attempt);
+}
+
+static bool parse_name(const char *name, struct claim_id *id)
+{
+    const char *dot = strrchr(name, '.');
+    g_autofree char *job = g_strndup(name, dot ? dot - name : 0);
+    guint64 attempt = 0;
+    if (!dot || !job_id_parse(job, &id->job) || id->job.proc == EVERY_PROC ||
+        !g_ascii_string_to_unsigned(dot + 1, 10, 1, INT32_MAX, &attempt, NULL))
+        return false;
+    id->attempt = (int32_t)attempt;
+    return true;
+}
+
+static int open_file(int spool, struct claim_id id, int flags)
+{
+    g_autofree char *name = name_of(id);
+    return openat(spool, name, flags | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+}
+
+int spool_open(const struct host_settings *host, struct error *err)
+{
+    g_autofree char *path = g_build_filename(host->spool_dir, "keeper", NULL);
+    int spool = g_mkdir_with_parents(path, S_IRWXU) == 0
+                    ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                    : -1;
+    if (spool >= 0 && flock(spool, LOCK_EX) == 0)
+        return spool;
+    error_errno(err, "cannot use %s", path);
+    if (spool >= 0)
+        close(spool);
+    return -1;
+}
+
+GArray *spool_list(int spool)
+{
+    GArray *ids = g_array_new(false, false, sizeof(struct claim_id));
+    struct dirent **entries = NULL;
+    int count = scandirat(spool, ".", &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        struct claim_id id;
+        if (parse_name(entries[i]->d_name, &id))
+            g_array_append_val(ids, id);
+        free(entries[i]);
+    }
+    free(entries);
+    return ids;
+}
+
+int spool_create(int spool, struct claim_id id)
+{
+    int file = open_file(spool, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+    if (file < 0 || flock(file, LOCK_EX) == 0)
+        return file;
+    close(file);
+    return -1;
+}
+
+bool spool_append(int file, const Keeper__State *news)
+{
+    g_autoptr(GByteArray) bytes = keeper_pack(&news->base);
+    errno = ENOSPC; /* what a short write means */
+    return write(file, bytes->data, bytes->len) == (ssize_t)bytes->len;
+}
+
+static Keeper__State *read_state(int file)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return NULL;
+    g_autofree uint8_t *bytes = g_malloc(status.st_size + 1);
+    ssize_t length = read(file, bytes, status.st_size);
+    return length < 0 ? NULL : keeper__state__unpack(NULL, length, bytes);
+}
+
+Keeper__State *spool_read(int spool, struct claim_id id)
+{
+    Keeper__State *state = NULL;
+    int file = open_file(spool, id, O_RDONLY);
+    if (file >= 0) {
+        state = read_state(file);
+        close(file);
+    }
+    return state ? state : keeper__state__unpack(NULL, 0, NULL);
+}
+
+bool spool_is_locked(int spool, struct claim_id id)
+{
+    int file = open_file(spool, id, O_RDONLY);
+    if (file < 0)
+        return false;
+    bool locked = flock(file, LOCK_SH | LOCK_NB) != 0;
+    close(file);
+    return locked;
+}
+
+void spool_remove(int spool, struct claim_id id)
+{
+    g_autofree char *name = name_of(id);
+    unlinkat(spool, name, 0);
+}

@@ -1,0 +1,36 @@
+/* launch.h: from a job's ad and its slot's to all that it takes to start the process.
+ *
+ * Like a core, this touches no file, clock or environment. */
+#pragma once
+
+#include "classad/ad.h"
+#include "common/error.h"
+#include "common/job.h"
+
+#define LAUNCH_JOB_AD_FILE ".job.ad"
+#define LAUNCH_MACHINE_AD_FILE ".machine.ad"
+
+struct launch_request {
+    const struct classad *job;
+    const struct classad *slot; /* claimed: see slot_ad_claimed() */
+    const char *scratch_dir;
+    int64_t now_ms;
+};
+
+struct launch {
+    char *directory;  /* the other paths may be relative to it */
+    char **arguments; /* the first is the executable */
+    char **environment;
+    char *input;
+    char *output;
+    char *error;
+    char *job_ad;     /* what goes into LAUNCH_JOB_AD_FILE in the scratch directory */
+    char *machine_ad; /* and into LAUNCH_MACHINE_AD_FILE */
+    int stop_signal;
+};
+
+/* NULL if the job is at fault; `hold` then says how, and `err` why. */
+struct launch *launch_create(const struct launch_request *request, enum hold_code *hold,
+                             struct error *err);
+void launch_destroy(struct launch *launch);
+DEFINE_OWNED(launch, launch_destroy)

@@ -1,0 +1,10 @@
+/* detect.h: what the startd finds out about the machine that it runs on. */
+#pragma once
+
+#include "startd/core/startd.h"
+
+/* The caller releases `machine->facts`; the name is borrowed from the settings. */
+bool detect_machine(const struct settings *settings, struct classad_context *context,
+                    struct machine_description *machine, struct error *err);
+
+struct machine_readings detect_readings(void);

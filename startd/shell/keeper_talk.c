@@ -1,0 +1,200 @@
+#include "startd/shell/keeper_talk.h"
+
+#include "classad/files.h"
+#include "common/slot_ad.h"
+#include "startd/keeper/protocol.h"
+#include "startd/launch/launch.h"
+
+static const enum claim_outcome outcomes[] = {
+    [KEEPER__OUTCOME__EXITED] = CLAIM_EXITED,   [KEEPER__OUTCOME__SIGNALLED] = CLAIM_SIGNALLED,
+    [KEEPER__OUTCOME__EVICTED] = CLAIM_EVICTED, [KEEPER__OUTCOME__REFUSED] = CLAIM_REFUSED,
+    [KEEPER__OUTCOME__FAILED] = CLAIM_FAILED,
+};
+
+/* What the keeper keeps for the next startd: the identity's text, a NUL, and the CLAIM. */
+static GString *encode_record(const struct wire *wire, const struct run_order *order)
+{
+    struct message message = {.kind = MESSAGE_CLAIM, .claim = order->claim};
+    g_autoptr(GBytes) claim = wire_encode(wire, &message);
+    GString *record = g_string_new(NULL);
+    classad_encode(record, order->identity);
+    g_string_append_c(record, '\0');
+    g_string_append_len(record, g_bytes_get_data(claim, NULL), (gssize)g_bytes_get_size(claim));
+    return record;
+}
+
+/* Returns the identity, or NULL if the record is damaged. `claim` is to be cleared either way. */
+static struct classad *decode_record(const struct wire *wire, ProtobufCBinaryData record,
+                                     struct message *claim)
+{
+    const uint8_t *nul = record.len ? memchr(record.data, '\0', record.len) : NULL;
+    if (!nul)
+        return NULL;
+    size_t text_length = nul - record.data;
+    struct message decoded;
+    struct error err;
+    if (!wire_decode(wire, nul + 1, record.len - text_length - 1, &decoded, &err))
+        return NULL;
+    *claim = decoded;
+    struct classad_error fault;
+    return claim->kind == MESSAGE_CLAIM
+               ? classad_decode(wire->context, (const char *)record.data, text_length, &fault)
+               : NULL;
+}
+
+static bool send_request(const struct keeper_talk *talk, const Keeper__Request *request)
+{
+    g_autoptr(GByteArray) bytes = keeper_pack(&request->base);
+    if (bytes->len > FRAME_LIMIT_BYTES)
+        return false;
+    link_send(talk->link, bytes->data, bytes->len);
+    return true;
+}
+
+static Keeper__File file_of(const char *name, char *content)
+{
+    Keeper__File file = KEEPER__FILE__INIT;
+    file.name = (char *)name;
+    file.content = content;
+    return file;
+}
+
+static Keeper__Run run_of(const struct launch *launch)
+{
+    Keeper__Run run = KEEPER__RUN__INIT;
+    run.directory = launch->directory;
+    run.arguments = launch->arguments;
+    run.n_arguments = g_strv_length(launch->arguments);
+    run.environment = launch->environment;
+    run.n_environment = g_strv_length(launch->environment);
+    run.input = launch->input;
+    run.output = launch->output;
+    run.error = launch->error;
+    run.stop_signal = launch->stop_signal;
+    return run;
+}
+
+static bool send_run(const struct keeper_talk *talk, const struct run_order *order,
+                     const struct launch *launch, struct error *err)
+{
+    g_autoptr(GString) record = encode_record(&talk->wire, order);
+    Keeper__Id id = keeper_id_from(order->claim.id);
+    Keeper__File job_ad = file_of(LAUNCH_JOB_AD_FILE, launch->job_ad);
+    Keeper__File machine_ad = file_of(LAUNCH_MACHINE_AD_FILE, launch->machine_ad);
+    Keeper__File *files[] = {&job_ad, &machine_ad};
+    Keeper__Run run = run_of(launch);
+    run.id = &id;
+    run.record = (ProtobufCBinaryData){record->len, (uint8_t *)record->str};
+    run.files = files;
+    run.n_files = G_N_ELEMENTS(files);
+    run.unattended_ms = order->unattended_ms;
+
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = KEEPER__REQUEST__WHAT_RUN;
+    request.run = &run;
+    return send_request(talk, &request) || error_set(err, "the job's ad is too large to start");
+}
+
+static void run_job(const struct keeper_talk *talk, const struct run_order *order, int64_t now_ms)
+{
+    const struct claim_message *claim = &order->claim;
+    g_autofree char *scratch_dir = keeper_scratch_path(talk->host, claim->id);
+    struct slot_claim tenant = {claim->id.job, claim->job, &claim->portion, order->identity,
+                                now_ms};
+    OWNED(classad) *slot = slot_ad_claimed(order->slot, talk->wire.kinds, &tenant);
+    classad_set_string(slot, "CondorScratchDir", scratch_dir);
+
+    struct error err;
+    enum hold_code hold = HOLD_FAILED_TO_CREATE_PROCESS;
+    struct launch_request request = {claim->job, slot, scratch_dir, now_ms};
+    OWNED(launch) *launch = launch_create(&request, &hold, &err);
+    if (launch && send_run(talk, order, launch, &err))
+        return;
+    struct ended_message failure = {
+        .id = claim->id,
+        .at_ms = now_ms,
+        .outcome = CLAIM_FAILED,
+        .code = (int32_t)hold,
+        .reason = err.cause,
+    };
+    startd_job_ended(talk->core, &failure);
+}
+
+void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_action *action,
+                         int64_t now_ms)
+{
+    if (action->kind == STARTD_RUN) {
+        run_job(talk, &action->run, now_ms);
+        return;
+    }
+    static const Keeper__Request__WhatCase cases[] = {
+        [STARTD_INTERRUPT] = KEEPER__REQUEST__WHAT_INTERRUPT,
+        [STARTD_KILL] = KEEPER__REQUEST__WHAT_KILL,
+        [STARTD_FORGET] = KEEPER__REQUEST__WHAT_FORGET,
+    };
+    Keeper__Id id = keeper_id_from(action->id);
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = cases[action->kind];
+    request.interrupt = request.kill = request.forget = &id;
+    send_request(talk, &request);
+}
+
+static void hear_result(const struct keeper_talk *talk, struct claim_id id,
+                        const Keeper__Result *result)
+{
+    bool known =
+        result->outcome >= KEEPER__OUTCOME__EXITED && result->outcome < G_N_ELEMENTS(outcomes);
+    struct ended_message ended = {
+        .id = id,
+        .at_ms = result->at_ms,
+        .outcome = known ? outcomes[result->outcome] : CLAIM_EVICTED,
+        .code = result->code,
+        .subcode = result->subcode,
+        .reason = result->reason,
+        .user_cpu_ms = result->user_cpu_ms,
+        .system_cpu_ms = result->system_cpu_ms,
+        .peak_memory_kib = result->peak_memory_kib,
+    };
+    startd_job_ended(talk->core, &ended);
+}
+
+static void hear_state(const struct keeper_talk *talk, const Keeper__Job *job)
+{
+    struct claim_id id = keeper_id_to(job->id);
+    if (job->state->has_started_ms) {
+        g_autofree char *scratch_dir = keeper_scratch_path(talk->host, id);
+        startd_job_started(talk->core, id, scratch_dir, job->state->started_ms);
+    }
+    if (job->state->result)
+        hear_result(talk, id, job->state->result);
+}
+
+static void hear_held(const struct keeper_talk *talk, const Keeper__Job *job)
+{
+    AUTO_MESSAGE message = {0};
+    OWNED(classad) *identity = decode_record(&talk->wire, job->state->record, &message);
+    startd_adopt(talk->core, keeper_id_to(job->id), identity ? &message.claim : NULL, identity);
+    hear_state(talk, job);
+}
+
+bool keeper_talk_hear(const struct keeper_talk *talk, const uint8_t *bytes, size_t length,
+                      int64_t now_ms)
+{
+    g_autoptr(Keeper__Report) report = keeper__report__unpack(NULL, length, bytes);
+    switch (report ? report->what_case : KEEPER__REPORT__WHAT__NOT_SET) {
+    case KEEPER__REPORT__WHAT_HELD:
+        hear_held(talk, report->held);
+        return true;
+    case KEEPER__REPORT__WHAT_READY_UNATTENDED_SINCE_MS:
+        startd_keeper_ready(talk->core, report->ready_unattended_since_ms, now_ms);
+        return true;
+    case KEEPER__REPORT__WHAT_CHANGED:
+        hear_state(talk, report->changed);
+        return true;
+    case KEEPER__REPORT__WHAT_CLOSING:
+        startd_keeper_lost(talk->core, now_ms);
+        return true;
+    default:
+        return false;
+    }
+}
