@@ -1,0 +1,13 @@
+keeper_program = declare_dependency(
+  compile_args: '-DKEEPER_PROGRAM="@0@"'.format(croft_keeper.full_path()),
+)
+
+unit_tests += {
+  'startd_claims': {'sources': files('claims.c', 'rig.c'), 'dependencies': [startd_core]},
+  'startd_slots': {'sources': files('slots.c', 'rig.c'), 'dependencies': [startd_core]},
+  'startd_launch': {'sources': files('launch.c'), 'dependencies': [startd_launch]},
+  'startd_keeper': {
+    'sources': files('keeper.c', 'keeper_rig.c'),
+    'dependencies': [keeper_program, keeper_protocol],
+  },
+}
