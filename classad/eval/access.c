@@ -3,37 +3,46 @@
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
 
+enum {
+    FREE_NAME_BYTES = 256, /* only a longer name costs anything to compare */
+    HOP_COST_BYTES = 16,   /* from a nested ad to the one around it */
+};
+
 /* An attribute and the scope that holds it, or else, with neither, a word or nothing. */
 struct meaning {
     const struct classad_expr *expr;
     const struct classad_scope *scope;
 };
 
-static struct meaning find_in(const struct classad_scope *scope, const struct classad_string *name)
+static struct meaning find_in(struct evaluation *evaluation, const struct classad_scope *scope,
+                              const struct classad_string *name)
 {
-    return (struct meaning){scope ? classad_find(scope->ad, name) : NULL, scope};
+    bool paid = name->length < FREE_NAME_BYTES || evaluation_spend(evaluation, name->length);
+    return (struct meaning){scope && paid ? classad_find(scope->ad, name) : NULL, scope};
 }
 
 /* TARGET is the one word that an attribute of an enclosing ad can hide. */
-static struct meaning find_outwards(const struct classad_scope *scope,
+static struct meaning find_outwards(struct evaluation *evaluation,
+                                    const struct classad_scope *scope,
                                     const struct classad_string *name)
 {
-    struct meaning found = find_in(scope, name);
+    struct meaning found = find_in(evaluation, scope, name);
     if (found.expr || !scope->enclosing)
         return found;
     enum classad_word word = classad_string_word(name);
-    while (!found.expr && found.scope->enclosing && (word == WORD_NONE || word == WORD_TARGET))
-        found = find_in(found.scope->enclosing, name);
+    while (!found.expr && found.scope->enclosing && (word == WORD_NONE || word == WORD_TARGET) &&
+           evaluation_spend(evaluation, HOP_COST_BYTES))
+        found = find_in(evaluation, found.scope->enclosing, name);
     return found;
 }
 
-static struct meaning find_bare(const struct classad_scope *scope,
+static struct meaning find_bare(struct evaluation *evaluation, const struct classad_scope *scope,
                                 const struct classad_string *name)
 {
-    struct meaning found = find_outwards(scope, name);
+    struct meaning found = find_outwards(evaluation, scope, name);
     if (found.expr || scope->enclosing || classad_string_word(name) != WORD_NONE)
         return found;
-    return find_in(scope->target, name);
+    return find_in(evaluation, scope->target, name);
 }
 
 static struct classad_value record_or_undefined(const struct classad_scope *scope)
@@ -72,7 +81,7 @@ struct classad_value evaluation_name(struct evaluation *evaluation,
                                      const struct classad_string *name,
                                      const struct classad_scope *scope)
 {
-    return value_of(evaluation, find_bare(scope, name), name, scope);
+    return value_of(evaluation, find_bare(evaluation, scope, name), name, scope);
 }
 
 /* In a match the outermost scope is the one that joins the two ads, and it has no attributes. */
@@ -80,7 +89,7 @@ struct classad_value evaluation_root_name(struct evaluation *evaluation,
                                           const struct classad_string *name,
                                           const struct classad_scope *scope)
 {
-    while (scope->enclosing)
+    while (scope->enclosing && evaluation_spend(evaluation, HOP_COST_BYTES))
         scope = scope->enclosing;
     return scope->target ? CLASSAD_UNDEFINED_VALUE : evaluation_name(evaluation, name, scope);
 }
@@ -107,9 +116,11 @@ static struct classad_value select_from_each(struct evaluation *evaluation,
         .count = list->count,
         .values = evaluation_take(evaluation, list->count * sizeof(struct classad_value)),
     };
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
         selected->values[i] =
             evaluation_select(evaluation, evaluation_element(evaluation, list, i), name);
+        evaluation_spend_on(evaluation, selected->values[i]);
+    }
     evaluation->nesting_left++;
     return (struct classad_value){.type = CLASSAD_LIST, .list = selected};
 }
@@ -118,7 +129,8 @@ struct classad_value evaluation_select(struct evaluation *evaluation, struct cla
                                        const struct classad_string *name)
 {
     if (base.type == CLASSAD_RECORD)
-        return value_of(evaluation, find_outwards(base.record, name), name, base.record);
+        return value_of(evaluation, find_outwards(evaluation, base.record, name), name,
+                        base.record);
     if (base.type == CLASSAD_LIST)
         return select_from_each(evaluation, base.list, name);
     return base.type == CLASSAD_UNDEFINED ? base : CLASSAD_ERROR_VALUE;
@@ -136,17 +148,18 @@ struct classad_value evaluation_subscript(struct evaluation *evaluation, struct 
         return evaluation_element(evaluation, base.list, (size_t)index.integer);
     if (base.type != CLASSAD_RECORD || index.type != CLASSAD_STRING)
         return CLASSAD_ERROR_VALUE;
-    const struct classad_expr *expr = classad_find(base.record->ad, index.string);
+    const struct classad_expr *expr = find_in(evaluation, base.record, index.string).expr;
     return expr ? evaluation_run(evaluation, expr, base.record) : CLASSAD_UNDEFINED_VALUE;
 }
 
 struct classad_value evaluation_element(struct evaluation *evaluation,
                                         const struct classad_list *list, size_t index)
 {
-    if (!evaluation_spend(evaluation, sizeof(struct classad_value)))
-        return CLASSAD_ERROR_VALUE;
-    return list->exprs ? evaluation_run(evaluation, list->exprs[index], list->scope)
-                       : list->values[index];
+    struct classad_value element = list->exprs
+                                       ? evaluation_run(evaluation, list->exprs[index], list->scope)
+                                       : list->values[index];
+    bool paid = evaluation_spend(evaluation, sizeof element + evaluation_string_bytes(element));
+    return paid ? element : CLASSAD_ERROR_VALUE;
 }
 
 const struct classad_expr *evaluation_resolve(struct evaluation *evaluation,
@@ -156,11 +169,11 @@ const struct classad_expr *evaluation_resolve(struct evaluation *evaluation,
 {
     struct meaning found = {0};
     if (reference->kind == NODE_NAME) {
-        found = find_bare(scope, reference->name);
+        found = find_bare(evaluation, scope, reference->name);
     } else if (reference->kind == NODE_SELECT) {
         struct classad_value base = evaluation_run(evaluation, reference->children[0], scope);
         if (base.type == CLASSAD_RECORD)
-            found = find_outwards(base.record, reference->name);
+            found = find_outwards(evaluation, base.record, reference->name);
     }
     *found_in = found.scope;
     return found.expr;

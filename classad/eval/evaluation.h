@@ -22,7 +22,7 @@ bool classad_eval_within(const struct classad_expr *expr, struct classad_env env
 struct classad_value evaluation_run(struct evaluation *evaluation, const struct classad_expr *expr,
                                     const struct classad_scope *scope);
 
-/* The element at `index`, evaluated where the list stands. */
+/* The element at `index`, evaluated where the list stands. Reading it is paid for. */
 struct classad_value evaluation_element(struct evaluation *evaluation,
                                         const struct classad_list *list, size_t index);
 

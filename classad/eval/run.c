@@ -19,6 +19,23 @@ static struct classad_value record_at(struct evaluation *evaluation,
     return (struct classad_value){.type = CLASSAD_RECORD, .record = inner};
 }
 
+static struct classad_value apply(struct evaluation *evaluation, enum classad_operator op,
+                                  struct classad_value left, struct classad_value right)
+{
+    if (left.type == CLASSAD_STRING)
+        evaluation_spend(evaluation, MIN(left.string->length, evaluation_string_bytes(right)));
+    return classad_apply_binary(op, left, right);
+}
+
+/* Pays for the reading of string arguments, so that no function need. */
+static struct classad_value invoke(const struct function *function, const struct call *call)
+{
+    for (size_t i = 0; i < call->count; i++)
+        if (!evaluation_spend(call->evaluation, evaluation_string_bytes(call->args[i])))
+            return CLASSAD_ERROR_VALUE;
+    return function->run(call);
+}
+
 static struct classad_value execute(struct evaluation *evaluation, const struct instruction *code,
                                     const struct classad_scope *scope)
 {
@@ -63,10 +80,10 @@ static struct classad_value execute(struct evaluation *evaluation, const struct 
             break;
         case DO_BINARY:
             end--;
-            end[-1] = classad_apply_binary(now->op, end[-1], *end);
+            end[-1] = apply(evaluation, now->op, end[-1], *end);
             break;
         case DO_BINARY_CONSTANT:
-            end[-1] = classad_apply_binary(now->op, end[-1], now->node->literal);
+            end[-1] = apply(evaluation, now->op, end[-1], now->node->literal);
             break;
         case DO_SHORT_CIRCUIT:
             if (classad_short_circuits(now->op, &end[-1]))
@@ -85,18 +102,20 @@ static struct classad_value execute(struct evaluation *evaluation, const struct 
         case DO_QUOTE:
             quoted = now->node;
             break;
-        case DO_CALL:
+        case DO_CALL: {
             end -= now->operand;
-            *end = now->function->run(&(struct call){
+            struct call call = {
                 .evaluation = evaluation,
                 .scope = scope,
                 .quoted = g_steal_pointer(&quoted),
                 .args = end,
                 .count = now->operand,
                 .variant = now->function->variant,
-            });
+            };
+            *end = invoke(now->function, &call);
             end++;
             break;
+        }
         case DO_RETURN:
             evaluation->stack = bottom;
             return *bottom;
