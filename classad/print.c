@@ -37,10 +37,20 @@ static const char *const spellings[] = {
     [OP_DEFAULT_LOOSE] = " ? : ",
 };
 
-static const char *spelling(enum classad_operator op, enum classad_style style)
+static bool has_operator(const struct classad_expr *expr)
 {
+    return expr->kind == NODE_UNARY || expr->kind == NODE_BINARY || expr->kind == NODE_CONDITIONAL;
+}
+
+/* HTCondor always closes the gap in `? :`, but that regroups a + b ? : c. */
+static const char *spelling(const struct classad_expr *binary, enum classad_style style)
+{
+    enum classad_operator op = binary->op;
     if (style == CLASSAD_STYLE_NEW && (op == OP_IS || op == OP_IS_NOT))
         return op == OP_IS ? " is " : " isnt ";
+    if (op == OP_DEFAULT_LOOSE && style != CLASSAD_STYLE_EXACT &&
+        !has_operator(binary->children[0]) && !has_operator(binary->children[1]))
+        op = OP_DEFAULT;
     return spellings[op];
 }
 
@@ -113,13 +123,13 @@ static void print_abstime(GString *out, struct classad_value value)
     struct tm parts = {0};
     char text[64];
     gmtime_r(&local, &parts);
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &parts);
+    strftime(text, sizeof text, "%04Y-%m-%dT%H:%M:%S", &parts);
     int minutes = abs(value.utc_offset_s / 60);
     g_string_append_printf(out, "absTime(\"%s%c%02d:%02d\")", text,
-                           value.utc_offset_s < 0 ? '-' : '+', minutes / 60, minutes % 60);
+                           value.utc_offset_s > 0 ? '+' : '-', minutes / 60, minutes % 60);
 }
 
-/* [-][[[days+]hours:]minutes:]seconds, the first part without padding. */
+/* [-][[[days+]hours:]minutes:]seconds */
 static void print_reltime(GString *out, double span_s)
 {
     double rest = fabs(span_s);
@@ -130,11 +140,26 @@ static void print_reltime(GString *out, double span_s)
     if (rest >= 86400)
         g_string_append_printf(out, "%.0f+", days);
     if (rest >= 3600)
-        g_string_append_printf(out, "%0*.0f:", rest >= 86400 ? 2 : 1, hours);
+        g_string_append_printf(out, "%02.0f:", hours);
     if (rest >= 60)
-        g_string_append_printf(out, "%0*.0f:", rest >= 3600 ? 2 : 1, minutes);
-    g_string_append_printf(out, "%s%s\")", rest >= 60 && seconds < 10 ? "0" : "",
+        g_string_append_printf(out, "%02.0f:", minutes);
+    g_string_append_printf(out, "%s%s\")", seconds < 10 && seconds == floor(seconds) ? "0" : "",
                            g_ascii_formatd(text, sizeof text, "%g", seconds));
+}
+
+/* The usual text rounds a span's seconds and an instant's offset. */
+static void print_time(GString *out, struct classad_value time, enum classad_style style)
+{
+    if (time.type == CLASSAD_ABSTIME && style == CLASSAD_STYLE_EXACT) {
+        g_string_append_printf(out, "absTime(%" PRId64 ",%d)", time.integer, time.utc_offset_s);
+    } else if (time.type == CLASSAD_ABSTIME) {
+        print_abstime(out, time);
+    } else if (style == CLASSAD_STYLE_EXACT) {
+        print_real(g_string_append(out, "relTime("), time.real, style);
+        g_string_append_c(out, ')');
+    } else {
+        print_reltime(out, time.real);
+    }
 }
 
 static void print_joined(GString *out, struct classad_expr *const *exprs, size_t count,
@@ -213,10 +238,8 @@ void classad_print_value(GString *out, struct classad_value value, enum classad_
             print_escaped(out, value.string->text, '"');
         break;
     case CLASSAD_ABSTIME:
-        print_abstime(out, value);
-        break;
     case CLASSAD_RELTIME:
-        print_reltime(out, value.real);
+        print_time(out, value, style);
         break;
     case CLASSAD_LIST:
         print_list(out, value.list, style);
@@ -246,7 +269,8 @@ static void print_unary(GString *out, const struct classad_expr *expr, enum clas
 static void print_selection(GString *out, const struct classad_expr *expr, enum classad_style style)
 {
     const struct classad_expr *base = expr->children[0];
-    print_between(out, "", base, base->kind == NODE_LITERAL ? " ." : ".", style);
+    bool after_integer = base->kind == NODE_LITERAL && base->literal.type == CLASSAD_INTEGER;
+    print_between(out, "", base, after_integer ? " ." : ".", style);
     classad_print_name(out, expr->name);
 }
 
@@ -278,7 +302,7 @@ void classad_print(GString *out, const struct classad_expr *expr, enum classad_s
         print_unary(out, expr, style);
         break;
     case NODE_BINARY:
-        print_between(out, "", children[0], spelling(expr->op, style), style);
+        print_between(out, "", children[0], spelling(expr, style), style);
         classad_print(out, children[1], style);
         break;
     case NODE_CONDITIONAL:

@@ -83,8 +83,12 @@ static struct classad_value to_number(struct classad_value value)
 
 struct classad_value call_to_real(struct classad_value value)
 {
-    value = to_number(value);
-    return value.type == CLASSAD_INTEGER ? classad_real((double)value.integer) : value;
+    struct classad_value number = to_number(value);
+    if (number.type != CLASSAD_INTEGER)
+        return number;
+    /* An integer cannot keep the sign of "-0". */
+    return classad_real(value.type == CLASSAD_STRING ? g_ascii_strtod(value.string->text, NULL)
+                                                     : (double)number.integer);
 }
 
 struct classad_value call_to_integer(struct classad_value value)

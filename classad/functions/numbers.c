@@ -55,10 +55,11 @@ static struct classad_value integer_multiple(int64_t number, int64_t step)
 
 static struct classad_value next_multiple(struct classad_value number, struct classad_value step)
 {
+    const double negligible_step = 1e-8; /* as in HTCondor */
     struct classad_value real_step = call_to_real(step);
     if (real_step.type != CLASSAD_REAL)
         return CLASSAD_ERROR_VALUE;
-    if (real_step.real == 0)
+    if (fabs(real_step.real) <= negligible_step)
         return number;
     if (number.type == CLASSAD_INTEGER && step.type == CLASSAD_INTEGER)
         return integer_multiple(number.integer, step.integer);

@@ -101,6 +101,8 @@ static struct classad_value time_arithmetic(enum classad_operator op, struct cla
         return shifted_instant(b, a.real);
     if (op == OP_SUBTRACT && a.type == CLASSAD_ABSTIME && b.type == CLASSAD_ABSTIME)
         return reltime((double)a.integer - (double)b.integer);
+    if (a.type == CLASSAD_BOOLEAN || b.type == CLASSAD_BOOLEAN)
+        return CLASSAD_ERROR_VALUE;
     if (op == OP_MULTIPLY && classad_is_number(a) && b.type == CLASSAD_RELTIME)
         return reltime(classad_number_or(a, 0) * b.real);
     if (op == OP_MULTIPLY && a.type == CLASSAD_RELTIME && classad_is_number(b))
