@@ -5,7 +5,7 @@
 #include "classad/syntax/intern.h"
 
 enum {
-    MAX_LINES = 16 << 10,
+    MAX_LINES = 32 << 10,
     MAX_TEXT_BYTES = 1 << 20,
     SLOT_COUNT = 2 * MAX_LINES,
 };

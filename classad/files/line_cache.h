@@ -1,6 +1,6 @@
 /* line_cache.h: what text seen lately was found to mean.
  *
- * Nine lines in ten of a dump occur in an earlier ad too, and cost one look-up here instead of a
+ * Most lines of a dump occur in an earlier ad too, and cost one look-up here instead of a
  * parse. The cache is small, and is emptied when full. */
 #pragma once
 

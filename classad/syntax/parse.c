@@ -5,7 +5,8 @@
 #include "classad/syntax/intern.h"
 
 enum {
-    QUOTED_TOKEN_LIMIT = 40
+    QUOTED_TOKEN_LIMIT = 40,
+    SAFE_DIGITS = 18, /* that always fit in 64 bits */
 };
 
 static int line_at(const char *text, size_t offset)
@@ -100,6 +101,34 @@ static bool is_acceptable(const char *text, size_t length, struct classad_error 
     return true;
 }
 
+static bool is_plain_string(const char *text, size_t length)
+{
+    return length >= 2 && *text == '"' && memchr(text + 1, '"', length - 1) == text + length - 1 &&
+           !memchr(text, '\\', length);
+}
+
+/* Most lines that differ between ads hold a count, a time or a name: those need no scanner. */
+static struct classad_expr *plain_literal(struct classad_context *context, const char *text,
+                                          size_t length)
+{
+    for (; length > 0 && *text == ' '; length--)
+        text++;
+    if (is_plain_string(text, length)) {
+        struct classad_string string = {.text = text + 1, .length = (uint32_t)length - 2};
+        return classad_expr_from_value(
+            context, (struct classad_value){.type = CLASSAD_STRING, .string = &string});
+    }
+    if (length == 0 || length > SAFE_DIGITS || (*text == '0' && length > 1))
+        return NULL;
+    int64_t integer = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (!g_ascii_isdigit(text[i]))
+            return NULL;
+        integer = 10 * integer + (text[i] - '0');
+    }
+    return classad_expr_from_value(context, classad_integer(integer));
+}
+
 struct classad_expr *classad_parse(struct classad_context *context, const char *text, size_t length,
                                    enum classad_syntax syntax, struct classad_error *err)
 {
@@ -107,6 +136,9 @@ struct classad_expr *classad_parse(struct classad_context *context, const char *
         return NULL;
     while (length > 0 && g_ascii_isspace(text[length - 1]))
         length--;
+    struct classad_expr *plain = plain_literal(context, text, length);
+    if (plain)
+        return plain;
 
     g_autoptr(GPtrArray) made = g_ptr_array_new_full(16, (GDestroyNotify)classad_expr_release);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
