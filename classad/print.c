@@ -191,10 +191,16 @@ static int compare_lengths(gconstpointer left, gconstpointer right)
     return (a->name->length > b->name->length) - (a->name->length < b->name->length);
 }
 
+GArray *classad_sorted_by_length(const struct classad *ad)
+{
+    GArray *attributes = classad_sorted(ad);
+    g_array_sort(attributes, compare_lengths); /* stable, so alphabetical within a length */
+    return attributes;
+}
+
 void classad_print_record(GString *out, const struct classad *ad, enum classad_style style)
 {
-    g_autoptr(GArray) attributes = classad_sorted(ad);
-    g_array_sort(attributes, compare_lengths); /* stable, so alphabetical within a length */
+    g_autoptr(GArray) attributes = classad_sorted_by_length(ad);
     g_string_append(out, "[ ");
     for (size_t i = 0; i < attributes->len; i++) {
         struct classad_attribute attribute = g_array_index(attributes, struct classad_attribute, i);

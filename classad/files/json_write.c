@@ -10,15 +10,30 @@
 #include "classad/print.h"
 #include "classad/syntax/node.h"
 
-static void append_string(GString *out, const char *before, const char *text, const char *after)
+static bool needs_no_escape(const char *text)
 {
+    while (g_ascii_isprint(*text) && *text != '"' && *text != '\\')
+        text++;
+    return !*text;
+}
+
+static void append_escaped(GString *out, const char *text)
+{
+    if (needs_no_escape(text)) {
+        g_string_append(out, text);
+        return;
+    }
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     json_auto_t *string = json_string(valid);
     char *quoted = json_dumps(string, JSON_ENCODE_ANY);
-    g_string_append(g_string_append_c(out, '"'), before);
     g_string_append_len(out, quoted + 1, (gssize)strlen(quoted) - 2);
-    g_string_append_c(g_string_append(out, after), '"');
     free(quoted);
+}
+
+static void append_string(GString *out, const char *text)
+{
+    append_escaped(g_string_append_c(out, '"'), text);
+    g_string_append_c(out, '"');
 }
 
 /* False if JSON has no such value. */
@@ -27,7 +42,7 @@ static bool append_scalar(GString *out, struct classad_value value)
     if (value.type == CLASSAD_UNDEFINED)
         g_string_append(out, "null");
     else if (value.type == CLASSAD_STRING && g_utf8_validate(value.string->text, -1, NULL))
-        append_string(out, "", value.string->text, "");
+        append_string(out, value.string->text);
     else if (isfinite(classad_number_or(value, NAN)))
         classad_print_value(out, value, CLASSAD_STYLE_LONG);
     else
@@ -46,12 +61,12 @@ static void append_value(GString *out, const struct classad_expr *expr, int dept
 
 static void append_object(GString *out, const struct classad *ad, int depth)
 {
-    g_autoptr(GArray) attributes = classad_sorted(ad);
+    g_autoptr(GArray) attributes = depth ? classad_sorted_by_length(ad) : classad_sorted(ad);
     g_string_append_c(out, '{');
     for (size_t i = 0; i < attributes->len; i++) {
         struct classad_attribute attribute = g_array_index(attributes, struct classad_attribute, i);
         new_line(out, i > 0, depth + 1);
-        append_string(out, "", attribute.name->text, "");
+        append_string(out, attribute.name->text);
         append_value(g_string_append(out, ": "), attribute.expr, depth + 1);
     }
     new_line(out, false, depth);
@@ -78,7 +93,8 @@ static void append_value(GString *out, const struct classad_expr *expr, int dept
     } else if (expr->kind != NODE_LITERAL || !append_scalar(out, expr->literal)) {
         g_autoptr(GString) text = g_string_new(NULL);
         classad_print(text, expr, CLASSAD_STYLE_NEW);
-        append_string(out, "\\/Expr(", text->str, ")\\/");
+        append_escaped(g_string_append(out, "\"\\/Expr("), text->str);
+        g_string_append(out, ")\\/\"");
     }
 }
 

@@ -19,6 +19,7 @@ struct pattern {
     char *text;
     uint32_t flags;
     pcre2_code *code; /* NULL if the text is faulty */
+    bool metered; /* it reports each item that it tries, which makes its code four times larger */
     size_t size_bytes;
     uint32_t group_count;
     struct classad_pattern_cache *cache;
@@ -73,16 +74,23 @@ static struct classad_pattern_cache *cache_of(struct classad_context *context)
     return context->patterns = cache;
 }
 
+static pcre2_code *code_for(const char *text, uint32_t flags)
+{
+    int fault = 0;
+    size_t fault_at = 0;
+    return pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, flags | PCRE2_NEVER_UTF, &fault,
+                         &fault_at, NULL);
+}
+
 static struct pattern *compile(struct classad_pattern_cache *cache, const char *text,
                                uint32_t flags)
 {
     struct pattern *pattern = g_new(struct pattern, 1);
     *pattern = (struct pattern){.text = g_strdup(text), .flags = flags, .cache = cache};
-    int fault = 0;
-    size_t fault_at = 0;
-    pattern->code =
-        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                      flags | PCRE2_AUTO_CALLOUT | PCRE2_NEVER_UTF, &fault, &fault_at, NULL);
+    pattern->code = code_for(text, flags | PCRE2_AUTO_CALLOUT);
+    pattern->metered = pattern->code != NULL;
+    if (!pattern->metered)
+        pattern->code = code_for(text, flags);
     if (pattern->code) {
         pcre2_pattern_info(pattern->code, PCRE2_INFO_SIZE, &pattern->size_bytes);
         pcre2_pattern_info(pattern->code, PCRE2_INFO_CAPTURECOUNT, &pattern->group_count);
@@ -139,12 +147,27 @@ static int pay_for_item(pcre2_callout_block *item, void *arg)
     return evaluation_spend(meter->evaluation, cost_bytes) ? 0 : PCRE2_ERROR_CALLOUT;
 }
 
+/* A pattern too large to be metered, such as a list of a thousand hosts, may go through itself
+ * once from each position, and pays for that in advance. */
+static uint32_t prepaid_tries(const struct pattern *pattern, struct evaluation *evaluation,
+                              size_t positions)
+{
+    double cost_bytes = (double)pattern->size_bytes * (double)positions *
+                        (1 + (double)positions / UNSEEN_WORK_DIVISOR);
+    bool paid = evaluation_spend(evaluation, (size_t)MIN(cost_bytes, INT32_MAX));
+    return paid ? (uint32_t)pattern->size_bytes : 0;
+}
+
 struct classad_value pattern_search(struct pattern *pattern, struct evaluation *evaluation,
                                     const struct classad_string *subject, size_t from,
                                     bool moving_on)
 {
     struct classad_pattern_cache *cache = pattern->cache;
     struct meter meter = {evaluation, from};
+    size_t positions = subject->length - from + 1;
+    pcre2_set_match_limit(cache->limits, pattern->metered
+                                             ? UINT32_MAX
+                                             : prepaid_tries(pattern, evaluation, positions));
     pcre2_set_callout(cache->limits, pay_for_item, &meter);
     int outcome = pcre2_match(pattern->code, (PCRE2_SPTR)subject->text, subject->length, from,
                               moving_on ? PCRE2_NOTEMPTY_ATSTART : 0, cache->match, cache->limits);

@@ -54,5 +54,8 @@ struct classad_expr *classad_node(struct classad_context *context, enum node_kin
                                   struct classad_expr *const *children, size_t count);
 struct classad_expr *classad_node_record(const struct classad *ad);
 
+/* As classad_sorted(), but shorter names first: the order in which a record prints. */
+GArray *classad_sorted_by_length(const struct classad *ad);
+
 /* The expression inside any parentheses. */
 const struct classad_expr *classad_node_bare(const struct classad_expr *expr);
