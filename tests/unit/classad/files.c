@@ -1,0 +1,235 @@
+/* Ads written and read again. Faulty files are tried through `croft eval`. */
+#include "classad/files.h"
+
+#include "classad/eval.h"
+#include "tests/unit/classad/fixture.h"
+
+static const enum classad_format formats[] = {CLASSAD_FORMAT_LONG, CLASSAD_FORMAT_NEW,
+                                              CLASSAD_FORMAT_JSON};
+
+/* With `lines`, also appends the line on which each ad begins. */
+static GPtrArray *read_ads(struct classad_context *context, const char *text, GString *lines)
+{
+    FILE *stream = fmemopen((char *)text, strlen(text), "r");
+    OWNED(classad_reader) *reader = classad_reader_create(context, stream);
+    GPtrArray *ads = classad_array_create();
+    struct classad_error err = {0};
+    for (struct classad *ad; classad_reader_next(reader, &ad, &err) && ad;) {
+        g_ptr_array_add(ads, ad);
+        if (lines)
+            g_string_append_printf(lines, "%d ", classad_reader_line(reader));
+    }
+    g_assert_cmpstr(err.cause, ==, "");
+    fclose(stream);
+    return ads;
+}
+
+static char *write_ads(const GPtrArray *ads, enum classad_format format)
+{
+    struct classad_writer writer = {.format = format, .out = g_string_new(NULL)};
+    for (size_t i = 0; i < ads->len; i++)
+        classad_writer_add(&writer, ads->pdata[i]);
+    classad_writer_finish(&writer);
+    return g_string_free(writer.out, false);
+}
+
+static GPtrArray *one_ad(struct classad_context *context, const char *text)
+{
+    GPtrArray *ads = classad_array_create();
+    g_ptr_array_add(ads, ad_from(context, text));
+    return ads;
+}
+
+static void assert_survives(struct classad_context *context, const GPtrArray *ads,
+                            enum classad_format format)
+{
+    g_autofree char *text = write_ads(ads, format);
+    g_autoptr(GPtrArray) again = read_ads(context, text, NULL);
+    g_assert_cmpuint(again->len, ==, ads->len);
+    for (size_t i = 0; i < ads->len; i++)
+        g_assert_true(classad_equal(again->pdata[i], ads->pdata[i]));
+}
+
+static void real_dumps_are_written_back_byte_for_byte(struct classad_context *context)
+{
+    static const char *const dumps[] = {
+        SAMPLES "/condor_history-long.ads", SAMPLES "/condor_q-long.ads",
+        SAMPLES "/condor_status-long.ads",  SAMPLES "/condor_q.json",
+        SAMPLES "/condor_status.json",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(dumps); i++) {
+        g_autofree char *dump = NULL;
+        g_assert_true(g_file_get_contents(dumps[i], &dump, NULL, NULL));
+        g_autoptr(GPtrArray) ads = read_ads(context, dump, NULL);
+        bool is_json = g_str_has_suffix(dumps[i], ".json");
+        g_autofree char *written =
+            write_ads(ads, is_json ? CLASSAD_FORMAT_JSON : CLASSAD_FORMAT_LONG);
+        g_assert_cmpstr(written, ==, dump);
+        for (size_t format = 0; format < G_N_ELEMENTS(formats); format++)
+            assert_survives(context, ads, formats[format]);
+    }
+}
+
+static void awkward_values_survive_every_form(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) ads = one_ad(
+        context, "[ Plain = \"/Expr(1)/\"; Latin = \"caf\\351\"; Utf8 = \"caf\\303\\251\";"
+                 "  Path = \"C:\\\\dir\\\\\"; Quoted = \"a\\\\\\\"]b\"; 'odd = \\'name\\n' = 1;"
+                 "  'true' = error; None = undefined; Least = -9223372036854775808; Big = 1e300;"
+                 "  Whole = 2.0; Nested = { {}, [], [ a = { 1 + b } ] }; Gap = a + b ? : c ]");
+    for (size_t format = 0; format < G_N_ELEMENTS(formats); format++)
+        assert_survives(context, ads, formats[format]);
+}
+
+static void no_ads_are_still_valid_json(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) none = classad_array_create();
+    g_autofree char *text = write_ads(none, CLASSAD_FORMAT_JSON);
+    g_assert_cmpstr(text, ==, "[\n]\n");
+    assert_survives(context, none, CLASSAD_FORMAT_JSON);
+    assert_survives(context, none, CLASSAD_FORMAT_NEW);
+}
+
+static void json_spells_what_it_lacks_as_expressions(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) ads = one_ad(context, "[ Latin = \"\\351\"; Low = -1e999 ]");
+    g_autofree char *text = write_ads(ads, CLASSAD_FORMAT_JSON);
+    g_assert_cmpstr(text, ==,
+                    "[\n{\n"
+                    "  \"Latin\": \"\\/Expr(\\\"\\\\351\\\")\\/\",\n"
+                    "  \"Low\": \"\\/Expr(real(\\\"-INF\\\"))\\/\"\n"
+                    "}\n]\n");
+}
+
+static void json_nests_shorter_names_first_as_htcondor_does(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) ads = one_ad(context, "[ b = 1; aa = [ aa = 2; b = 3 ] ]");
+    g_autofree char *text = write_ads(ads, CLASSAD_FORMAT_JSON);
+    g_assert_cmpstr(text, ==,
+                    "[\n{\n  \"aa\": {\n    \"b\": 3,\n    \"aa\": 2\n  },\n  \"b\": 1\n}\n]\n");
+}
+
+static void a_line_break_in_a_string_forges_no_attribute(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) ads = one_ad(context, "[ Note = \"x\\\"\\nOwner = \\\"root\" ]");
+    g_autofree char *text = write_ads(ads, CLASSAD_FORMAT_LONG);
+    g_assert_cmpstr(text, ==, "Note = \"x\\\"\\nOwner = \\\"root\"\n\n");
+    assert_survives(context, ads, CLASSAD_FORMAT_NEW);
+    assert_survives(context, ads, CLASSAD_FORMAT_JSON);
+}
+
+static void each_ad_knows_its_line(struct classad_context *context)
+{
+    static const char *const cases[][2] = {
+        {"\n-- Schedd: a\n# note\nA = 1\n\n\nA = 2\n*** Offset = 0\nA = 3", "4 7 9 "},
+        {"{\n[ a = \"]\"; /* ] */\n b = 2 ]\n,\n[ a = 2 ] }", "2 5 "},
+        {"// note\n[ a = 1 ]\n\n[ a = 2 ][ a = 3 ]", "2 4 4 "},
+        {"[\n{\"a\":\n1},\n{}]\n[]\n[{\"a\": 3}]", "2 4 6 "},
+        {"{\"a\": 1}\n{\"a\": 2}\n", "1 2 "},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) lines = g_string_new(NULL);
+        g_ptr_array_unref(read_ads(context, cases[i][0], lines));
+        g_assert_cmpstr(lines->str, ==, cases[i][1]);
+    }
+}
+
+static void ads_may_straddle_the_pieces_of_a_large_file(struct classad_context *context)
+{
+    g_autoptr(GPtrArray) ads = classad_array_create();
+    for (int i = 0; i < 150; i++) {
+        struct classad *ad = classad_create(context);
+        g_autofree char *filling = g_strnfill(i == 70 ? 300000 : 2000 + i, '"');
+        classad_set_string(ad, "Filling", filling);
+        classad_set_integer(ad, "Number", i);
+        g_ptr_array_add(ads, ad);
+    }
+    for (size_t format = 0; format < G_N_ELEMENTS(formats); format++)
+        assert_survives(context, ads, formats[format]);
+}
+
+static struct classad *decode(struct classad_context *context, const char *text)
+{
+    struct classad_error err;
+    struct classad *ad = classad_decode(context, text, strlen(text), &err);
+    g_assert_nonnull(ad);
+    return ad;
+}
+
+static void the_exact_form_holds_only_differences_from_the_base(struct classad_context *context)
+{
+    OWNED(classad) *cluster = ad_from(context, "[ Owner = \"ada\"; Held = true ]");
+    OWNED(classad) *job = classad_create_on(cluster);
+    classad_remove(job, "Held");
+    classad_set_real(job, "Share", 0.1 + 0.2);
+    classad_set_string(job, "a note", "two\nlines");
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    classad_encode(text, job);
+    g_assert_cmpstr(text->str, ==,
+                    "'a note' = \"two\\nlines\"\nHeld\nShare = 0.30000000000000004\n");
+    OWNED(classad) *again = decode(context, text->str);
+    classad_set_base(again, cluster);
+    g_assert_true(classad_equal(again, job));
+}
+
+static void the_exact_form_keeps_every_bit_of_a_time(struct classad_context *context)
+{
+    struct classad_value span = {.type = CLASSAD_RELTIME, .real = 60.123456789};
+    OWNED(classad) *ad = classad_create(context);
+    classad_set_value(ad, "Span", span);
+    g_autoptr(GString) text = g_string_new(NULL);
+    classad_encode(text, ad);
+    OWNED(classad) *again = decode(context, text->str);
+    struct classad_value read = classad_eval_attribute("Span", (struct classad_env){.my = again});
+    g_assert_cmpint(read.type, ==, CLASSAD_RELTIME);
+    g_assert_cmpfloat(read.real, ==, span.real);
+}
+
+static void decoding_names_the_faulty_line(struct classad_context *context)
+{
+    static const char *const faulty[] = {"A = 1\nB = (\n", "A = 1\n\n", "A = 1\n'B", "A\n'' = 1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(faulty); i++) {
+        struct classad_error err;
+        g_assert_null(classad_decode(context, faulty[i], strlen(faulty[i]), &err));
+        g_assert_cmpint(err.line, ==, 2);
+    }
+}
+
+static void one_line_means_different_things_in_different_forms(struct classad_context *context)
+{
+    const char *line = "A = \"\\t\"";
+    g_autoptr(GPtrArray) long_ads = read_ads(context, line, NULL);
+    OWNED(classad) *exact = decode(context, line);
+    g_assert_cmpstr(classad_string_of(long_ads->pdata[0], "A", NULL), ==, "\\t");
+    g_assert_cmpstr(classad_string_of(exact, "A", NULL), ==, "\t");
+}
+
+static void remembered_lines_do_not_pile_up(struct classad_context *context)
+{
+    for (int i = 0; i < 70000; i++) {
+        g_autofree char *text = g_strdup_printf("Owner = \"ada\"\nProcId = %d\n", i);
+        OWNED(classad) *ad = decode(context, text);
+        g_assert_cmpint(classad_integer_of(ad, "ProcId", -1), ==, i);
+        g_assert_cmpuint(classad_context_size(context), <, 35000);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_test("/classad/files/real-dumps", real_dumps_are_written_back_byte_for_byte);
+    add_test("/classad/files/awkward-values", awkward_values_survive_every_form);
+    add_test("/classad/files/no-ads", no_ads_are_still_valid_json);
+    add_test("/classad/files/json-expressions", json_spells_what_it_lacks_as_expressions);
+    add_test("/classad/files/json-order", json_nests_shorter_names_first_as_htcondor_does);
+    add_test("/classad/files/line-break", a_line_break_in_a_string_forges_no_attribute);
+    add_test("/classad/files/line-numbers", each_ad_knows_its_line);
+    add_test("/classad/files/large", ads_may_straddle_the_pieces_of_a_large_file);
+    add_test("/classad/exact/base", the_exact_form_holds_only_differences_from_the_base);
+    add_test("/classad/exact/time", the_exact_form_keeps_every_bit_of_a_time);
+    add_test("/classad/exact/faults", decoding_names_the_faulty_line);
+    add_test("/classad/exact/kinds", one_line_means_different_things_in_different_forms);
+    add_test("/classad/exact/memory", remembered_lines_do_not_pile_up);
+    return g_test_run();
+}
