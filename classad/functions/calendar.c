@@ -158,9 +158,10 @@ static GString *with_unix_time(const char *format, int64_t unix_s)
 static struct classad_value format_instant(const struct call *call, struct classad_value instant,
                                            const char *given_format)
 {
+    size_t room = FORMAT_MAX_GROWTH * (strlen(given_format) + FORMAT_MAX_GROWTH);
     int64_t fields[FIELD_COUNT] = {0};
     if (instant.type != CLASSAD_ABSTIME || !split_time(instant, fields) ||
-        !evaluation_spend(call->evaluation, FORMAT_MAX_GROWTH * strlen(given_format)))
+        !evaluation_spend(call->evaluation, room))
         return CLASSAD_ERROR_VALUE;
     time_t wall_s = instant.integer + instant.utc_offset_s;
     struct tm parts;
@@ -169,8 +170,7 @@ static struct classad_value format_instant(const struct call *call, struct class
     parts.tm_zone = instant.utc_offset_s ? "LOCAL" : "UTC";
 
     g_autoptr(GString) format = with_unix_time(given_format, instant.integer);
-    size_t room = FORMAT_MAX_GROWTH * (strlen(given_format) + FORMAT_MAX_GROWTH);
-    g_autofree char *text = g_malloc(room);
+    char *text = evaluation_take(call->evaluation, room);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral" /* strftime() takes no arguments to misread   \
                                                       */

@@ -56,7 +56,8 @@ struct classad_value builtin_list_to_args(const struct call *call)
     if (spelling == SPELLING_UNKNOWN || call->args[0].type != CLASSAD_LIST)
         return CLASSAD_ERROR_VALUE;
     const struct classad_list *list = call->args[0].list;
-    g_autofree char **words = g_new0(char *, list->count + 1);
+    char **words = evaluation_take(call->evaluation, (list->count + 1) * sizeof *words);
+    words[list->count] = NULL;
     for (size_t i = 0; i < list->count; i++) {
         struct classad_value word = evaluation_element(call->evaluation, list, i);
         if (word.type != CLASSAD_STRING ||

@@ -78,14 +78,27 @@ struct classad_expr *classad_parse_node(struct parse *parse, enum node_kind kind
                 classad_node(parse->context, kind, op, name ? name->name : NULL, children, count));
 }
 
+/* A record is stored as it prints, sorted and without duplicates, so that it reads back the same.
+ */
+static struct classad_expr *sorted_record(struct classad_context *context,
+                                          struct classad_expr *const *parts, size_t count)
+{
+    OWNED(classad) *ad = classad_create(context);
+    for (size_t i = 0; i < count; i += 2)
+        classad_put(ad, (struct classad_attribute){parts[i]->name, parts[i + 1]});
+    return classad_node_record(ad);
+}
+
 struct classad_expr *classad_parse_close(struct parse *parse, enum node_kind kind,
                                          struct classad_expr *name, size_t count)
 {
     size_t first = parse->pending->len - count;
-    struct classad_expr **children = (struct classad_expr **)parse->pending->pdata;
-    struct classad_expr *node =
-        classad_node(parse->context, kind, OP_NONE, name ? name->name : NULL,
-                     count ? children + first : NULL, count);
+    struct classad_expr **children =
+        count ? (struct classad_expr **)parse->pending->pdata + first : NULL;
+    struct classad_expr *node = kind == NODE_RECORD
+                                    ? sorted_record(parse->context, children, count)
+                                    : classad_node(parse->context, kind, OP_NONE,
+                                                   name ? name->name : NULL, children, count);
     g_ptr_array_set_size(parse->pending, (int)first);
     return keep(parse, node);
 }

@@ -73,10 +73,11 @@ static void real_dumps_are_written_back_byte_for_byte(struct classad_context *co
 static void awkward_values_survive_every_form(struct classad_context *context)
 {
     g_autoptr(GPtrArray) ads = one_ad(
-        context, "[ Plain = \"/Expr(1)/\"; Latin = \"caf\\351\"; Utf8 = \"caf\\303\\251\";"
-                 "  Path = \"C:\\\\dir\\\\\"; Quoted = \"a\\\\\\\"]b\"; 'odd = \\'name\\n' = 1;"
-                 "  'true' = error; None = undefined; Least = -9223372036854775808; Big = 1e300;"
-                 "  Whole = 2.0; Nested = { {}, [], [ a = { 1 + b } ] }; Gap = a + b ? : c ]");
+        context,
+        "[ Plain = \"/Expr(1)/\"; Latin = \"caf\\351\"; Utf8 = \"caf\\303\\251\";"
+        "  Path = \"C:\\\\dir\\\\\"; Quoted = \"a\\\\\\\"]b\"; 'odd = \\'name\\n' = 1;"
+        "  'true' = error; None = undefined; Least = -9223372036854775808; Big = 1e300;"
+        "  Whole = 2.0; Nested = { {}, [], [ z = 0; a = { 1 + b }; z = 1 ] }; Gap = a + b ? : c ]");
     for (size_t format = 0; format < G_N_ELEMENTS(formats); format++)
         assert_survives(context, ads, formats[format]);
 }
