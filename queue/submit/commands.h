@@ -1,0 +1,54 @@
+/* commands.h: the table of submit commands, and the rules that turn them into attributes.
+ *
+ * Each attribute has one rule that writes it. A rule that reads attributes says so in `needs`,
+ * and stands below the rules that it needs. Both let maker.c run, for most jobs, only those
+ * rules whose outcome can differ from the previous job's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct draft;
+struct submit_command;
+
+/* `text` is expanded, trimmed and not empty, or NULL for a rule that runs `always`. A rule
+ * reports a fault through draft_fail(). */
+typedef void submit_rule(struct draft *draft, const struct submit_command *command,
+                         const char *text);
+
+/* Sets of attributes that rules read. */
+enum job_fact {
+    FACT_IWD = 1 << 0,
+    FACT_NEEDS = 1 << 1, /* what the job needs of a machine */
+};
+
+struct submit_command {
+    const char *name;
+    const char *attribute;
+    submit_rule *rule;      /* NULL if another command's rule reads this one */
+    const char *aliases[2]; /* with none, the attribute's name is one */
+    bool always;            /* the rule also runs if the command is absent */
+    unsigned gives, needs;  /* enum job_fact */
+    const char *pending;    /* the feature, if croft records it but does not yet carry it out */
+    const char *idle_value; /* a value, besides false, that asks nothing of that feature */
+};
+
+/* Up to a row without a name. */
+extern const struct submit_command submit_commands[];
+
+/* rules_plain.c: one command, one attribute */
+submit_rule rule_string, rule_unquoted, rule_list, rule_boolean, rule_integer, rule_expression,
+    rule_kib, rule_mib, rule_signal, rule_custom;
+
+/* rules_files.c */
+submit_rule rule_initial_dir, rule_executable, rule_input, rule_output, rule_log, rule_transfer,
+    rule_input_size;
+
+/* rules_process.c */
+submit_rule rule_universe, rule_arguments, rule_environment;
+
+/* rules_policy.c */
+submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_retries, rule_rank;
+
+/* rules_match.c */
+submit_rule rule_request, rule_gpus, rule_requirements;
