@@ -89,6 +89,7 @@ static int64_t take_automatic(struct division *division, int kind)
 {
     int64_t left = division->left[kind];
     int64_t takers = division->automatic[kind];
+    g_assert(takers > 0);
     if (!stock_is_extra(kind))
         return left / takers;
     int64_t amount = (left + takers - 1) / takers;

@@ -163,7 +163,7 @@ static bool prepare(struct herd *herd, struct error *err)
 
 struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, struct error *err)
 {
-    OWNED(herd) *herd = g_new(struct herd, 1);
+    struct herd *herd = g_new(struct herd, 1);
     *herd = (struct herd){
         .daemon = daemon,
         .changes = changes,
@@ -171,8 +171,10 @@ struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, st
         .notice_pipe = {-1, -1},
         .running = g_hash_table_new_full(hash_id, same_id, NULL, destroy_job),
     };
-    if (!prepare(herd, err))
+    if (!prepare(herd, err)) {
+        herd_destroy(herd);
         return NULL;
+    }
     signal(SIGCHLD, SIG_DFL); /* were it ignored, a shepherd's pid could go before we open it */
     herd->notices =
         event_new(daemon->base, herd->notice_pipe[0], EV_READ | EV_PERSIST, on_notice, herd);
@@ -181,7 +183,7 @@ struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, st
     g_autoptr(GArray) ids = spool_list(herd->spool);
     for (guint i = 0; i < ids->len; i++)
         adopt(herd, g_array_index(ids, struct claim_id, i));
-    return g_steal_pointer(&herd);
+    return herd;
 }
 
 void herd_destroy(struct herd *herd)

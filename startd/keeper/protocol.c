@@ -18,10 +18,10 @@ char *keeper_scratch_path(const struct host_settings *host, struct claim_id id)
 
 GByteArray *keeper_pack(const ProtobufCMessage *message)
 {
-    size_t length = protobuf_c_message_get_packed_size(message);
-    uint8_t *bytes = g_malloc(length + 1);
-    protobuf_c_message_pack(message, bytes);
-    return g_byte_array_new_take(bytes, length);
+    GByteArray *bytes = g_byte_array_new();
+    g_byte_array_set_size(bytes, protobuf_c_message_get_packed_size(message));
+    protobuf_c_message_pack(message, bytes->data);
+    return bytes;
 }
 
 Keeper__Id keeper_id_from(struct claim_id id)

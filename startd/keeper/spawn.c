@@ -183,10 +183,12 @@ static char **null_terminated(char **strings, size_t count)
 pid_t spawn_job(const Keeper__Run *run, const struct rlimit *open_files,
                 struct spawn_failure *failure)
 {
-    g_autofree char **arguments = null_terminated(run->arguments, run->n_arguments);
-    g_autofree char **environment = null_terminated(run->environment, run->n_environment);
+    char **arguments = null_terminated(run->arguments, run->n_arguments);
+    char **environment = null_terminated(run->environment, run->n_environment);
     struct birth birth = {run, open_files, arguments, environment, getpid(), STEP_FORK, 0};
     pid_t pid = start_child(&birth);
+    g_free(arguments);
+    g_free(environment);
     if (birth.error_number == 0)
         return pid;
     *failure = explain(run, birth.step, birth.error_number);

@@ -212,7 +212,7 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
         .hold = HOLD_FAILED_TO_CREATE_PROCESS,
         .err = err,
     };
-    OWNED(launch) *launch = g_new0(struct launch, 1);
+    struct launch *launch = g_new0(struct launch, 1);
     if (!read_path(&reader, "Iwd", request->scratch_dir, &launch->directory) ||
         !read_path(&reader, "In", "/dev/null", &launch->input) ||
         !read_path(&reader, "Out", "/dev/null", &launch->output) ||
@@ -220,6 +220,7 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
         !read_arguments(&reader, &launch->arguments) ||
         !read_environment(&reader, &launch->environment)) {
         *hold = reader.hold;
+        launch_destroy(launch);
         return NULL;
     }
     add_defaults(launch, request);
@@ -229,7 +230,7 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
     launch->job_ad = long_form(request->job);
     launch->machine_ad = long_form(request->slot);
     launch->stop_signal = stop_signal_of(request->job);
-    return g_steal_pointer(&launch);
+    return launch;
 }
 
 void launch_destroy(struct launch *launch)

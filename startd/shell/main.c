@@ -156,7 +156,7 @@ int main(int argc, char **argv)
     struct error err;
     if (!detect_machine(daemon->settings, daemon->context, &setup.machine, &err))
         return daemon_fail(daemon, &err);
-    OWNED(classad) *facts = setup.machine.facts;
     OWNED(startd) *core = startd_create(&setup, daemon_now_ms(), &err);
+    classad_release(setup.machine.facts);
     return core ? serve(daemon, core, kinds) : daemon_fail(daemon, &err);
 }
