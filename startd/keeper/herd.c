@@ -12,21 +12,28 @@
 #include "startd/keeper/spool.h"
 #include "startd/keeper/strays.h"
 
+enum {
+    IDLE_LIMIT = 8
+};
+
 struct herd {
     struct daemon *daemon;
     struct herd_listener changes;
     int spool;
     int notice_pipe[2];
     struct event *notices;
-    GHashTable *running; /* struct job by id */
+    GHashTable *shepherds; /* the set of all that live, which owns them */
+    GHashTable *busy;      /* by the id of their job */
+    GQueue idle;
 };
 
-struct job {
+struct shepherd {
     struct herd *herd;
-    struct claim_id id;
-    struct event *shepherd; /* on its pidfd */
+    pid_t pid;
+    struct event *end; /* on its pidfd */
+    int line;          /* -1 if it is an earlier keeper's, or dismissed */
+    struct claim_id job;
     int64_t unattended_ms;
-    bool adopted;
 };
 
 static guint hash_id(const void *key)
@@ -40,52 +47,58 @@ static gboolean same_id(const void *a, const void *b)
     return claim_id_equal(*(const struct claim_id *)a, *(const struct claim_id *)b);
 }
 
-static void destroy_job(void *element)
+static void dismiss(struct shepherd *shepherd)
 {
-    struct job *job = element;
-    int pidfd = event_get_fd(job->shepherd);
-    event_free(job->shepherd);
-    close(pidfd);
-    g_free(job);
+    if (shepherd->line >= 0)
+        close(shepherd->line);
+    shepherd->line = -1;
 }
 
-static char *scratch_of(const struct herd *herd, struct claim_id id)
+static void destroy_shepherd(void *element)
 {
-    return keeper_scratch_path(&herd->daemon->settings->host, id);
+    struct shepherd *shepherd = element;
+    int pidfd = event_get_fd(shepherd->end);
+    event_free(shepherd->end);
+    close(pidfd);
+    dismiss(shepherd);
+    g_free(shepherd);
 }
 
 /* A job without a shepherd is over, whether or not it has a result on file. */
 static void report(const struct herd *herd, struct herd_listener listener, struct claim_id id,
-                   Keeper__State state)
+                   const Keeper__State *state)
 {
-    const struct job *job = g_hash_table_lookup(herd->running, &id);
+    const struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &id);
     Keeper__Result lost = shepherd_result(KEEPER__OUTCOME__EVICTED, "the job's shepherd was lost");
-    if (job)
-        state.result = NULL;
-    else if (!state.result)
-        state.result = &lost;
-    if (job && job->adopted && !state.has_started_ms) { /* its notice goes to a dead keeper */
-        state.has_started_ms = true;
-        state.started_ms = daemon_now_ms();
-    }
-    listener.report(listener.arg, id, &state);
+    Keeper__Id name = keeper_id_from(id);
+    Keeper__Job job = KEEPER__JOB__INIT;
+    job.id = &name;
+    job.has_record = state->run != NULL;
+    job.record = state->run ? state->run->record : job.record;
+    /* An adopted shepherd cannot tell this keeper of a start that is still to come. */
+    job.has_started_ms = state->has_started_ms || (shepherd && shepherd->line < 0);
+    job.started_ms = state->has_started_ms ? state->started_ms : daemon_now_ms();
+    if (!shepherd)
+        job.result = state->result ? state->result : &lost;
+    listener.report(listener.arg, &job);
 }
 
-static void refuse(struct herd *herd, struct claim_id id, const char *attempt, int error_number)
+/* The cause is in errno. */
+static void refuse(struct herd *herd, struct claim_id id, const char *attempt)
 {
-    g_autofree char *reason = g_strdup_printf("cannot %s: %s", attempt, g_strerror(error_number));
+    g_autofree char *reason = g_strdup_printf("cannot %s: %s", attempt, g_strerror(errno));
     Keeper__Result result = shepherd_result(KEEPER__OUTCOME__REFUSED, reason);
     Keeper__State state = KEEPER__STATE__INIT;
     state.result = &result;
     note(&herd->daemon->notes, LOG_LEVEL_ERROR, "%s", reason);
-    report(herd, herd->changes, id, state);
+    report(herd, herd->changes, id, &state);
 }
 
 /* Does what a shepherd may have died before doing. */
 static void clean_up(const struct herd *herd, struct claim_id id, const Keeper__State *state)
 {
     const struct notes *notes = &herd->daemon->notes;
-    g_autofree char *scratch_dir = scratch_of(herd, id);
+    g_autofree char *scratch_dir = keeper_scratch_path(&herd->daemon->settings->host, id);
     if (!state->result) {
         note(notes, LOG_LEVEL_WARNING, "job %d.%d lost its shepherd", id.job.cluster, id.job.proc);
         strays_kill_marked(scratch_dir);
@@ -94,55 +107,76 @@ static void clean_up(const struct herd *herd, struct claim_id id, const Keeper__
         note(notes, LOG_LEVEL_WARNING, "cannot remove all of %s", scratch_dir);
 }
 
-static void on_shepherd_ended(evutil_socket_t pidfd, UNUSED short what, void *arg)
+static void finish_job(struct herd *herd, struct claim_id id)
 {
-    struct herd *herd = ((struct job *)arg)->herd;
-    struct claim_id id = ((struct job *)arg)->id;
-    siginfo_t end = {0};
-    waitid(P_PIDFD, pidfd, &end, WEXITED | WNOHANG); /* an adopted one is not ours to reap */
-    g_hash_table_remove(herd->running, &id);
-    if (end.si_code == CLD_EXITED && end.si_status != 0) {
-        refuse(herd, id, "write to SPOOL", end.si_status);
-        return;
-    }
+    g_hash_table_remove(herd->busy, &id);
     g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
     clean_up(herd, id, state);
     Keeper__State news = *state;
-    news.has_record = false;
-    report(herd, herd->changes, id, news);
+    news.run = NULL;
+    report(herd, herd->changes, id, &news);
 }
 
-static void on_notice(evutil_socket_t pipe_end, UNUSED short what, void *arg)
+static void on_shepherd_ended(evutil_socket_t pidfd, UNUSED short what, void *arg)
 {
-    struct herd *herd = arg;
-    struct start_notice notices[64];
-    ssize_t length = read(pipe_end, notices, sizeof notices);
-    for (ssize_t i = 0; i < length / (ssize_t)sizeof *notices; i++) {
+    struct shepherd *shepherd = arg;
+    struct herd *herd = shepherd->herd;
+    waitid(P_PIDFD, pidfd, &(siginfo_t){0}, WEXITED | WNOHANG); /* unless it is adopted */
+    if (g_hash_table_lookup(herd->busy, &shepherd->job) == shepherd)
+        finish_job(herd, shepherd->job);
+    g_queue_remove(&herd->idle, shepherd);
+    g_hash_table_remove(herd->shepherds, shepherd);
+}
+
+static void take_notice(struct herd *herd, const struct shepherd_notice *notice)
+{
+    struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &notice->id);
+    if (shepherd && notice->over) {
+        finish_job(herd, notice->id);
+        if (herd->idle.length < IDLE_LIMIT && shepherd->line >= 0)
+            g_queue_push_head(&herd->idle, shepherd);
+        else
+            dismiss(shepherd);
+    } else if (shepherd) {
         Keeper__State state = KEEPER__STATE__INIT;
         state.has_started_ms = true;
-        state.started_ms = notices[i].at_ms;
-        if (g_hash_table_contains(herd->running, &notices[i].id))
-            report(herd, herd->changes, notices[i].id, state);
+        state.started_ms = notice->at_ms;
+        report(herd, herd->changes, notice->id, &state);
     }
 }
 
-static struct job *watch(struct herd *herd, struct claim_id id, int pidfd, int64_t unattended_ms)
+static void on_notices(evutil_socket_t pipe_end, UNUSED short what, void *arg)
 {
-    struct job *job = g_new(struct job, 1);
-    *job = (struct job){.herd = herd, .id = id, .unattended_ms = unattended_ms};
-    job->shepherd = event_new(herd->daemon->base, pidfd, EV_READ, on_shepherd_ended, job);
-    event_add(job->shepherd, NULL);
-    g_hash_table_insert(herd->running, &job->id, job);
-    return job;
+    struct shepherd_notice notices[64];
+    ssize_t length = read(pipe_end, notices, sizeof notices);
+    for (ssize_t i = 0; i < length / (ssize_t)sizeof *notices; i++)
+        take_notice(arg, &notices[i]);
+}
+
+static struct shepherd *watch(struct herd *herd, pid_t pid, int pidfd, int line)
+{
+    struct shepherd *shepherd = g_new(struct shepherd, 1);
+    *shepherd = (struct shepherd){.herd = herd, .pid = pid, .line = line};
+    shepherd->end = event_new(herd->daemon->base, pidfd, EV_READ, on_shepherd_ended, shepherd);
+    event_add(shepherd->end, NULL);
+    g_hash_table_add(herd->shepherds, shepherd);
+    return shepherd;
+}
+
+static void occupy(struct shepherd *shepherd, const Keeper__Run *run)
+{
+    shepherd->job = keeper_id_to(run->id);
+    shepherd->unattended_ms = run->unattended_ms;
+    g_hash_table_insert(shepherd->herd->busy, &shepherd->job, shepherd);
 }
 
 /* The lock is tested after the pid is opened: if it is still held, the pid was still the same. */
 static void adopt(struct herd *herd, struct claim_id id)
 {
     g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
-    int pidfd = pidfd_open(state->shepherd_pid, 0);
+    int pidfd = state->run ? pidfd_open(state->shepherd_pid, 0) : -1;
     if (pidfd >= 0 && spool_is_locked(herd->spool, id)) {
-        watch(herd, id, pidfd, state->unattended_ms)->adopted = true;
+        occupy(watch(herd, state->shepherd_pid, pidfd, -1), state->run);
         return;
     }
     if (pidfd >= 0)
@@ -169,7 +203,8 @@ struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, st
         .changes = changes,
         .spool = -1,
         .notice_pipe = {-1, -1},
-        .running = g_hash_table_new_full(hash_id, same_id, NULL, destroy_job),
+        .shepherds = g_hash_table_new_full(NULL, NULL, destroy_shepherd, NULL),
+        .busy = g_hash_table_new(hash_id, same_id),
     };
     if (!prepare(herd, err)) {
         herd_destroy(herd);
@@ -177,7 +212,7 @@ struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, st
     }
     signal(SIGCHLD, SIG_DFL); /* were it ignored, a shepherd's pid could go before we open it */
     herd->notices =
-        event_new(daemon->base, herd->notice_pipe[0], EV_READ | EV_PERSIST, on_notice, herd);
+        event_new(daemon->base, herd->notice_pipe[0], EV_READ | EV_PERSIST, on_notices, herd);
     event_add(herd->notices, NULL);
 
     g_autoptr(GArray) ids = spool_list(herd->spool);
@@ -190,7 +225,12 @@ void herd_destroy(struct herd *herd)
 {
     if (!herd)
         return;
-    g_hash_table_destroy(herd->running);
+    for (struct shepherd *shepherd; (shepherd = g_queue_pop_head(&herd->idle));) {
+        kill(shepherd->pid, SIGKILL);
+        waitpid(shepherd->pid, NULL, 0);
+    }
+    g_hash_table_destroy(herd->busy);
+    g_hash_table_destroy(herd->shepherds);
     g_clear_pointer(&herd->notices, event_free);
     close(herd->notice_pipe[0]);
     close(herd->notice_pipe[1]);
@@ -204,74 +244,103 @@ void herd_list(struct herd *herd, struct herd_listener listener)
     for (guint i = 0; i < ids->len; i++) {
         struct claim_id id = g_array_index(ids, struct claim_id, i);
         g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
-        report(herd, listener, id, *state);
+        report(herd, listener, id, state);
     }
 }
 
 guint herd_running(const struct herd *herd)
 {
-    return g_hash_table_size(herd->running);
+    return g_hash_table_size(herd->busy);
+}
+
+/* False, with errno, if there is none and none can be made. */
+static bool have_idle_shepherd(struct herd *herd)
+{
+    if (herd->idle.length > 0)
+        return true;
+    int line = -1;
+    pid_t pid = shepherd_start(herd->daemon, herd->notice_pipe[1], &line);
+    if (pid < 0)
+        return false;
+    int pidfd = pidfd_open(pid, 0);
+    if (pidfd < 0) {
+        close(line);
+        waitpid(pid, NULL, 0);
+        return false;
+    }
+    g_queue_push_head(&herd->idle, watch(herd, pid, pidfd, line));
+    return true;
+}
+
+/* The job is on file before it can start, so no later keeper can overlook it. */
+static bool assign(struct herd *herd, const Keeper__Run *run, int spool_file)
+{
+    struct shepherd *shepherd = g_queue_peek_head(&herd->idle);
+    Keeper__State state = KEEPER__STATE__INIT;
+    state.run = (Keeper__Run *)run;
+    state.has_shepherd_pid = true;
+    state.shepherd_pid = shepherd->pid;
+    if (!spool_append(spool_file, &state))
+        return false;
+    shepherd_assign(shepherd->line, spool_file);
+    occupy(g_queue_pop_head(&herd->idle), run);
+    return true;
 }
 
 void herd_run(struct herd *herd, const Keeper__Run *run)
 {
     struct claim_id id = keeper_id_to(run->id);
-    g_autofree char *scratch_dir = scratch_of(herd, id);
-    int file = spool_create(herd->spool, id);
-    if (file < 0) {
-        if (errno != EEXIST)
-            refuse(herd, id, "write to SPOOL", errno);
+    if (!have_idle_shepherd(herd)) {
+        refuse(herd, id, "make a process");
         return;
     }
-    struct shepherd_brief brief = {run, scratch_dir, herd->daemon->inherited_descriptor_limit, file,
-                                   herd->notice_pipe[1]};
-    pid_t pid = shepherd_start(&brief);
-    int error_number = errno;
-    close(file); /* which leaves a descriptor for the pidfd */
-    if (pid < 0)
-        refuse(herd, id, "make a process", error_number);
-    else
-        watch(herd, id, pidfd_open(pid, 0), run->unattended_ms);
+    int file = spool_create(herd->spool, id);
+    if (file < 0 ? errno != EEXIST : !assign(herd, run, file))
+        refuse(herd, id, "write to SPOOL");
+    if (file >= 0)
+        close(file);
 }
 
 /* A shepherd whose job has not started may be stuck opening a pipe or a dead mount, and deaf. */
-static void signal_job(const struct job *job, int order)
+static void give_order(struct shepherd *shepherd, int order)
 {
-    g_autoptr(Keeper__State) state = spool_read(job->herd->spool, job->id);
+    g_autoptr(Keeper__State) state = spool_read(shepherd->herd->spool, shepherd->job);
     bool listening = state->has_started_ms || state->result;
-    pidfd_send_signal(event_get_fd(job->shepherd), listening ? order : SIGKILL, NULL, 0);
+    pidfd_send_signal(event_get_fd(shepherd->end), listening ? order : SIGKILL, NULL, 0);
+    if (!listening)
+        dismiss(shepherd);
 }
 
 void herd_signal(struct herd *herd, struct claim_id id, int order)
 {
-    const struct job *job = g_hash_table_lookup(herd->running, &id);
-    if (job)
-        signal_job(job, order);
+    struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &id);
+    if (shepherd)
+        give_order(shepherd, order);
 }
 
 void herd_signal_all(struct herd *herd, int order)
 {
-    g_autoptr(GList) jobs = g_hash_table_get_values(herd->running);
-    for (const GList *link = jobs; link; link = link->next)
-        signal_job(link->data, order);
+    g_autoptr(GList) busy = g_hash_table_get_values(herd->busy);
+    for (const GList *link = busy; link; link = link->next)
+        give_order(link->data, order);
 }
 
 int64_t herd_expire(struct herd *herd, int64_t unattended_ms)
 {
     int64_t next_ms = NEVER;
-    g_autoptr(GList) jobs = g_hash_table_get_values(herd->running);
-    for (const GList *link = jobs; link; link = link->next) {
-        const struct job *job = link->data;
-        if (job->unattended_ms <= unattended_ms)
-            signal_job(job, SHEPHERD_KILL);
+    g_autoptr(GList) busy = g_hash_table_get_values(herd->busy);
+    for (const GList *link = busy; link; link = link->next) {
+        struct shepherd *shepherd = link->data;
+        if (shepherd->unattended_ms <= unattended_ms)
+            give_order(shepherd, SHEPHERD_KILL);
         else
-            next_ms = MIN(next_ms, job->unattended_ms);
+            next_ms = MIN(next_ms, shepherd->unattended_ms);
     }
     return next_ms;
 }
 
 void herd_forget(struct herd *herd, struct claim_id id)
 {
-    if (!g_hash_table_contains(herd->running, &id))
+    if (!g_hash_table_contains(herd->busy, &id))
         spool_remove(herd->spool, id);
 }

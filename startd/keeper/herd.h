@@ -1,4 +1,4 @@
-/* herd.h: the jobs that a keeper holds: those with a living shepherd, and the spooled results.
+/* herd.h: the jobs that a keeper holds: those that a shepherd tends, and the spooled results.
  *
  * Shepherds are watched and signalled through pidfds, so those of an earlier keeper are no
  * different from its own, and a pid that has been reused is never touched. */
@@ -7,9 +7,8 @@
 #include "common/daemon/daemon.h"
 #include "startd/keeper/protocol.h"
 
-/* Has a result only once the job's processes and scratch directory are gone. */
 struct herd_listener {
-    void (*report)(void *arg, struct claim_id id, Keeper__State *state);
+    void (*report)(void *arg, Keeper__Job *job);
     void *arg;
 };
 

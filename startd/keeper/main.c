@@ -24,27 +24,20 @@ static void send_report(const struct keeper *keeper, const Keeper__Report *repor
         connection_send(keeper->startd, bytes->data, bytes->len);
 }
 
-static void send_job(const struct keeper *keeper, Keeper__Report__WhatCase what, struct claim_id id,
-                     Keeper__State *state)
+static void report_held(void *arg, Keeper__Job *job)
 {
-    Keeper__Id name = keeper_id_from(id);
-    Keeper__Job job = KEEPER__JOB__INIT;
-    job.id = &name;
-    job.state = state;
     Keeper__Report report = KEEPER__REPORT__INIT;
-    report.what_case = what;
-    *(what == KEEPER__REPORT__WHAT_HELD ? &report.held : &report.changed) = &job;
-    send_report(keeper, &report);
+    report.what_case = KEEPER__REPORT__WHAT_HELD;
+    report.held = job;
+    send_report(arg, &report);
 }
 
-static void report_held(void *arg, struct claim_id id, Keeper__State *state)
+static void report_changed(void *arg, Keeper__Job *job)
 {
-    send_job(arg, KEEPER__REPORT__WHAT_HELD, id, state);
-}
-
-static void report_changed(void *arg, struct claim_id id, Keeper__State *state)
-{
-    send_job(arg, KEEPER__REPORT__WHAT_CHANGED, id, state);
+    Keeper__Report report = KEEPER__REPORT__INIT;
+    report.what_case = KEEPER__REPORT__WHAT_CHANGED;
+    report.changed = job;
+    send_report(arg, &report);
 }
 
 /* With no startd, nobody else would see to it that a job is dead when its lease runs out. */

@@ -1,16 +1,35 @@
 #include "startd/keeper/shepherd.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/daemon/daemon.h"
 #include "startd/keeper/scratch.h"
 #include "startd/keeper/spawn.h"
 #include "startd/keeper/spool.h"
 #include "startd/keeper/strays.h"
+
+struct post {
+    const struct daemon *daemon; /* for its settings: the loop and the log are the keeper's */
+    int notice_pipe;
+    int line;
+};
+
+struct charge {
+    const Keeper__Run *run;
+    int spool_file;
+    struct rusage usage;
+};
+
+/* A message of one byte that carries one descriptor. */
+struct parcel {
+    struct msghdr message;
+    struct iovec payload;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
 
 Keeper__Result shepherd_result(Keeper__Outcome outcome, const char *reason)
 {
@@ -23,69 +42,92 @@ Keeper__Result shepherd_result(Keeper__Outcome outcome, const char *reason)
     return result;
 }
 
-static bool sign_in(const struct shepherd_brief *brief)
+static void parcel_init(struct parcel *parcel)
 {
-    Keeper__State state = KEEPER__STATE__INIT;
-    state.has_record = state.has_shepherd_pid = state.has_unattended_ms = true;
-    state.record = brief->run->record;
-    state.shepherd_pid = getpid();
-    state.unattended_ms = brief->run->unattended_ms;
-    return spool_append(brief->spool_file, &state);
+    *parcel = (struct parcel){
+        .message = {.msg_iov = &parcel->payload,
+                    .msg_iovlen = 1,
+                    .msg_control = parcel->control,
+                    .msg_controllen = sizeof parcel->control},
+        .payload = {&parcel->byte, 1},
+    };
 }
 
-/* Holding the keeper's socket, locks or log would keep them alive after it. */
-static void leave_keeper(const struct shepherd_brief *brief)
+/* This fails only if the shepherd is dead, which the keeper is about to learn. */
+void shepherd_assign(int line, int spool_file)
 {
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-    unsigned low = MIN(brief->spool_file, brief->notice_pipe);
-    unsigned high = MAX(brief->spool_file, brief->notice_pipe);
-    close_range(STDERR_FILENO + 1, low - 1, 0);
-    close_range(low + 1, high - 1, 0);
-    close_range(high + 1, UINT_MAX, 0);
-
-    setsid();
-    signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_NAME, "croft-shepherd");
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct parcel parcel;
+    parcel_init(&parcel);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&parcel.message);
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &spool_file, sizeof(int));
+    sendmsg(line, &parcel.message, MSG_NOSIGNAL);
 }
 
-static void announce_start(const struct shepherd_brief *brief)
+/* The next job's spool file, or -1 if there will be none. */
+static int await_assignment(int line)
 {
-    struct start_notice notice = {keeper_id_to(brief->run->id), daemon_now_ms()};
+    struct parcel parcel;
+    parcel_init(&parcel);
+    int spool_file = -1;
+    if (recvmsg(line, &parcel.message, MSG_CMSG_CLOEXEC) > 0 && CMSG_FIRSTHDR(&parcel.message))
+        memcpy(&spool_file, CMSG_DATA(CMSG_FIRSTHDR(&parcel.message)), sizeof(int));
+    return spool_file;
+}
+
+/* This fails only if the keeper is dead, and the next one reads the spool. */
+static void notify(const struct post *post, struct shepherd_notice notice)
+{
+    UNUSED ssize_t written = write(post->notice_pipe, &notice, sizeof notice);
+}
+
+static void announce_start(const struct post *post, const struct charge *charge)
+{
     Keeper__State state = KEEPER__STATE__INIT;
     state.has_started_ms = true;
-    state.started_ms = notice.at_ms;
-    spool_append(brief->spool_file, &state);
-    /* This fails only if the keeper is dead, and the next one reads the spool. */
-    UNUSED ssize_t written = write(brief->notice_pipe, &notice, sizeof notice);
+    state.started_ms = daemon_now_ms();
+    spool_append(charge->spool_file, &state);
+    notify(post, (struct shepherd_notice){keeper_id_to(charge->run->id), false, state.started_ms});
 }
 
-/* Reaps the job's orphans too. True once the job's own process has ended. */
-static bool reap(pid_t job, int *status)
-{
-    for (pid_t pid; (pid = waitpid(-1, status, WNOHANG)) > 0;)
-        if (pid == job)
-            return true;
-    return false;
-}
-
-/* As in HTCondor, the soft signal is for the job's own process, to pass on as it sees fit. */
-static Keeper__Result await_job(pid_t job, int stop_signal)
+static sigset_t awaited_signals(void)
 {
     sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     sigaddset(&awaited, SHEPHERD_INTERRUPT);
     sigaddset(&awaited, SHEPHERD_KILL);
+    return awaited;
+}
 
+/* An order that came too late for the last job is not meant for the next. */
+static void drop_pending_signals(void)
+{
+    sigset_t awaited = awaited_signals();
+    while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
+}
+
+/* Reaps the job's orphans too. True once the job's own process has ended. */
+static bool reap(struct charge *charge, pid_t job, int *status)
+{
+    for (pid_t pid; (pid = strays_reap(status, &charge->usage)) > 0;)
+        if (pid == job)
+            return true;
+    return false;
+}
+
+/* As in HTCondor, the soft signal is for the job's own process, to pass on as it sees fit. */
+static Keeper__Result await_job(struct charge *charge, pid_t job)
+{
+    sigset_t awaited = awaited_signals();
     int status = 0;
     bool stopped = false;
-    for (int got = sigwaitinfo(&awaited, NULL); !reap(job, &status);
+    for (int got = sigwaitinfo(&awaited, NULL); !reap(charge, job, &status);
          got = sigwaitinfo(&awaited, NULL)) {
         if (got == SHEPHERD_KILL || (got == SHEPHERD_INTERRUPT && !stopped)) {
-            kill(job, got == SHEPHERD_KILL ? SIGKILL : stop_signal);
+            kill(job, got == SHEPHERD_KILL ? SIGKILL : charge->run->stop_signal);
             stopped = true;
         }
     }
@@ -102,66 +144,96 @@ static int64_t milliseconds(struct timeval time)
     return (int64_t)time.tv_sec * MS_PER_S + time.tv_usec / G_TIME_SPAN_MILLISECOND;
 }
 
-static void add_usage(Keeper__Result *result)
+static void spool_result(const struct charge *charge, Keeper__Result result)
 {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    result->user_cpu_ms = milliseconds(usage.ru_utime);
-    result->system_cpu_ms = milliseconds(usage.ru_stime);
-    result->peak_memory_kib = usage.ru_maxrss;
-}
-
-static void spool_result(const struct shepherd_brief *brief, Keeper__Result result)
-{
+    result.user_cpu_ms = milliseconds(charge->usage.ru_utime);
+    result.system_cpu_ms = milliseconds(charge->usage.ru_stime);
+    result.peak_memory_kib = charge->usage.ru_maxrss;
     Keeper__State state = KEEPER__STATE__INIT;
     state.result = &result;
-    spool_append(brief->spool_file, &state);
+    spool_append(charge->spool_file, &state);
 }
 
-static void run_job(const struct shepherd_brief *brief)
+static void run_job(const struct post *post, struct charge *charge)
 {
     struct spawn_failure failure = {0};
-    pid_t job = spawn_job(brief->run, &brief->open_files, &failure);
+    pid_t job = spawn_job(charge->run, &post->daemon->inherited_descriptor_limit, &failure);
     Keeper__Result result;
     if (job < 0) {
         result = shepherd_result(failure.outcome, failure.reason);
         result.code = (int32_t)failure.code;
         result.subcode = failure.error_number;
     } else {
-        announce_start(brief);
-        result = await_job(job, brief->run->stop_signal);
+        announce_start(post, charge);
+        result = await_job(charge, job);
     }
-    strays_kill_descendants();
-    add_usage(&result);
-    spool_result(brief, result);
+    strays_kill_descendants(&charge->usage);
+    spool_result(charge, result);
     g_free(failure.reason);
 }
 
-static _Noreturn void tend(const struct shepherd_brief *brief)
+static void tend(const struct post *post, int spool_file)
 {
-    if (!sign_in(brief))
-        _exit(errno);
-    leave_keeper(brief);
+    g_autoptr(Keeper__State) state = spool_read_file(spool_file);
+    if (!state->run)
+        _exit(EXIT_FAILURE);
+    struct charge charge = {.run = state->run, .spool_file = spool_file};
+    struct claim_id id = keeper_id_to(state->run->id);
+    g_autofree char *scratch_dir = keeper_scratch_path(&post->daemon->settings->host, id);
+    drop_pending_signals();
 
     struct error err;
-    if (scratch_create(brief->scratch_dir, brief->run, &err))
-        run_job(brief);
+    if (scratch_create(scratch_dir, state->run, &err))
+        run_job(post, &charge);
     else
-        spool_result(brief, shepherd_result(KEEPER__OUTCOME__REFUSED, err.cause));
-    scratch_remove(brief->scratch_dir);
+        spool_result(&charge, shepherd_result(KEEPER__OUTCOME__REFUSED, err.cause));
+    scratch_remove(scratch_dir);
+    close(spool_file);
+    notify(post, (struct shepherd_notice){.id = id, .over = true});
+}
+
+/* Holding the keeper's sockets or log would keep them alive after it. */
+static void leave_keeper(const struct post *post)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    unsigned low = MIN(post->line, post->notice_pipe);
+    unsigned high = MAX(post->line, post->notice_pipe);
+    close_range(STDERR_FILENO + 1, low - 1, 0);
+    close_range(low + 1, high - 1, 0);
+    close_range(high + 1, UINT_MAX, 0);
+
+    setsid();
+    prctl(PR_SET_NAME, "croft-shepherd");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+static _Noreturn void serve(const struct post *post)
+{
+    leave_keeper(post);
+    for (int spool_file; (spool_file = await_assignment(post->line)) >= 0;)
+        tend(post, spool_file);
     _exit(EXIT_SUCCESS);
 }
 
 /* The child keeps every signal blocked, or the keeper's handlers would answer for it. */
-pid_t shepherd_start(const struct shepherd_brief *brief)
+pid_t shepherd_start(const struct daemon *daemon, int notice_pipe, int *line)
 {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t pid = fork();
     if (pid == 0)
-        tend(brief);
+        serve(&(struct post){daemon, notice_pipe, ends[1]});
     sigprocmask(SIG_SETMASK, &before, NULL);
+    close(ends[1]);
+    if (pid < 0)
+        close(ends[0]);
+    *line = ends[0];
     return pid;
 }

@@ -1,13 +1,14 @@
-/* shepherd.h: the process that stays with one job, whatever becomes of the keeper.
+/* shepherd.h: the process that stays with a job, whatever becomes of the keeper.
  *
  * It makes the scratch directory, starts the job, waits, kills what the job left behind, spools
- * the result and removes the directory. Its own end is the news that the job is over. It
- * exits with an errno if it cannot write to the spool, and has then started nothing. */
+ * the result and removes the directory. Then it waits for another job, since forking a shepherd
+ * costs more than running a short one. It exits when its keeper hangs up or dies, so to the next
+ * keeper its end is the news that the job is over. */
 #pragma once
 
 #include <signal.h>
-#include <sys/resource.h>
 
+#include "common/daemon/daemon.h"
 #include "startd/keeper/protocol.h"
 
 /* Signals that a shepherd obeys. Its job then counts as evicted, however it ends. */
@@ -16,21 +17,19 @@ enum {
     SHEPHERD_KILL = SIGUSR1,
 };
 
-struct start_notice {
+/* Written to a pipe that all of a keeper's shepherds share. */
+struct shepherd_notice {
     struct claim_id id;
+    bool over; /* else it has started */
     int64_t at_ms;
 };
 
-struct shepherd_brief {
-    const Keeper__Run *run;
-    const char *scratch_dir;
-    struct rlimit open_files; /* for the job */
-    int spool_file;           /* locked */
-    int notice_pipe;          /* gets a struct start_notice if the job starts */
-};
+/* Returns the pid of a new child, and in `line` the keeper's end of a socket to it; or -1 with
+ * errno. */
+pid_t shepherd_start(const struct daemon *daemon, int notice_pipe, int *line);
 
-/* Returns the pid of a new child, or -1 with errno. */
-pid_t shepherd_start(const struct shepherd_brief *brief);
+/* Hands an idle shepherd a locked spool file that holds a Run. The lock travels with it. */
+void shepherd_assign(int line, int spool_file);
 
 /* A result as of now. It borrows `reason`, which may be NULL. */
 Keeper__Result shepherd_result(Keeper__Outcome outcome, const char *reason);

@@ -36,12 +36,9 @@ int spool_open(const struct host_settings *host, struct error *err)
     int spool = g_mkdir_with_parents(path, S_IRWXU) == 0
                     ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
                     : -1;
-    if (spool >= 0 && flock(spool, LOCK_EX) == 0)
-        return spool;
-    error_errno(err, "cannot use %s", path);
-    if (spool >= 0)
-        close(spool);
-    return -1;
+    if (spool < 0)
+        error_errno(err, "cannot use %s", path);
+    return spool;
 }
 
 GArray *spool_list(int spool)
@@ -61,7 +58,7 @@ GArray *spool_list(int spool)
 
 int spool_create(int spool, struct claim_id id)
 {
-    int file = open_file(spool, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+    int file = open_file(spool, id, O_RDWR | O_APPEND | O_CREAT | O_EXCL);
     if (file < 0 || flock(file, LOCK_EX) == 0)
         return file;
     close(file);
@@ -75,25 +72,24 @@ bool spool_append(int file, const Keeper__State *news)
     return write(file, bytes->data, bytes->len) == (ssize_t)bytes->len;
 }
 
-static Keeper__State *read_state(int file)
+Keeper__State *spool_read_file(int file)
 {
-    struct stat status;
-    if (fstat(file, &status) != 0)
-        return NULL;
+    struct stat status = {0};
+    fstat(file, &status);
     g_autofree uint8_t *bytes = g_malloc(status.st_size + 1);
-    ssize_t length = read(file, bytes, status.st_size);
-    return length < 0 ? NULL : keeper__state__unpack(NULL, length, bytes);
+    ssize_t length = pread(file, bytes, status.st_size, 0);
+    Keeper__State *state = keeper__state__unpack(NULL, MAX(length, 0), bytes);
+    return state ? state : keeper__state__unpack(NULL, 0, bytes);
 }
 
 Keeper__State *spool_read(int spool, struct claim_id id)
 {
-    Keeper__State *state = NULL;
     int file = open_file(spool, id, O_RDONLY);
-    if (file >= 0) {
-        state = read_state(file);
-        close(file);
-    }
-    return state ? state : keeper__state__unpack(NULL, 0, NULL);
+    if (file < 0)
+        return keeper__state__unpack(NULL, 0, NULL);
+    Keeper__State *state = spool_read_file(file);
+    close(file);
+    return state;
 }
 
 bool spool_is_locked(int spool, struct claim_id id)

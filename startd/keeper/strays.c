@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,12 +19,14 @@ static pid_t parse_pid(const char *text)
     return g_ascii_string_to_unsigned(text, 10, 2, G_MAXINT32, &pid, NULL) ? (pid_t)pid : 0;
 }
 
-static bool reap_and_find_children(void)
+pid_t strays_reap(int *status, struct rusage *total)
 {
-    pid_t reaped = 0;
-    while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
-        continue;
-    return reaped == 0;
+    struct rusage usage = {0};
+    pid_t pid = wait4(-1, status, WNOHANG, &usage);
+    timeradd(&total->ru_utime, &usage.ru_utime, &total->ru_utime);
+    timeradd(&total->ru_stime, &usage.ru_stime, &total->ru_stime);
+    total->ru_maxrss = MAX(total->ru_maxrss, usage.ru_maxrss);
+    return pid;
 }
 
 /* A child's pid stays its own until it is reaped. Its group goes too: that is one signal, which
@@ -45,12 +48,14 @@ static void kill_children(void)
 }
 
 /* The children of each that dies become ours, and are found in the next round. */
-void strays_kill_descendants(void)
+void strays_kill_descendants(struct rusage *total)
 {
     sigset_t child_ended;
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
-    while (reap_and_find_children()) {
+    for (pid_t reaped; (reaped = strays_reap(NULL, total)) >= 0;) {
+        if (reaped > 0)
+            continue;
         kill_children();
         sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = CHILD_PATIENCE_NS});
     }

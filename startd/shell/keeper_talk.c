@@ -161,18 +161,18 @@ static void hear_result(const struct keeper_talk *talk, struct claim_id id,
 static void hear_state(const struct keeper_talk *talk, const Keeper__Job *job)
 {
     struct claim_id id = keeper_id_to(job->id);
-    if (job->state->has_started_ms) {
+    if (job->has_started_ms) {
         g_autofree char *scratch_dir = keeper_scratch_path(talk->host, id);
-        startd_job_started(talk->core, id, scratch_dir, job->state->started_ms);
+        startd_job_started(talk->core, id, scratch_dir, job->started_ms);
     }
-    if (job->state->result)
-        hear_result(talk, id, job->state->result);
+    if (job->result)
+        hear_result(talk, id, job->result);
 }
 
 static void hear_held(const struct keeper_talk *talk, const Keeper__Job *job)
 {
     AUTO_MESSAGE message = {0};
-    OWNED(classad) *identity = decode_record(&talk->wire, job->state->record, &message);
+    OWNED(classad) *identity = decode_record(&talk->wire, job->record, &message);
     startd_adopt(talk->core, keeper_id_to(job->id), identity ? &message.claim : NULL, identity);
     hear_state(talk, job);
 }

@@ -38,6 +38,22 @@ static void test_exit_status_signal_and_usage(void)
     g_assert_cmpint(hungry->user_cpu_ms + hungry->system_cpu_ms, >, 0);
 }
 
+static void test_a_shepherd_starts_afresh_with_each_job(void)
+{
+    OWNED(keeper_rig) *rig = keeper_rig_create();
+    run(rig, 1, "echo $PPID >shepherd; dd if=/dev/zero of=/dev/null bs=200M count=1");
+    EXPECT_END(rig, 1, EXITED, 0);
+    g_assert_true(keeper_rig_check(rig, "kill -USR1 $(cat shepherd)"));
+    run(rig, 2, "test $PPID = $(cat shepherd)");
+    EXPECT_END(rig, 2, EXITED, 0);
+    g_assert_cmpint(keeper_rig_result(rig, 2)->peak_memory_kib, <, 200000);
+
+    g_assert_true(keeper_rig_check(
+        rig, "kill -9 $(cat shepherd); while test -e /proc/$(cat shepherd); do sleep 0.02; done"));
+    run(rig, 3, "true");
+    EXPECT_END(rig, 3, EXITED, 0);
+}
+
 static void test_output_and_error_may_share_a_file(void)
 {
     OWNED(keeper_rig) *rig = keeper_rig_create();
@@ -223,7 +239,7 @@ static void test_a_torn_spool_file_is_an_eviction(void)
 static void test_a_job_does_not_go_unattended_for_ever(void)
 {
     OWNED(keeper_rig) *rig = keeper_rig_create();
-    keeper_rig_run(rig, (struct test_job){1, "echo $PPID >brief; " LINGER, .unattended_ms = 50});
+    keeper_rig_run(rig, (struct test_job){1, "echo $$ >brief; " LINGER, .unattended_ms = 50});
     run(rig, 2, LINGER);
     keeper_rig_await_start(rig, 1);
     keeper_rig_await_start(rig, 2);
@@ -279,5 +295,7 @@ int main(int argc, char **argv)
     g_test_add_func("/startd/keeper/a-job-does-not-go-unattended-for-ever",
                     test_a_job_does_not_go_unattended_for_ever);
     g_test_add_func("/startd/keeper/sigterm-evicts-every-job", test_sigterm_evicts_every_job);
+    g_test_add_func("/startd/keeper/a-shepherd-starts-afresh-with-each-job",
+                    test_a_shepherd_starts_afresh_with_each_job);
     return g_test_run();
 }

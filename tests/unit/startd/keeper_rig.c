@@ -149,14 +149,14 @@ void keeper_rig_order(struct keeper_rig *rig, Keeper__Request__WhatCase what, in
     send_request(rig, &request);
 }
 
-const Keeper__State *keeper_rig_state(const struct keeper_rig *rig, int cluster)
+const Keeper__Job *keeper_rig_state(const struct keeper_rig *rig, int cluster)
 {
     for (guint i = rig->reports->len; i-- > 0;) {
         const Keeper__Report *report = rig->reports->pdata[i];
         bool of_job = report->what_case == KEEPER__REPORT__WHAT_HELD ||
                       report->what_case == KEEPER__REPORT__WHAT_CHANGED;
         if (of_job && report->held->id->cluster == cluster)
-            return report->held->state;
+            return report->held;
     }
     return NULL;
 }
@@ -170,7 +170,7 @@ void keeper_rig_await_start(struct keeper_rig *rig, int cluster)
 
 const Keeper__Result *keeper_rig_result(struct keeper_rig *rig, int cluster)
 {
-    const Keeper__State *state = NULL;
+    const Keeper__Job *state = NULL;
     while (!(state = keeper_rig_state(rig, cluster)) || !state->result)
         turn(rig);
     return state->result;

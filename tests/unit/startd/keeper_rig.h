@@ -38,7 +38,7 @@ void keeper_rig_run(struct keeper_rig *rig, struct test_job job);
 void keeper_rig_order(struct keeper_rig *rig, Keeper__Request__WhatCase what, int cluster);
 
 /* The latest report of a job, or NULL. */
-const Keeper__State *keeper_rig_state(const struct keeper_rig *rig, int cluster);
+const Keeper__Job *keeper_rig_state(const struct keeper_rig *rig, int cluster);
 
 /* These wait: for a job's start, for its result, for a line in a file, and for the end of the
  * process whose pid a file holds. */
