@@ -245,6 +245,28 @@ size_t classad_count(const struct classad *ad)
     return count;
 }
 
+static size_t text_bytes(const struct classad_expr *node)
+{
+    size_t bytes = sizeof " =?= ";
+    if (node->kind == NODE_LITERAL)
+        return bytes +
+               (node->literal.type == CLASSAD_STRING ? node->literal.string->length : bytes);
+    if (node->kind != NODE_RECORD && node->name)
+        bytes += node->name->length;
+    for (size_t i = 0; i < node->count; i++)
+        bytes += text_bytes(node->children[i]);
+    return bytes;
+}
+
+size_t classad_own_bytes(const struct classad *ad)
+{
+    size_t bytes = 0;
+    for (struct classad_cursor at = {.ad = ad, .own = true}; classad_next(&at);)
+        bytes +=
+            at.attribute.name->length + (at.attribute.expr ? text_bytes(at.attribute.expr) : 0);
+    return bytes;
+}
+
 void classad_update(struct classad *ad, const struct classad *from)
 {
     /* Entries arrive in hash order, which would pile them up in a table that is still small. */

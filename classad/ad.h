@@ -73,6 +73,9 @@ bool classad_next(struct classad_cursor *cursor);
 
 size_t classad_count(const struct classad *ad);
 
+/* Roughly how long the ad's own attributes are as text, not counting escapes. */
+size_t classad_own_bytes(const struct classad *ad);
+
 /* The attributes that show, as struct classad_attribute, by name without regard to case. */
 GArray *classad_sorted(const struct classad *ad);
 

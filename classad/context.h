@@ -19,11 +19,12 @@ struct classad_error {
     char cause[256];
 };
 
-/* What userHome() and userMap() ask of the world outside. Each returns a string for the library
- * to g_free(), or NULL if there is no answer; a function that is itself NULL never has one. */
+/* What functions ask of the world outside. Any of these may be NULL. The first two return a string
+ * for the library to g_free(), or NULL for no answer. Without the last, local time is UTC. */
 struct classad_host {
     char *(*user_home)(void *arg, const char *user);
     char *(*user_map)(void *arg, const char *map, const char *user);
+    int32_t (*utc_offset_s)(void *arg, int64_t unix_s);
     void *arg;
 };
 

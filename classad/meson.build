@@ -1,4 +1,4 @@
-classad_sources = files('ad.c', 'context.c', 'print.c')
+classad_sources = files('ad.c', 'context.c', 'print.c', 'rows.c')
 subdir('syntax')
 subdir('eval')
 subdir('functions')
@@ -22,6 +22,8 @@ install_headers(
   'files.h',
   'owned.h',
   'print.h',
+  'rows.h',
+  'table.h',
   'value.h',
   'words.h',
   subdir: 'croft/classad',

@@ -1,6 +1,19 @@
 #include "common/job.h"
 
-#include <glib.h>
+#include "classad/eval.h"
+#include "common/instant.h"
+
+int64_t job_lease_ms(const struct classad *job)
+{
+    int64_t lease_s = classad_integer_of(job, "JobLeaseDuration", DEFAULT_LEASE_S);
+    return CLAMP(lease_s, 0, INT32_MAX) * MS_PER_S;
+}
+
+struct job_id job_id_of(const struct classad *job)
+{
+    return (struct job_id){(int32_t)classad_integer_of(job, "ClusterId", 0),
+                           (int32_t)classad_integer_of(job, "ProcId", 0)};
+}
 
 static bool parse_part(const char *text, guint64 least, int32_t *part)
 {

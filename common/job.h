@@ -42,6 +42,12 @@ enum {
     DEFAULT_LEASE_S = 2400
 };
 
+struct classad;
+int64_t job_lease_ms(const struct classad *job);
+
+/* Its ClusterId and ProcId; 0 for one that is missing. */
+struct job_id job_id_of(const struct classad *job);
+
 /* Reads all of "12.3", or of "12" as EVERY_PROC. */
 bool job_id_parse(const char *text, struct job_id *id);
 

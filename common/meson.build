@@ -1,5 +1,7 @@
 common_sources = files(
   'error.c',
+  'heap.c',
+  'host.c',
   'job.c',
   'message.c',
   'notes.c',

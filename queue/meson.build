@@ -1,4 +1,11 @@
-queue_sources = []
+queue_sources = files(
+  'event_spool.c',
+  'job_events.c',
+  'lifecycle.c',
+  'queue.c',
+  'records.c',
+  'submission.c',
+)
 subdir('store')
 subdir('submit')
 

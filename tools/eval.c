@@ -1,20 +1,14 @@
 /* eval.c: `croft eval`, which prints the values of expressions. */
-#include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "common/host.h"
 #include "tools/ad_file.h"
 #include "tools/command.h"
 
 static const char standard_input[] = "-";
-
-static char *home_directory(UNUSED void *arg, const char *user)
-{
-    const struct passwd *account = getpwnam(user);
-    return account ? g_strdup(account->pw_dir) : NULL;
-}
 
 struct first_ad {
     struct classad *ad;
@@ -119,8 +113,7 @@ static int run(const struct arguments *arguments)
     if (readers_of_standard_input(arguments) > 1)
         return usage_error(arguments, "the standard input can be read only once");
 
-    OWNED(classad_context) *context = classad_context_create(g_random_int());
-    classad_context_set_host(context, (struct classad_host){.user_home = home_directory});
+    OWNED(classad_context) *context = host_context_create(g_random_int());
     OWNED(classad) *my = NULL;
     OWNED(classad) *target = NULL;
     struct error err;

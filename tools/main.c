@@ -6,10 +6,9 @@
 #include "build_info.h"
 #include "tools/command.h"
 
-/* Weak, so that the commands can arrive one by one. */
-extern const struct command __attribute__((weak)) up_command, down_command, submit_command,
-    q_command, status_command, history_command, rm_command, hold_command, release_command,
-    wait_command, negotiate_command, eval_command, config_val_command;
+extern const struct command up_command, down_command, submit_command, q_command, status_command,
+    history_command, rm_command, hold_command, release_command, wait_command, negotiate_command,
+    eval_command, config_val_command;
 
 static const struct command *const commands[] = {
     &up_command,        &down_command, &submit_command,     &q_command,       &status_command,
@@ -21,8 +20,7 @@ static void print_commands(FILE *out)
 {
     fputs("Usage: croft COMMAND [ARGUMENT...]\n\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'croft COMMAND --help' says more. Options take one dash or two.\n", out);
 }
 
@@ -33,7 +31,7 @@ static int dispatch(char **argv)
         return EXIT_USAGE;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i] && g_str_equal(commands[i]->name, argv[0]))
+        if (g_str_equal(commands[i]->name, argv[0]))
             return command_run(commands[i], argv + 1);
 
     const char *word = argv[0] + strspn(argv[0], "-");

@@ -1,24 +1,27 @@
-tools_sources = files('command.c', 'main.c')
-tools_dependencies = [queue]
-foreach name : ['ad_file.c', 'eval.c', 'config_val.c', 'submit.c', 'negotiate.c']
-  if import('fs').exists(name)
-    tools_sources += files(name)
-  endif
-endforeach
+tools_sources = files(
+  'ad_file.c',
+  'command.c',
+  'config_val.c',
+  'dump.c',
+  'eval.c',
+  'main.c',
+  'negotiate.c',
+  'submit.c',
+  'trace.c',
+)
+tools_dependencies = [negotiator_core]
 subdir('agent')
 subdir('pool')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
-foreach name : ['negotiator', 'startd', 'keeper', 'agent']
-  if is_variable('croft_' + name)
-    custom_target(
-      'link-' + name,
-      input: get_variable('croft_' + name),
-      output: 'croft-' + name,
-      command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
-      build_by_default: true,
-    )
-  endif
+foreach daemon : [croft_agent, croft_keeper, croft_negotiator, croft_startd]
+  custom_target(
+    'link-' + daemon.name(),
+    input: daemon,
+    output: daemon.name(),
+    command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
 endforeach

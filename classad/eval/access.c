@@ -4,8 +4,7 @@
 #include "classad/syntax/node.h"
 
 enum {
-    FREE_NAME_BYTES = 256, /* only a longer name costs anything to compare */
-    HOP_COST_BYTES = 16,   /* from a nested ad to the one around it */
+    HOP_COST_BYTES = BYTES_PER_STEP /* from a nested ad to the one around it */
 };
 
 /* An attribute and the scope that holds it, or else, with neither, a word or nothing. */

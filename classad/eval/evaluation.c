@@ -7,10 +7,6 @@
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
 
-enum {
-    BYTES_PER_STEP = 16
-};
-
 bool evaluation_spend(struct evaluation *evaluation, size_t bytes)
 {
     evaluation->steps_left -= (int64_t)MIN(bytes / BYTES_PER_STEP, CLASSAD_MAX_STEPS + 1);

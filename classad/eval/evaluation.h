@@ -6,6 +6,11 @@
 
 #include "classad/eval.h"
 
+enum {
+    BYTES_PER_STEP = 16,
+    FREE_NAME_BYTES = 256, /* a shorter name costs nothing to look up */
+};
+
 struct evaluation {
     struct classad_context *context;
     int64_t now_s;

@@ -105,3 +105,6 @@ enum {
 };
 builtin builtin_time_field; /* enum time_field */
 builtin builtin_split_time, builtin_format_time, builtin_interval;
+
+/* The host's time zone at that instant, east of Greenwich. */
+int32_t call_local_offset_s(const struct call *call, int64_t unix_s);

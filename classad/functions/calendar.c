@@ -20,13 +20,15 @@ static GDateTime *wall_clock(struct classad_value instant)
     return g_date_time_new_from_unix_utc(wall_s);
 }
 
-/* A number is Unix time. */
-static struct classad_value as_instant(struct classad_value value)
+/* A number is Unix time, seen from the local zone. */
+static struct classad_value as_instant(const struct call *call, struct classad_value value)
 {
     if (value.type == CLASSAD_INTEGER || value.type == CLASSAD_REAL)
         value = call_to_integer(value);
-    if (value.type == CLASSAD_INTEGER)
+    if (value.type == CLASSAD_INTEGER) {
         value.type = CLASSAD_ABSTIME;
+        value.utc_offset_s = call_local_offset_s(call, value.integer);
+    }
     return value;
 }
 
@@ -102,7 +104,7 @@ struct classad_value builtin_split_time(const struct call *call)
     enum {
         RECORD_COST_BYTES = 2048
     };
-    struct classad_value time = as_instant(call->args[0]);
+    struct classad_value time = as_instant(call, call->args[0]);
     int64_t fields[FIELD_COUNT] = {0};
     if (!split_time(time, fields) || !evaluation_spend(call->evaluation, RECORD_COST_BYTES))
         return call_refuse(call);
@@ -171,9 +173,9 @@ static struct classad_value format_instant(const struct call *call, struct class
 
     g_autoptr(GString) format = with_unix_time(given_format, instant.integer);
     char *text = evaluation_take(call->evaluation, room);
+/* strftime() takes no arguments that a format could misread. */
 #pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* strftime() takes no arguments to misread   \
-                                                      */
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
     size_t length = strftime(text, room, format->str, &parts);
 #pragma GCC diagnostic pop
     bool overflowed = !length && format->len;
@@ -189,7 +191,7 @@ struct classad_value builtin_format_time(const struct call *call)
         return CLASSAD_ERROR_VALUE;
     if (when.type == CLASSAD_RECORD)
         when = instant_described(call, when.record);
-    return format_instant(call, as_instant(when), format);
+    return format_instant(call, as_instant(call, when), format);
 }
 
 /* days+hh:mm:ss, from the first unit that is not zero. */

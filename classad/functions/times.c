@@ -1,8 +1,9 @@
-/* times.c: the present, and making instants and spans. The local time zone is UTC. */
+/* times.c: the present, and making instants and spans. */
 #include <math.h>
 #include <string.h>
 
 #include "classad/functions/builtins.h"
+#include "classad/syntax/intern.h"
 
 /* The years 1 to 9999, within which every instant and span can be printed and read back. */
 #define EARLIEST_S INT64_C(-62135510400)
@@ -13,15 +14,23 @@ struct classad_value builtin_time(const struct call *call)
     return classad_integer(call->evaluation->now_s);
 }
 
+int32_t call_local_offset_s(const struct call *call, int64_t unix_s)
+{
+    const struct classad_host *host = &call->evaluation->context->host;
+    return host->utc_offset_s ? host->utc_offset_s(host->arg, unix_s) : 0;
+}
+
 struct classad_value builtin_day_time(const struct call *call)
 {
-    int64_t since_midnight_s = (call->evaluation->now_s % DAY_S + DAY_S) % DAY_S;
+    int64_t wall_s = call->evaluation->now_s + call_local_offset_s(call, call->evaluation->now_s);
+    int64_t since_midnight_s = (wall_s % DAY_S + DAY_S) % DAY_S;
     return (struct classad_value){.type = CLASSAD_RELTIME, .real = (double)since_midnight_s};
 }
 
-struct classad_value builtin_time_zone_offset(G_GNUC_UNUSED const struct call *call)
+struct classad_value builtin_time_zone_offset(const struct call *call)
 {
-    return (struct classad_value){.type = CLASSAD_RELTIME, .real = 0};
+    return (struct classad_value){.type = CLASSAD_RELTIME,
+                                  .real = call_local_offset_s(call, call->evaluation->now_s)};
 }
 
 static struct classad_value instant(int64_t unix_s, int64_t utc_offset_s)
@@ -66,7 +75,8 @@ static bool read_zone(const char *text, int64_t *utc_offset_s)
 }
 
 /* 2024-03-01T12:30:05+02:00, where separators, the zone and the smaller units may be left out. */
-static struct classad_value read_instant(const char *text, int64_t utc_offset_s)
+static struct classad_value read_instant(const struct call *call, const char *text,
+                                         int64_t utc_offset_s)
 {
     int year = 0;
     int month = 1;
@@ -80,9 +90,14 @@ static struct classad_value read_instant(const char *text, int64_t utc_offset_s)
         read_field(&text, "Tt_ ", 2, &hour) && read_field(&text, ":", 2, &minute))
         read_field(&text, ":", 2, &second);
     g_autoptr(GDateTime) date = g_date_time_new_utc(year, month, day, hour, minute, second);
-    if (!date || !read_zone(text, &utc_offset_s))
+    if (!date)
         return CLASSAD_ERROR_VALUE;
-    return instant(g_date_time_to_unix(date) - utc_offset_s, utc_offset_s);
+    int64_t wall_s = g_date_time_to_unix(date);
+    if (call->count == 1)
+        utc_offset_s = call_local_offset_s(call, wall_s - call_local_offset_s(call, wall_s));
+    if (!read_zone(text, &utc_offset_s))
+        return CLASSAD_ERROR_VALUE;
+    return instant(wall_s - utc_offset_s, utc_offset_s);
 }
 
 /* absTime([when [, utc_offset_s]]) */
@@ -95,9 +110,13 @@ struct classad_value builtin_abs_time(const struct call *call)
         when.type == CLASSAD_BOOLEAN)
         return CLASSAD_ERROR_VALUE;
     if (when.type == CLASSAD_STRING)
-        return read_instant(when.string->text, offset.integer);
+        return read_instant(call, when.string->text, offset.integer);
+    bool is_local = call->count < 2 && when.type != CLASSAD_ABSTIME;
     when = call_to_integer(when);
-    return when.type == CLASSAD_INTEGER ? instant(when.integer, offset.integer) : when;
+    if (when.type != CLASSAD_INTEGER)
+        return when;
+    return instant(when.integer,
+                   is_local ? call_local_offset_s(call, when.integer) : offset.integer);
 }
 
 /* The seconds in the unit that `mark` ends. A colon ends hours if another colon follows. */

@@ -1,0 +1,9 @@
+classad_sources += files(
+  'column.c',
+  'compute.c',
+  'fold.c',
+  'query.c',
+  'table.c',
+  'term.c',
+  'vocabulary.c',
+)

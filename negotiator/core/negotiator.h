@@ -44,12 +44,12 @@ DEFINE_OWNED(negotiator, negotiator_destroy)
 struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator);
 
 /* The shell vouches for `user`. An administrator may act on anyone's jobs, and be a machine. */
-void negotiator_connected(struct negotiator *negotiator, peer_id peer, const char *user,
+void negotiator_connected(struct negotiator *negotiator, peer_id id, const char *user,
                           bool administrator);
-void negotiator_disconnected(struct negotiator *negotiator, peer_id peer, int64_t now_ms);
+void negotiator_disconnected(struct negotiator *negotiator, peer_id id, int64_t now_ms);
 
 /* The core may take parts of `message`, which the caller still clears. */
-void negotiator_receive(struct negotiator *negotiator, peer_id peer, struct message *message,
+void negotiator_receive(struct negotiator *negotiator, peer_id id, struct message *message,
                         int64_t now_ms);
 
 /* When negotiator_work() is next due: perhaps in the past, or NEVER. Any step may change it. */

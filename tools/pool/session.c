@@ -144,9 +144,3 @@ bool selection_require_each(struct selection *selection, struct classad_context 
             return false;
     return true;
 }
-
-struct job_id job_id_of(const struct classad *job)
-{
-    return (struct job_id){(int32_t)classad_integer_of(job, "ClusterId", 0),
-                           (int32_t)classad_integer_of(job, "ProcId", 0)};
-}

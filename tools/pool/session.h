@@ -49,5 +49,3 @@ bool selection_require_each(struct selection *selection, struct classad_context 
 /* An expression from the command line. NULL on failure, which quotes it. */
 struct classad_expr *argument_expression(struct classad_context *context, const char *text,
                                          struct error *err);
-
-struct job_id job_id_of(const struct classad *job);

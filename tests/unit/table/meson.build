@@ -1,0 +1,3 @@
+unit_tests += {
+  'table': {'sources': files('agreement.c', 'invent.c'), 'dependencies': [classad]},
+}

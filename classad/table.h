@@ -1,0 +1,69 @@
+/* table.h: the column evaluator: one ad against many at once.
+ *
+ * A table's rows are ads, typically machines. A query evaluates an expression between each of a
+ * set of rows and one other ad, typically a job, and gives exactly what classad_eval() would.
+ * It is quick because it works on sets of rows that share a value, remembers what does not depend
+ * on the job, and after a change looks again only at the rows that changed. What it remembers is
+ * bounded, however many different jobs pass by. */
+#pragma once
+
+#include "classad/eval.h"
+#include "classad/rows.h"
+
+struct classad_table;
+
+struct classad_table *classad_table_create(struct classad_context *context);
+void classad_table_destroy(struct classad_table *table);
+DEFINE_OWNED(classad_table, classad_table_destroy)
+
+/* The table keeps a reference to `ad`; NULL empties the row. Keep the row numbers dense. */
+void classad_table_set(struct classad_table *table, size_t row, const struct classad *ad);
+
+/* Must follow every change to an attribute of a row's ad, before the next query. */
+void classad_table_changed(struct classad_table *table, size_t row, const char *name);
+
+/* Lets a query that is repeated with the same expression and unchanged `other` skip its
+ * preparation. Start with all zero. */
+struct classad_memo {
+    struct term *term;
+    uint64_t generation;
+    bool reads_clock;
+    int64_t now_s;
+};
+
+struct classad_query {
+    const struct classad_expr *expr;
+    const struct classad *other;
+    bool row_is_my; /* otherwise `other` is MY and the row TARGET */
+    int64_t now_s;
+    struct classad_memo *memo; /* or NULL */
+};
+
+/* In the next three, none of `rows` may be empty in the table. */
+
+/* Leaves in `rows` those for which the value is true. */
+void classad_table_keep_true(struct classad_table *table, const struct classad_query *query,
+                             struct classad_rows *rows);
+
+/* Leaves those with the highest value, counting NaN and anything but a number as 0. */
+void classad_table_keep_highest(struct classad_table *table, const struct classad_query *query,
+                                struct classad_rows *rows);
+
+/* Calls `visit` for each row, in no particular order, with a value that lasts for the call. */
+void classad_table_evaluate(struct classad_table *table, const struct classad_query *query,
+                            const struct classad_rows *rows,
+                            void (*visit)(void *arg, size_t row, struct classad_value value),
+                            void *arg);
+
+/* A new ad with just those attributes of `other` that `expr` can come to read, directly or through
+ * any row. Ads with equal projections get equal values from every row, for as long as
+ * classad_table_vocabulary() stays the same. `*traits` gathers those of all that can be read. */
+struct classad *classad_table_project(struct classad_table *table, const struct classad_expr *expr,
+                                      const struct classad *other, unsigned *traits);
+uint64_t classad_table_vocabulary(const struct classad_table *table);
+
+struct classad_table_statistics {
+    uint64_t column_queries; /* answered with sets of rows */
+    uint64_t single_rows;    /* rows that had to be evaluated one by one for a query */
+};
+struct classad_table_statistics classad_table_statistics(const struct classad_table *table);

@@ -1,0 +1,58 @@
+/* inside.h: a table, as its parts see it.
+ *
+ *     query.c       decides between single rows and columns, and applies the answer
+ *     fold.c        turns an expression and a job into a term
+ *     compute.c     gives a term's column, from memory or from its children's
+ *     table.c       keeps the rows, the record of their changes, and the bound on memory */
+#pragma once
+
+#include "classad/eval/arena.h"
+#include "classad/table.h"
+#include "classad/table/term.h"
+
+enum {
+    CHANGE_RING = 4096,
+    KEPT_OBJECT_BYTES = 128, /* a guess at what holding on to an expression costs */
+};
+
+struct change {
+    size_t row;
+    uint64_t bits;
+};
+
+struct classad_table {
+    struct classad_context *context;
+    GPtrArray *ads;                /* by row; NULL for an empty one */
+    struct classad_rows all;       /* every row, empty or not */
+    struct classad_rows irregular; /* rows in which MY or TARGET is an attribute */
+    struct vocabulary vocabulary;
+
+    uint64_t change_count;
+    struct change changes[CHANGE_RING]; /* the latest ones */
+    uint64_t bit_changed_at[64];
+
+    /* All of these are forgotten together, which starts a new generation. */
+    uint64_t generation;
+    GHashTable *terms;
+    struct classad_arena arena;
+    GHashTable *strings; /* those in terms and columns */
+    size_t kept_bytes;
+
+    struct classad_table_statistics statistics;
+};
+
+/* Forgets every term if the vocabulary has put them in doubt, or they take too much memory. */
+void table_refresh(struct classad_table *table);
+
+/* The value as terms and columns hold it, lasting for this generation. */
+struct classad_value table_keep(struct classad_table *table, struct classad_value value);
+
+/* NULL if the query is beyond what terms can follow. */
+struct term *table_fold(struct classad_table *table, const struct classad_query *query);
+
+/* Roughly how many evaluations at single rows table_column() would cost now. */
+size_t table_column_price(const struct classad_table *table, const struct term *term);
+
+/* Give the result to column_done(), before any other query. */
+struct column *table_column(struct classad_table *table, struct term *term);
+void column_done(struct column *column);

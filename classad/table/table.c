@@ -1,0 +1,137 @@
+#include "classad/eval/evaluation.h"
+#include "classad/syntax/intern.h"
+#include "classad/table/inside.h"
+
+/* How much a table may remember before it forgets everything and learns again what is in use. */
+enum {
+    BUDGET_BYTES = 4 << 20,
+    BUDGET_BYTES_PER_ROW = 4 << 10,
+};
+
+struct classad_table *classad_table_create(struct classad_context *context)
+{
+    struct classad_table *table = g_new0(struct classad_table, 1);
+    table->context = context;
+    table->ads = classad_array_create();
+    table->generation = 1;
+    table->terms = term_table_create();
+    table->strings = g_hash_table_new(NULL, NULL);
+    vocabulary_init(&table->vocabulary, context);
+    return table;
+}
+
+static gboolean release_string(void *string, G_GNUC_UNUSED void *value, void *context)
+{
+    classad_string_release(context, string);
+    return true;
+}
+
+static void forget_terms(struct classad_table *table)
+{
+    g_hash_table_remove_all(table->terms);
+    g_hash_table_foreach_remove(table->strings, release_string, table->context);
+    classad_arena_reset(&table->arena);
+    table->kept_bytes = 0;
+    table->vocabulary.doubted = false;
+    table->generation++;
+}
+
+void classad_table_destroy(struct classad_table *table)
+{
+    if (!table)
+        return;
+    forget_terms(table);
+    g_hash_table_unref(table->terms);
+    g_hash_table_unref(table->strings);
+    classad_arena_finish(&table->arena);
+    vocabulary_finish(&table->vocabulary);
+    classad_rows_finish(&table->all);
+    classad_rows_finish(&table->irregular);
+    g_ptr_array_unref(table->ads);
+    g_free(table);
+}
+
+void table_refresh(struct classad_table *table)
+{
+    size_t budget_bytes = BUDGET_BYTES + (size_t)table->ads->len * BUDGET_BYTES_PER_ROW;
+    if (table->vocabulary.doubted || table->arena.total_bytes + table->kept_bytes > budget_bytes)
+        forget_terms(table);
+}
+
+struct classad_value table_keep(struct classad_table *table, struct classad_value value)
+{
+    if (value.type == CLASSAD_LIST || value.type == CLASSAD_RECORD)
+        return (struct classad_value){.type = value.type};
+    if (evaluation_string_bytes(value) > TERM_STRING_BYTES)
+        return UNKNOWN_VALUE;
+    if (value.type != CLASSAD_STRING || g_hash_table_contains(table->strings, value.string))
+        return value;
+    value.string = classad_intern(table->context, value.string->text, value.string->length);
+    if (g_hash_table_add(table->strings, (void *)value.string))
+        table->kept_bytes += KEPT_OBJECT_BYTES + value.string->length;
+    else
+        classad_string_release(table->context, value.string);
+    return value;
+}
+
+static void record_change(struct classad_table *table, size_t row, uint64_t bits)
+{
+    table->changes[table->change_count++ % CHANGE_RING] = (struct change){row, bits};
+    for (; bits; bits &= bits - 1)
+        table->bit_changed_at[__builtin_ctzll(bits)] = table->change_count;
+
+    if (classad_hides_words(table->ads->pdata[row]))
+        classad_rows_add(&table->irregular, row);
+    else
+        classad_rows_remove(&table->irregular, row);
+}
+
+/* Columns have a fixed length, so growing forgets them; it comes in steps to keep that rare. */
+static void make_room(struct classad_table *table, size_t row)
+{
+    size_t length = (row + row / 8 + 64) / 64 * 64;
+    for (size_t added = table->ads->len; added < length; added++)
+        classad_rows_add(&table->all, added);
+    g_ptr_array_set_size(table->ads, (int)length);
+    forget_terms(table);
+}
+
+void classad_table_set(struct classad_table *table, size_t row, const struct classad *ad)
+{
+    if (row >= table->ads->len)
+        make_room(table, row);
+    OWNED(classad) *replaced = table->ads->pdata[row];
+    table->ads->pdata[row] = classad_retain(ad);
+    if (ad)
+        vocabulary_learn_row(&table->vocabulary, ad);
+    record_change(table, row, UINT64_MAX);
+}
+
+void classad_table_changed(struct classad_table *table, size_t row, const char *name)
+{
+    record_change(table, row,
+                  vocabulary_learn_change(&table->vocabulary, table->ads->pdata[row], name));
+}
+
+struct classad *classad_table_project(struct classad_table *table, const struct classad_expr *expr,
+                                      const struct classad *other, unsigned *traits)
+{
+    struct reach reach = vocabulary_reach(&table->vocabulary, expr, other);
+    *traits = reach.traits;
+    if (!(reach.traits & CLASSAD_READS_ANY_NAME))
+        return reach.projection;
+    *traits |= CLASSAD_READS_CLOCK | CLASSAD_VARIES; /* what is read by any name may be anything */
+    classad_release(reach.projection);
+    struct classad *base = classad_base(other);
+    return base ? classad_rebase(other, base) : classad_flatten(other);
+}
+
+uint64_t classad_table_vocabulary(const struct classad_table *table)
+{
+    return table->vocabulary.version;
+}
+
+struct classad_table_statistics classad_table_statistics(const struct classad_table *table)
+{
+    return table->statistics;
+}

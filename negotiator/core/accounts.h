@@ -1,0 +1,49 @@
+/* accounts.h: submitters, and the priority that their past use has earned them.
+ *
+ * A submitter's real priority drifts towards the weight that it has running, half of the way in
+ * each PRIORITY_HALFLIFE, and never below 0.5. Times its factor that is its effective priority, of
+ * which less is better. Use is constant between changes, so one record per change is exact. */
+#pragma once
+
+#include "common/heap.h"
+#include "negotiator/core/groups.h"
+#include "queue/records.h"
+
+struct submitter {
+    char *name; /* "group.user" or "user", without a domain */
+    struct group *group;
+    double factor;
+    double real_priority;
+    int64_t updated_ms;
+    struct tally usage;
+    bool unsaved;
+
+    /* waiting.c's */
+    struct heap lanes;
+    size_t lane_count; /* with those that are set aside */
+};
+
+struct accounts;
+
+/* Reads back the stored priorities. NULL if it cannot. */
+struct accounts *accounts_create(const struct negotiator_settings *settings, struct groups *groups,
+                                 struct records records, struct error *err);
+void accounts_destroy(struct accounts *accounts);
+
+/* Each adds the submitter if it is new. One that has nothing running or waiting may be forgotten
+ * by the next accounts_save(). */
+struct submitter *accounts_named(struct accounts *accounts, const char *name, int64_t now_ms);
+struct submitter *accounts_of_job(struct accounts *accounts, const struct classad *job,
+                                  int64_t now_ms);
+
+double accounts_effective_priority(const struct accounts *accounts, struct submitter *submitter,
+                                   int64_t now_ms);
+
+/* Charges the submitter and its group: `count` is 1 when a claim begins and -1 when it ends. */
+void accounts_charge(struct accounts *accounts, struct submitter *submitter, double weight,
+                     int count, int64_t now_ms);
+
+/* Must end each step of the core. */
+void accounts_save(struct accounts *accounts, int64_t now_ms);
+
+#define BEST_REAL_PRIORITY 0.5

@@ -1,0 +1,116 @@
+/* allocation.c: from quotas and demand to what each group may run.
+ *
+ * Demand goes up the tree, cut off at each cap. The pool then goes down it: a group divides what it
+ * gets among its own jobs and its children like water among vessels whose widths are their quotas
+ * and whose heights are their demands. With 100 cores:
+ *
+ *     group  quota  demand  gets
+ *     a      50     10      10     all that it wants
+ *     b      30     500     54     the other 90, as 30 to 20
+ *     c      20     500     36
+ *
+ * So everyone gets the smaller of quota and demand, surplus stays as near as it can to where it
+ * arose, and quotas that promise more than there is shrink alike. Groups without a quota share
+ * equally what the others leave. */
+#include <math.h>
+
+#include "negotiator/core/groups.h"
+
+static void set_quotas(struct group *group, double quota, bool oversubscribe)
+{
+    double fixed = 0, fractions = 0;
+    for (size_t i = 0; i < group->children->len; i++) {
+        const struct group_settings *child = ((struct group *)group->children->pdata[i])->settings;
+        *(child->dynamic ? &fractions : &fixed) += child->quota;
+    }
+    double fixed_scale = oversubscribe || fixed <= quota ? 1 : quota / fixed;
+    double fraction_scale = fmax(quota - fixed * fixed_scale, 0) / fmax(fractions, 1);
+    double remainder = quota;
+    for (size_t i = 0; i < group->children->len; i++) {
+        struct group *child = group->children->pdata[i];
+        double scale = child->settings->dynamic ? fraction_scale : fixed_scale;
+        set_quotas(child, child->settings->quota * scale, oversubscribe);
+        remainder -= child->subtree_quota;
+    }
+    group->subtree_quota = quota;
+    group->quota = oversubscribe && group->parent ? quota
+                   : remainder > WEIGHT_TOLERANCE ? remainder
+                                                  : 0;
+}
+
+static double own_demand(const struct group *group)
+{
+    return group->usage.weight + fmax(group->idle.weight - group->unusable, 0);
+}
+
+static double gather_demand(struct group *group)
+{
+    double demand = own_demand(group);
+    for (size_t i = 0; i < group->children->len; i++)
+        demand += gather_demand(group->children->pdata[i]);
+    group->subtree_demand =
+        group->settings->accept_surplus ? demand : fmin(demand, group->subtree_quota);
+    return group->subtree_demand;
+}
+
+struct vessel {
+    double width;
+    double demand;
+    double filled;
+};
+
+/* Returns what is left over. Each turn either fills a vessel to the brim or uses up the rest. */
+static double pour(struct vessel *vessels, size_t count, double amount)
+{
+    for (bool one_filled = true; one_filled;) {
+        double width = 0;
+        for (size_t i = 0; i < count; i++)
+            width += vessels[i].filled < vessels[i].demand ? vessels[i].width : 0;
+        double level = width > 0 ? amount / width : 0;
+        one_filled = false;
+        for (struct vessel *vessel = vessels; vessel < vessels + count; vessel++) {
+            double room = vessel->demand - vessel->filled, offer = level * vessel->width;
+            if (room <= 0)
+                continue;
+            one_filled |= offer >= room;
+            vessel->filled = offer >= room ? vessel->demand : vessel->filled + offer;
+            amount = fmax(amount - fmin(offer, room), 0);
+        }
+    }
+    return amount;
+}
+
+static void divide(struct group *group, double amount)
+{
+    size_t count = group->children->len;
+    if (count == 0 || amount == 0) {
+        group->allocation = amount;
+        for (size_t i = 0; i < count; i++)
+            divide(group->children->pdata[i], 0);
+        return;
+    }
+    g_autofree struct vessel *vessels = g_new(struct vessel, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const struct group *child = group->children->pdata[i];
+        vessels[i] = (struct vessel){child->subtree_quota, child->subtree_demand, 0};
+    }
+    vessels[count] = (struct vessel){group->quota, own_demand(group), 0};
+
+    amount = pour(vessels, count + 1, amount);
+    for (size_t i = 0; i <= count; i++)
+        vessels[i].width = vessels[i].width > 0 ? 0 : 1;
+    pour(vessels, count + 1, amount > WEIGHT_TOLERANCE ? amount : 0);
+
+    group->allocation = vessels[count].filled;
+    for (size_t i = 0; i < count; i++)
+        divide(group->children->pdata[i], vessels[i].filled);
+}
+
+void groups_allocate(struct groups *groups, double pool_weight)
+{
+    struct group *root = groups_root(groups);
+    if (pool_weight != groups->pool_weight)
+        set_quotas(root, pool_weight, groups->oversubscribe);
+    groups->pool_weight = pool_weight;
+    divide(root, fmin(gather_demand(root), pool_weight));
+}

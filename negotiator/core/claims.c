@@ -1,0 +1,271 @@
+#include "negotiator/core/claims.h"
+
+#include "queue/lifecycle.h"
+
+/* A startd that refuses a match sees something that its ad does not show. Matching it again at once
+ * would only spin. */
+enum {
+    REST_MS = 2000
+};
+
+static void charge(struct claims *claims, const struct claim *claim, int count, int64_t now_ms)
+{
+    accounts_charge(claims->accounts, claim->submitter, claim->weight, count, now_ms);
+    concurrency_charge(claims->concurrency, claim->limits, count);
+}
+
+static void add_claim(struct claims *claims, struct job *job, const struct placement *placement,
+                      struct submitter *submitter, int64_t now_ms)
+{
+    struct claim *claim = g_new(struct claim, 1);
+    *claim = (struct claim){
+        .job = job,
+        .slot = placement->slot,
+        .in_slot.data = claim,
+        .portion = placement->portion,
+        .weight = placement->weight,
+        .submitter = submitter,
+        .limits = concurrency_needs(claims->concurrency, job->ad),
+        .since_ms = now_ms,
+    };
+    job->claim = claim;
+    g_queue_push_tail_link(&claim->slot->claims, &claim->in_slot);
+    farm_take(claims->farm, claim->slot, &claim->portion);
+    charge(claims, claim, 1, now_ms);
+}
+
+static void claim_destroy(struct claim *claim)
+{
+    claim->job->claim = NULL;
+    g_queue_unlink(&claim->slot->claims, &claim->in_slot);
+    g_clear_pointer(&claim->limits, g_array_unref);
+    classad_release(claim->identity);
+    g_free(claim);
+}
+
+static void send_stop(struct claims *claims, const struct machine *machine, struct claim_id id)
+{
+    if (machine->peer)
+        outbox_post(claims->outbox, machine->peer,
+                    (struct message){.kind = MESSAGE_STOP, .stop = id});
+}
+
+void claims_follow_status(struct claims *claims, struct job *job)
+{
+    if (job->claim && job->status != JOB_RUNNING)
+        send_stop(claims, job->claim->slot->machine, job_claim_id(job));
+    if (job->claim || job->status != JOB_IDLE)
+        waiting_remove(claims->waiting, job);
+    else if (!job->lane)
+        waiting_add(claims->waiting, job);
+    matcher_stir(claims->matcher);
+}
+
+void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms)
+{
+    struct job *job = match->job;
+    const struct slot *slot = match->placement.slot;
+    add_claim(claims, job, &match->placement, job->lane->submitter, now_ms);
+    waiting_remove(claims->waiting, job);
+    struct claim_terms terms = {slot->machine->name, slot->name, match->placement.portion,
+                                match->placement.weight};
+    job_claimed(claims->queue, job, &terms, now_ms);
+
+    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), terms.portion,
+                                  classad_retain(job->ad)};
+    outbox_post(claims->outbox, slot->machine->peer,
+                (struct message){.kind = MESSAGE_CLAIM, .claim = claim});
+    note(claims->notes, LOG_LEVEL_DEBUG, "job %d.%d goes to %s", job->id.cluster, job->id.proc,
+         slot->name);
+}
+
+static void end_claim(struct claims *claims, struct claim *claim, const struct ended_message *ended,
+                      int64_t now_ms)
+{
+    struct job *job = claim->job;
+    struct slot *slot = claim->slot;
+    struct resources portion = claim->portion;
+    if (ended->reason)
+        note(claims->notes, LOG_LEVEL_INFO, "job %d.%d on %s: %s", job->id.cluster, job->id.proc,
+             slot->name, ended->reason);
+    charge(claims, claim, -1, now_ms);
+    claim_destroy(claim);
+    farm_give_back(claims->farm, slot, &portion);
+    matcher_stir(claims->matcher);
+    if (job_ended(claims->queue, job, ended))
+        claims_follow_status(claims, job);
+}
+
+static void lose_claim(struct claims *claims, struct claim *claim, const char *reason,
+                       int64_t now_ms)
+{
+    struct ended_message ended = {
+        .at_ms = now_ms, .outcome = CLAIM_EVICTED, .reason = (char *)reason};
+    end_claim(claims, claim, &ended, now_ms);
+}
+
+/* NULL unless it is the job's current attempt, and on that machine. */
+static struct claim *find_claim(const struct claims *claims, const struct machine *machine,
+                                struct claim_id id)
+{
+    const struct job *job = queue_find(claims->queue, id.job);
+    bool current = job && job->claim && job->claim->slot->machine == machine &&
+                   claim_id_equal(job_claim_id(job), id);
+    return current ? job->claim : NULL;
+}
+
+/* A copy, so that they can end while it is gone through. */
+static GPtrArray *claims_on(const struct machine *machine)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (size_t i = 0; i < machine->slots->len; i++) {
+        const struct slot *slot = machine->slots->pdata[i];
+        for (const GList *link = slot->claims.head; link; link = link->next)
+            g_ptr_array_add(all, link->data);
+    }
+    return all;
+}
+
+/* A restart may have come before the slot's own kinds of resource were known. */
+static void recount_portion(struct claims *claims, struct claim *claim)
+{
+    struct claim_terms terms;
+    job_claim_terms(claim->job, claims->farm->kinds, &terms);
+    if (resources_shortfall(&terms.portion, &claim->portion) < 0)
+        return;
+    farm_give_back(claims->farm, claim->slot, &claim->portion);
+    claim->portion = terms.portion;
+    farm_take(claims->farm, claim->slot, &claim->portion);
+}
+
+void claims_compare(struct claims *claims, struct machine *machine, const GArray *listed,
+                    int64_t now_ms)
+{
+    for (size_t i = 0; i < listed->len; i++) {
+        struct claim_id id = g_array_index(listed, struct claim_id, i);
+        struct claim *claim = find_claim(claims, machine, id);
+        if (claim) {
+            claim->listed = true;
+            recount_portion(claims, claim);
+        }
+        if (!claim || claim->job->status != JOB_RUNNING)
+            send_stop(claims, machine, id);
+    }
+    g_autoptr(GPtrArray) ours = claims_on(machine);
+    for (size_t i = 0; i < ours->len; i++) {
+        struct claim *claim = ours->pdata[i];
+        if (claim->listed)
+            claim->listed = false;
+        else
+            lose_claim(claims, claim, "the machine does not have the job", now_ms);
+    }
+}
+
+void claims_started(struct claims *claims, struct machine *machine,
+                    const struct started_message *started)
+{
+    struct claim *claim = find_claim(claims, machine, started->id);
+    if (!claim)
+        return;
+    classad_release(claim->identity);
+    claim->identity = classad_retain(started->identity);
+    claim->since_ms = started->at_ms;
+    job_started(claims->queue, claim->job, started);
+}
+
+void claims_ended(struct claims *claims, struct machine *machine, const struct ended_message *ended,
+                  int64_t now_ms)
+{
+    struct claim *claim = find_claim(claims, machine, ended->id);
+    if (claim && ended->outcome == CLAIM_REFUSED) {
+        farm_rest(claims->farm, claim->slot);
+        claims->rest_end_ms = MIN(claims->rest_end_ms, now_ms + REST_MS);
+    }
+    if (claim)
+        end_claim(claims, claim, ended, now_ms);
+    outbox_post(claims->outbox, machine->peer,
+                (struct message){.kind = MESSAGE_FORGET, .forget = ended->id});
+}
+
+static int64_t lease_end_ms(const struct claim *claim)
+{
+    return claim->slot->machine->away_since_ms + job_lease_ms(claim->job->ad);
+}
+
+void claims_machine_left(struct claims *claims, const struct machine *machine)
+{
+    g_autoptr(GPtrArray) all = claims_on(machine);
+    for (size_t i = 0; i < all->len; i++)
+        claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(all->pdata[i]));
+}
+
+static void check_leases_on(struct claims *claims, struct machine *machine, int64_t now_ms)
+{
+    g_autoptr(GPtrArray) all = claims_on(machine);
+    for (size_t i = 0; i < all->len; i++)
+        if (lease_end_ms(all->pdata[i]) <= now_ms)
+            lose_claim(claims, all->pdata[i], "the machine stayed away past the lease", now_ms);
+    claims_machine_left(claims, machine);
+    farm_tidy(claims->farm, machine);
+}
+
+static void check_leases(struct claims *claims, int64_t now_ms)
+{
+    g_autoptr(GPtrArray) away = g_ptr_array_new();
+    for (GTreeNode *node = g_tree_node_first(claims->farm->machines); node;
+         node = g_tree_node_next(node))
+        if (!((struct machine *)g_tree_node_value(node))->peer)
+            g_ptr_array_add(away, g_tree_node_value(node));
+    claims->lease_check_ms = NEVER;
+    for (size_t i = 0; i < away->len; i++)
+        check_leases_on(claims, away->pdata[i], now_ms);
+}
+
+int64_t claims_due_ms(const struct claims *claims)
+{
+    return MIN(claims->lease_check_ms, claims->rest_end_ms);
+}
+
+void claims_work(struct claims *claims, int64_t now_ms)
+{
+    if (claims->lease_check_ms <= now_ms)
+        check_leases(claims, now_ms);
+    if (claims->rest_end_ms <= now_ms) {
+        claims->rest_end_ms = NEVER;
+        farm_end_rest(claims->farm);
+        matcher_stir(claims->matcher);
+    }
+}
+
+static void restore_claim(struct claims *claims, struct job *job, const struct claim_terms *terms,
+                          int64_t now_ms)
+{
+    struct machine *machine = farm_machine(claims->farm, terms->startd, now_ms);
+    struct placement placement = {farm_slot(claims->farm, machine, terms->slot), terms->portion,
+                                  terms->weight};
+    /* Charged as of the stored priority, since the job ran all the while that we were down. */
+    struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
+    add_claim(claims, job, &placement, submitter, submitter->updated_ms);
+    claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(job->claim));
+}
+
+void claims_restore(struct claims *claims, int64_t now_ms)
+{
+    for (GTreeNode *node = g_tree_node_first(claims->queue->jobs); node;
+         node = g_tree_node_next(node)) {
+        struct job *job = g_tree_node_value(node);
+        struct claim_terms terms;
+        if (job_claim_terms(job, claims->farm->kinds, &terms))
+            restore_claim(claims, job, &terms, now_ms);
+        claims_follow_status(claims, job);
+    }
+}
+
+void claims_finish(struct claims *claims)
+{
+    for (size_t row = 0; claims->farm && row < claims->farm->by_row->len; row++) {
+        const struct slot *slot = claims->farm->by_row->pdata[row];
+        while (slot && slot->claims.head)
+            claim_destroy(slot->claims.head->data);
+    }
+}

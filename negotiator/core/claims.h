@@ -1,0 +1,60 @@
+/* claims.h: jobs' leases on parts of machines, and the conversation with startds about them.
+ *
+ * Invariant: each claim is counted once in its slot, its submitter, its groups and its concurrency
+ * limits, and is recorded in its job's ad, from which a restart rebuilds all of that. A job waits
+ * in a lane exactly if it is idle and has no claim. */
+#pragma once
+
+#include "negotiator/core/matcher.h"
+#include "negotiator/core/outbox.h"
+
+struct claim {
+    struct job *job;
+    struct slot *slot;
+    GList in_slot;
+    struct resources portion;
+    double weight;
+    struct submitter *submitter;
+    GArray *limits;
+    struct classad *identity; /* NULL until the startd has said that the job started */
+    int64_t since_ms;
+    bool listed; /* scratch, while a startd's list of claims is checked */
+};
+
+struct claims {
+    struct queue *queue;
+    struct farm *farm;
+    struct accounts *accounts;
+    struct concurrency *concurrency;
+    struct waiting *waiting;
+    struct matcher *matcher;
+    struct negotiator_outbox *outbox;
+    const struct notes *notes;
+    int64_t lease_check_ms; /* start both at NEVER */
+    int64_t rest_end_ms;
+};
+
+/* Takes up the queue's jobs after a restart: their machines are away until they dial in. */
+void claims_restore(struct claims *claims, int64_t now_ms);
+
+/* Frees every claim, telling nobody. */
+void claims_finish(struct claims *claims);
+
+/* Puts the job in or out of the lanes, or has it stopped, as its status now requires. */
+void claims_follow_status(struct claims *claims, struct job *job);
+
+void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms);
+
+/* Settles the difference between the claims that a machine lists on arrival and ours. */
+void claims_compare(struct claims *claims, struct machine *machine, const GArray *listed,
+                    int64_t now_ms);
+void claims_started(struct claims *claims, struct machine *machine,
+                    const struct started_message *started);
+void claims_ended(struct claims *claims, struct machine *machine, const struct ended_message *ended,
+                  int64_t now_ms);
+
+/* The machine's claims now last only until their leases run out. */
+void claims_machine_left(struct claims *claims, const struct machine *machine);
+
+int64_t claims_due_ms(const struct claims *claims);
+void claims_work(struct claims *claims, int64_t now_ms);

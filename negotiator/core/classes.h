@@ -1,0 +1,48 @@
+/* classes.h: idle jobs that the same slots would take.
+ *
+ * Jobs are in one class if they agree in all that either Requirements or the test of fit can read.
+ * Rank is not part of that, so 100,000 jobs with a rank each can be one class, and what is learnt
+ * about one of them, such as that nothing matches it, holds for all. */
+#pragma once
+
+#include "negotiator/core/concurrency.h"
+#include "negotiator/core/farm.h"
+
+struct job_class {
+    struct classad *ad; /* what its jobs have in common that matters */
+    uint32_t hash;
+    size_t references;
+    bool changes_unseen; /* it may come to match with nothing happening but time passing */
+    double weight;       /* what one job is expected to cost */
+    GArray *limits;      /* from concurrency_needs() */
+
+    /* What matching has learnt of it. */
+    struct classad_memo memo;
+    uint64_t failed_in_pass;
+    uint64_t failed_at_version;
+};
+
+struct classes;
+
+struct classes *classes_create(struct farm *farm, const struct concurrency *concurrency);
+
+/* Every class must have been released. */
+void classes_destroy(struct classes *classes);
+
+/* True between a job as MY and a slot if both Requirements hold and the requests do not exceed
+ * what the slot has left. */
+const struct classad_expr *classes_condition(const struct classes *classes);
+
+/* Whether the farm has changed in a way that may tell apart jobs of one class. If so, release
+ * every class and call classes_renew(). */
+bool classes_outdated(const struct classes *classes);
+void classes_renew(struct classes *classes);
+
+/* Returns a reference. */
+struct job_class *classes_of_job(struct classes *classes, const struct classad *job,
+                                 int64_t now_ms);
+void classes_release(struct classes *classes, struct job_class *class);
+
+/* Whether `job` must be in the class of `sibling`, seen from their own few attributes alone. */
+bool class_covers_sibling(const struct job_class *class, const struct classad *sibling,
+                          const struct classad *job);

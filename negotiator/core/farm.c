@@ -1,0 +1,234 @@
+#include "negotiator/core/farm.h"
+
+#include <math.h>
+
+static void slot_destroy(void *doomed)
+{
+    struct slot *slot = doomed;
+    classad_release(slot->ad);
+    g_free(slot->name);
+    g_free(slot);
+}
+
+static void machine_destroy(void *doomed)
+{
+    struct machine *machine = doomed;
+    g_ptr_array_unref(machine->slots);
+    g_free(machine->name);
+    g_free(machine);
+}
+
+static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
+{
+    return strcmp(a, b);
+}
+
+struct farm *farm_create(const struct negotiator_setup *setup)
+{
+    struct farm *farm = g_new(struct farm, 1);
+    *farm = (struct farm){
+        .context = setup->context,
+        .kinds = setup->kinds,
+        .settings = setup->settings,
+        .table = classad_table_create(setup->context),
+        .machines = g_tree_new_full(compare_names, NULL, NULL, machine_destroy),
+        .by_row = g_ptr_array_new(),
+        .spare_rows = g_array_new(false, false, sizeof(size_t)),
+        .cores_only = classad_parse_builtin(setup->context, "Cpus"),
+    };
+    return farm;
+}
+
+void farm_destroy(struct farm *farm)
+{
+    if (!farm)
+        return;
+    classad_table_destroy(farm->table);
+    g_tree_unref(farm->machines);
+    g_ptr_array_unref(farm->by_row);
+    g_array_unref(farm->spare_rows);
+    classad_rows_finish(&farm->open);
+    classad_rows_finish(&farm->resting);
+    classad_release(farm->sample);
+    classad_expr_release(farm->cores_only);
+    g_free(farm);
+}
+
+struct machine *farm_machine(struct farm *farm, const char *name, int64_t now_ms)
+{
+    struct machine *machine = g_tree_lookup(farm->machines, name);
+    if (machine)
+        return machine;
+    machine = g_new(struct machine, 1);
+    *machine = (struct machine){
+        .name = g_strdup(name),
+        .away_since_ms = now_ms,
+        .slots = g_ptr_array_new_with_free_func(slot_destroy),
+    };
+    g_tree_insert(farm->machines, machine->name, machine);
+    return machine;
+}
+
+static size_t take_row(struct farm *farm)
+{
+    GArray *spare = farm->spare_rows;
+    if (spare->len == 0) {
+        g_ptr_array_add(farm->by_row, NULL);
+        return farm->by_row->len - 1;
+    }
+    size_t row = g_array_index(spare, size_t, spare->len - 1);
+    g_array_set_size(spare, spare->len - 1);
+    return row;
+}
+
+struct slot *farm_slot(struct farm *farm, struct machine *machine, const char *name)
+{
+    for (size_t i = 0; i < machine->slots->len; i++)
+        if (g_str_equal(((struct slot *)machine->slots->pdata[i])->name, name))
+            return machine->slots->pdata[i];
+    struct slot *slot = g_new(struct slot, 1);
+    *slot = (struct slot){.machine = machine, .name = g_strdup(name), .row = take_row(farm)};
+    farm->by_row->pdata[slot->row] = slot;
+    g_ptr_array_add(machine->slots, slot);
+    return slot;
+}
+
+/* A slot can shrink under its claims when its startd comes back with other settings. */
+struct room slot_room(const struct slot *slot)
+{
+    struct room room = {.deadline_ms = NEVER};
+    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
+        room.free.amount[i] = MAX(slot->total.amount[i] - slot->used.amount[i], 0);
+    return room;
+}
+
+static void review(struct farm *farm, struct slot *slot)
+{
+    bool has_core = slot->total.amount[RESOURCE_CPUS] > slot->used.amount[RESOURCE_CPUS];
+    if (slot->ad && has_core && (slot->partitionable || slot->claims.length == 0) &&
+        !classad_rows_has(&farm->resting, slot->row))
+        classad_rows_add(&farm->open, slot->row);
+    else
+        classad_rows_remove(&farm->open, slot->row);
+    farm->version++;
+}
+
+static void show(struct farm *farm, struct slot *slot, const char *name, int64_t number)
+{
+    classad_set_integer(slot->ad, name, number);
+    classad_table_changed(farm->table, slot->row, name);
+}
+
+/* Only the kinds of which `changed` has some need another look. */
+static void show_room(struct farm *farm, struct slot *slot, const struct resources *changed)
+{
+    if (slot->ad && slot->partitionable) {
+        struct room room = slot_room(slot);
+        for (int i = 0; i < farm->kinds->count; i++)
+            if (changed->amount[i] != 0)
+                show(farm, slot, farm->kinds->kind[i].name, room.free.amount[i]);
+        int64_t before = classad_integer_of(classad_base(slot->ad), "NumDynamicSlots", 0);
+        show(farm, slot, "NumDynamicSlots", CLAMP(before, 0, INT32_MAX) + slot->claims.length);
+    }
+    review(farm, slot);
+}
+
+void farm_take(struct farm *farm, struct slot *slot, const struct resources *portion)
+{
+    resources_add(&slot->used, portion);
+    show_room(farm, slot, portion);
+}
+
+void farm_give_back(struct farm *farm, struct slot *slot, const struct resources *portion)
+{
+    resources_subtract(&slot->used, portion);
+    show_room(farm, slot, portion);
+}
+
+void farm_withdraw(struct farm *farm, struct slot *slot)
+{
+    if (!slot->ad)
+        return;
+    tally_change(&farm->weight, slot->weight, -1);
+    classad_table_set(farm->table, slot->row, NULL);
+    g_clear_pointer(&slot->ad, classad_release);
+    review(farm, slot);
+}
+
+bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_ms)
+{
+    const struct classad_expr *constraint = farm->settings->negotiator.slot_constraint;
+    struct classad_env env = {.my = ad, .now_s = whole_seconds(now_ms)};
+    return !constraint || classad_is_true(classad_eval(constraint, env));
+}
+
+bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *ad, int64_t now_ms,
+                    struct error *err)
+{
+    const char *name = classad_string_of(ad, "Name", NULL);
+    if (!name)
+        return error_set(err, "a slot has no Name");
+    struct slot *slot = farm_slot(farm, machine, name);
+    farm_withdraw(farm, slot);
+    if (!slot_ad_learn_kinds(ad, farm->kinds, err))
+        return error_wrap(err, NOWHERE, "%s", slot->name);
+    if (!farm_wants(farm, ad, now_ms))
+        return true;
+
+    slot->ad = classad_create_on(ad);
+    slot->partitionable = slot_ad_is_partitionable(ad);
+    slot->total = slot_ad_resources(ad, farm->kinds);
+    slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);
+    tally_change(&farm->weight, slot->weight, 1);
+    if (!farm->sample)
+        farm->sample = classad_retain(ad);
+    classad_table_set(farm->table, slot->row, slot->ad);
+    show_room(farm, slot, &slot->used);
+    return true;
+}
+
+void farm_tidy(struct farm *farm, struct machine *machine)
+{
+    for (size_t i = machine->slots->len; i-- > 0;) {
+        const struct slot *slot = machine->slots->pdata[i];
+        if (slot->ad || slot->claims.length > 0)
+            continue;
+        farm->by_row->pdata[slot->row] = NULL;
+        classad_rows_remove(&farm->resting, slot->row);
+        g_array_append_val(farm->spare_rows, slot->row);
+        g_ptr_array_remove_index(machine->slots, i);
+    }
+    if (!machine->peer && machine->slots->len == 0)
+        g_tree_remove(farm->machines, machine->name);
+}
+
+void farm_rest(struct farm *farm, struct slot *slot)
+{
+    classad_rows_add(&farm->resting, slot->row);
+    review(farm, slot);
+}
+
+void farm_end_rest(struct farm *farm)
+{
+    CLASSAD_ROWS_EACH(row, &farm->resting) {
+        classad_rows_remove(&farm->resting, row);
+        review(farm, farm->by_row->pdata[row]);
+    }
+}
+
+double farm_price(const struct farm *farm, struct classad *slot, const struct resources *portion,
+                  const struct classad *job, int64_t now_ms)
+{
+    const struct classad_expr *price = farm->settings->slots.weight;
+    if (!price && slot)
+        price = classad_get(slot, "SlotWeight");
+    double cores = (double)portion->amount[RESOURCE_CPUS];
+    if (!price || price == farm->cores_only)
+        return cores;
+
+    OWNED(classad) *taken = slot ? classad_create_on(slot) : classad_create(farm->context);
+    slot_ad_set_resources(taken, farm->kinds, portion);
+    struct classad_env env = {taken, job, whole_seconds(now_ms)};
+    double weight = classad_number_or(classad_eval(price, env), -1);
+    return weight >= 0 && isfinite(weight) ? weight : cores;
+}

@@ -1,0 +1,79 @@
+/* farm.h: the machines, their slots, and what is left of each.
+ *
+ * Invariant: a slot's row in the table shows its total less its claims, and the slot is in `open`
+ * exactly if it is advertised, not resting, and has a core to give. A slot that is no longer
+ * advertised stays, out of sight, for as long as it has claims. */
+#pragma once
+
+#include "classad/table.h"
+#include "common/slot_ad.h"
+#include "negotiator/core/groups.h"
+#include "negotiator/core/negotiator.h"
+
+struct machine {
+    char *name;
+    peer_id peer; /* 0 while it is away */
+    int64_t away_since_ms;
+    GPtrArray *slots;
+};
+
+struct slot {
+    struct machine *machine;
+    char *name;
+    size_t row;
+    struct classad *ad; /* as it is now, on the advertised ad as its base; NULL if withdrawn */
+    bool partitionable;
+    struct resources total;
+    struct resources used;
+    double weight; /* of the whole slot */
+    GQueue claims; /* claims.c's */
+};
+
+struct farm {
+    struct classad_context *context;
+    struct resource_kinds *kinds;
+    const struct settings *settings;
+    struct classad_table *table;
+    GTree *machines;    /* by name */
+    GPtrArray *by_row;  /* slots; NULL for a spare row */
+    GArray *spare_rows; /* size_t */
+    struct classad_rows open;
+    struct classad_rows resting;
+    struct tally weight;    /* of the whole pool */
+    uint64_t version;       /* rises with every change that a job could see */
+    struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
+    struct classad_expr *cores_only;
+};
+
+struct farm *farm_create(const struct negotiator_setup *setup);
+void farm_destroy(struct farm *farm);
+
+/* Each adds one that is not there yet: a machine that is away, a slot that is withdrawn. */
+struct machine *farm_machine(struct farm *farm, const char *name, int64_t now_ms);
+struct slot *farm_slot(struct farm *farm, struct machine *machine, const char *name);
+
+/* Whether NEGOTIATOR_SLOT_CONSTRAINT lets the slot be part of the pool. */
+bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_ms);
+
+/* Adds or replaces the slot that `ad` names, or withdraws it if it is not wanted. */
+bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *ad, int64_t now_ms,
+                    struct error *err);
+void farm_withdraw(struct farm *farm, struct slot *slot);
+
+/* Frees the machine's slots that are withdrawn and empty, and then the machine itself if it is away
+ * and has none left. */
+void farm_tidy(struct farm *farm, struct machine *machine);
+
+struct room slot_room(const struct slot *slot);
+
+/* Call with the claim already in, or out of, the slot's list. */
+void farm_take(struct farm *farm, struct slot *slot, const struct resources *portion);
+void farm_give_back(struct farm *farm, struct slot *slot, const struct resources *portion);
+
+/* Keeps jobs away from the slot until farm_end_rest(). */
+void farm_rest(struct farm *farm, struct slot *slot);
+void farm_end_rest(struct farm *farm);
+
+/* The slot weight of `portion` of a slot with that ad. `slot` and `job` may be NULL. */
+double farm_price(const struct farm *farm, struct classad *slot, const struct resources *portion,
+                  const struct classad *job, int64_t now_ms);

@@ -1,0 +1,162 @@
+#include "negotiator/core/listing.h"
+
+#include "negotiator/core/claims.h"
+#include "negotiator/core/selection.h"
+
+struct listing {
+    const struct queue *queue;
+    const struct farm *farm;
+    const struct query_message *query;
+    int64_t now_ms;
+    struct page page;
+};
+
+/* False if there is no telling what the attribute refers to. */
+static bool copy_with_references(struct classad *to, const struct classad *from, const char *name)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_ptr_array_add(names, (char *)name);
+    for (size_t i = 0; i < names->len; i++) {
+        const struct classad_expr *expr = classad_get(from, names->pdata[i]);
+        if (!expr || classad_get(to, names->pdata[i]))
+            continue;
+        classad_set(to, names->pdata[i], expr);
+        const struct classad_dependencies *found = classad_expr_dependencies(expr);
+        if (found->traits & CLASSAD_READS_ANY_NAME)
+            return false;
+        for (size_t j = 0; j < found->count; j++)
+            g_ptr_array_add(names, (char *)found->names[j]->text);
+    }
+    return true;
+}
+
+static void list_ad(struct listing *listing, struct classad *ad)
+{
+    const GPtrArray *wanted = listing->query->attributes;
+    OWNED(classad) *part = classad_create(classad_context_of(ad));
+    bool is_enough = wanted->len > 0;
+    for (size_t i = 0; is_enough && i < wanted->len; i++)
+        is_enough = copy_with_references(part, ad, wanted->pdata[i]);
+    page_add(&listing->page, classad_retain(is_enough ? part : ad));
+}
+
+static void list_job(void *listing, UNUSED struct job *job, struct classad *view)
+{
+    list_ad(listing, view);
+}
+
+static enum visit list_past_job(void *arg, struct span key, struct classad *ad,
+                                UNUSED struct error *err)
+{
+    struct listing *listing = arg;
+    if (page_ends_before(&listing->page, key))
+        return VISIT_STOP;
+    OWNED(classad) *view =
+        selection_view(&listing->query->selection, listing->queue, ad, listing->now_ms);
+    if (view)
+        list_ad(listing, view);
+    return VISIT_NEXT;
+}
+
+static bool list_history(struct listing *listing, struct error *err)
+{
+    struct key from;
+    uint64_t number = key_number(selection_start(&listing->query->selection));
+    key_of_number(&from, number ? number : UINT64_MAX);
+    struct records_scan scan = {STORE_HISTORY, key_span(&from), true, list_past_job, listing};
+    return records_scan(&listing->queue->records, &scan, err);
+}
+
+static gboolean same_name(gconstpointer a, gconstpointer b)
+{
+    return g_ascii_strcasecmp(a, b) == 0;
+}
+
+/* A machine may be named without its domain. */
+static bool is_named(GPtrArray *names, const struct classad *slot)
+{
+    g_autofree char *host = g_strdup(classad_string_of(slot, "Machine", ""));
+    g_autofree char *short_host = g_strndup(host, strcspn(host, "."));
+    const char *own[] = {host, short_host, classad_string_of(slot, "Name", "")};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        if (g_ptr_array_find_with_equal_func(names, own[i], same_name, NULL))
+            return true;
+    return names->len == 0;
+}
+
+static void list_if_selected(struct listing *listing, struct classad *slot)
+{
+    const struct selection *selection = &listing->query->selection;
+    classad_set_integer(slot, "MyCurrentTime", whole_seconds(listing->now_ms));
+    if (is_named(selection->owners, slot) &&
+        selection_constraint_holds(selection, slot, listing->now_ms))
+        list_ad(listing, slot);
+}
+
+/* Until the startd has named a dynamic slot, it shows under its parent's name. */
+static struct classad *claimed_ad(const struct farm *farm, const struct claim *claim)
+{
+    OWNED(classad) *nameless = classad_create(farm->context);
+    struct slot_claim facts = {claim->job->id, claim->job->ad, &claim->portion,
+                               claim->identity ? claim->identity : nameless, claim->since_ms};
+    struct classad *ad = slot_ad_claimed(classad_base(claim->slot->ad), farm->kinds, &facts);
+    if (!claim->identity)
+        classad_set_string(ad, "Activity", "Idle");
+    else if (claim->job->status != JOB_RUNNING)
+        classad_set_string(ad, "Activity", "Vacating");
+    return ad;
+}
+
+static int compare_slot_numbers(gconstpointer a, gconstpointer b)
+{
+    int64_t of_a = classad_integer_of(*(struct classad *const *)a, "DSlotId", INT32_MAX);
+    int64_t of_b = classad_integer_of(*(struct classad *const *)b, "DSlotId", INT32_MAX);
+    return (of_a > of_b) - (of_a < of_b);
+}
+
+static void list_slot(struct listing *listing, const struct slot *slot)
+{
+    g_autoptr(GPtrArray) ads = classad_array_create();
+    for (const GList *link = slot->claims.head; link; link = link->next)
+        g_ptr_array_add(ads, claimed_ad(listing->farm, link->data));
+    g_ptr_array_sort(ads, compare_slot_numbers);
+    if (slot->partitionable || ads->len == 0)
+        g_ptr_array_insert(ads, 0, classad_create_on(slot->ad));
+    for (size_t i = 0; i < ads->len; i++)
+        list_if_selected(listing, ads->pdata[i]);
+}
+
+/* A machine is never split between pages, so each is seen in one state. */
+static void list_slots(struct listing *listing)
+{
+    struct span start = selection_start(&listing->query->selection);
+    g_autofree char *first = g_strndup(start.length ? start.bytes : "", start.length);
+    for (GTreeNode *node = g_tree_lower_bound(listing->farm->machines, first); node;
+         node = g_tree_node_next(node)) {
+        const struct machine *machine = g_tree_node_value(node);
+        if (page_ends_before(&listing->page, (struct span){machine->name, strlen(machine->name)}))
+            return;
+        for (size_t i = 0; i < machine->slots->len; i++) {
+            const struct slot *slot = machine->slots->pdata[i];
+            listing->page.looked_at += slot->claims.length;
+            if (slot->ad)
+                list_slot(listing, slot);
+        }
+    }
+}
+
+bool listing_page(const struct queue *queue, const struct farm *farm, struct query_message *query,
+                  int64_t now_ms, struct page_message *answer, struct error *err)
+{
+    struct listing listing = {queue, farm, query, now_ms, page_create()};
+    bool listed = true;
+    selection_prepare(&query->selection);
+    if (query->subject == QUERY_JOBS)
+        selection_each_job(&query->selection, queue, &listing.page, now_ms, list_job, &listing);
+    else if (query->subject == QUERY_HISTORY)
+        listed = list_history(&listing, err);
+    else
+        list_slots(&listing);
+    *answer = listing.page.message;
+    return listed;
+}

@@ -1,0 +1,39 @@
+/* matcher.h: passes over the idle jobs, one whenever something has changed.
+ *
+ * A pass takes turns (turns.h) until no slot is open or nobody is left. What a group turns out to
+ * be unable to use is shared out again, in another round. The pass can stop after any turn and
+ * resume later, with jobs and machines having come and gone. Room that appears meanwhile is left
+ * for the next pass, so that it is not kept from jobs that this one has already given up on. */
+#pragma once
+
+#include "negotiator/core/placement.h"
+#include "negotiator/core/waiting.h"
+
+struct match {
+    struct job *job;
+    struct placement placement;
+};
+
+struct matcher_setup {
+    struct farm *farm;
+    struct groups *groups;
+    const struct accounts *accounts;
+    const struct concurrency *concurrency;
+    const struct classes *classes;
+    struct waiting *waiting;
+};
+
+struct matcher;
+
+struct matcher *matcher_create(struct matcher_setup setup);
+void matcher_destroy(struct matcher *matcher);
+
+/* Something has happened that may let a job start. */
+void matcher_stir(struct matcher *matcher);
+
+/* When matcher_next() has something to do: 0 for at once, or NEVER. */
+int64_t matcher_due_ms(const struct matcher *matcher);
+
+/* Looks for a match, counting down `*budget` for each job looked at. False if it has run out or
+ * there is none. The caller must turn a match into a claim before asking again. */
+bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct match *match);

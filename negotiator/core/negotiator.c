@@ -1,0 +1,143 @@
+#include "negotiator/core/negotiator.h"
+
+#include "negotiator/core/parts.h"
+
+/* Jobs sorted or tried in one step: a few milliseconds' worth. */
+enum {
+    WORK_BUDGET = 500
+};
+
+static void peer_destroy(void *doomed)
+{
+    struct peer *peer = doomed;
+    submission_destroy(peer->submission);
+    g_free(peer->user);
+    g_free(peer);
+}
+
+static void assemble(struct negotiator *self)
+{
+    self->farm = farm_create(&self->setup);
+    self->concurrency = concurrency_create(&self->setup.settings->negotiator);
+    self->classes = classes_create(self->farm, self->concurrency);
+    self->waiting = waiting_create(self->classes, self->accounts);
+    self->matcher = matcher_create((struct matcher_setup){
+        .farm = self->farm,
+        .groups = self->groups,
+        .accounts = self->accounts,
+        .concurrency = self->concurrency,
+        .classes = self->classes,
+        .waiting = self->waiting,
+    });
+    self->claims = (struct claims){
+        .queue = self->queue,
+        .farm = self->farm,
+        .accounts = self->accounts,
+        .concurrency = self->concurrency,
+        .waiting = self->waiting,
+        .matcher = self->matcher,
+        .outbox = &self->outbox,
+        .notes = &self->setup.notes,
+        .lease_check_ms = NEVER,
+        .rest_end_ms = NEVER,
+    };
+}
+
+struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64_t now_ms,
+                                     struct error *err)
+{
+    OWNED(negotiator) *self = g_new(struct negotiator, 1);
+    *self = (struct negotiator){
+        .setup = *setup,
+        .peers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, peer_destroy),
+        .agents = g_ptr_array_new(),
+        .groups = groups_create(&setup->settings->negotiator),
+    };
+    outbox_init(&self->outbox);
+    struct records records = {setup->context, setup->store, self->outbox.writes};
+    self->queue = queue_create(records, setup->kinds, &setup->settings->host, now_ms, err);
+    if (!self->queue)
+        return NULL;
+    self->accounts = accounts_create(&setup->settings->negotiator, self->groups, records, err);
+    if (!self->accounts)
+        return NULL;
+    assemble(self);
+    claims_restore(&self->claims, now_ms);
+    note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %d jobs",
+         g_tree_nnodes(self->queue->jobs));
+    return g_steal_pointer(&self);
+}
+
+void negotiator_destroy(struct negotiator *negotiator)
+{
+    if (!negotiator)
+        return;
+    g_hash_table_unref(negotiator->peers);
+    g_ptr_array_unref(negotiator->agents);
+    claims_finish(&negotiator->claims);
+    matcher_destroy(negotiator->matcher);
+    waiting_destroy(negotiator->waiting);
+    classes_destroy(negotiator->classes);
+    concurrency_destroy(negotiator->concurrency);
+    accounts_destroy(negotiator->accounts);
+    groups_destroy(negotiator->groups);
+    farm_destroy(negotiator->farm);
+    queue_destroy(negotiator->queue);
+    outbox_finish(&negotiator->outbox);
+    g_free(negotiator);
+}
+
+struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator)
+{
+    return &negotiator->outbox;
+}
+
+static void end_step(struct negotiator *negotiator, int64_t now_ms)
+{
+    queue_save_counters(negotiator->queue);
+    accounts_save(negotiator->accounts, now_ms);
+    requests_announce_events(negotiator);
+}
+
+void negotiator_connected(struct negotiator *negotiator, peer_id id, const char *user,
+                          bool administrator)
+{
+    struct peer *peer = g_new(struct peer, 1);
+    *peer = (struct peer){.id = id, .user = g_strdup(user), .administrator = administrator};
+    g_hash_table_insert(negotiator->peers, &peer->id, peer);
+}
+
+void negotiator_disconnected(struct negotiator *negotiator, peer_id id, int64_t now_ms)
+{
+    requests_peer_left(negotiator, g_hash_table_lookup(negotiator->peers, &id), now_ms);
+    g_hash_table_remove(negotiator->peers, &id);
+}
+
+void negotiator_receive(struct negotiator *negotiator, peer_id id, struct message *message,
+                        int64_t now_ms)
+{
+    struct peer *peer = g_hash_table_lookup(negotiator->peers, &id);
+    struct error err;
+    if (!requests_handle(negotiator, peer, message, now_ms, &err)) {
+        note(&negotiator->setup.notes, LOG_LEVEL_WARNING, "refused %s: %s", peer->user, err.cause);
+        g_clear_pointer(&peer->submission, submission_destroy);
+        outbox_post(&negotiator->outbox, id,
+                    (struct message){.kind = MESSAGE_FAILURE, .failure = error_text(&err)});
+    }
+    end_step(negotiator, now_ms);
+}
+
+int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
+{
+    return MIN(matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims));
+}
+
+void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
+{
+    claims_work(&negotiator->claims, now_ms);
+    int budget = WORK_BUDGET;
+    struct match match;
+    while (matcher_next(negotiator->matcher, &budget, now_ms, &match))
+        claims_begin(&negotiator->claims, &match, now_ms);
+    end_step(negotiator, now_ms);
+}

@@ -1,0 +1,39 @@
+/* parts.h: what a negotiator is made of. Only the files that wire the parts together include this:
+ * negotiator.c, requests.c and snapshot.c. */
+#pragma once
+
+#include "negotiator/core/claims.h"
+#include "queue/submission.h"
+
+struct peer {
+    peer_id id;
+    char *user;
+    bool administrator;
+    struct machine *machine;       /* if it is a startd */
+    struct submission *submission; /* if it has begun one */
+    int64_t written_through;       /* if it is an agent that awaits events */
+};
+
+struct negotiator {
+    struct negotiator_setup setup;
+    struct negotiator_outbox outbox;
+    GHashTable *peers;       /* by id */
+    GPtrArray *agents;       /* the peers that await events */
+    int64_t announced_event; /* the last that they know of */
+
+    struct queue *queue;
+    struct farm *farm;
+    struct groups *groups;
+    struct accounts *accounts;
+    struct concurrency *concurrency;
+    struct classes *classes;
+    struct waiting *waiting;
+    struct matcher *matcher;
+    struct claims claims;
+};
+
+/* In requests.c. A failure is the peer's to hear. */
+bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct message *message,
+                     int64_t now_ms, struct error *err);
+void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms);
+void requests_announce_events(struct negotiator *negotiator);

@@ -1,0 +1,76 @@
+#include "negotiator/core/placement.h"
+
+static enum placement_outcome try_slot(const struct farm *farm,
+                                       const struct placement_request *request, size_t row,
+                                       struct placement *placement)
+{
+    struct slot *slot = farm->by_row->pdata[row];
+    struct room room = slot_room(slot);
+    struct shape shape;
+    if (!shape_of_job(request->job, slot->ad, farm->kinds, request->now_ms, &shape, NULL) ||
+        !shape_fits(&shape, &room, request->now_ms))
+        return PLACE_NOWHERE;
+    placement->slot = slot;
+    placement->portion =
+        slot_ad_portion(slot->ad, request->job, farm->kinds, &shape, &room.free, request->now_ms);
+    placement->weight =
+        farm_price(farm, slot->ad, &placement->portion, request->job, request->now_ms);
+    return placement->weight <= request->allowance + WEIGHT_TOLERANCE ? PLACED : PLACE_TOO_COSTLY;
+}
+
+static size_t best_row(struct farm *farm, const struct placement_request *request,
+                       const struct classad_rows *candidates)
+{
+    const struct negotiator_settings *settings = &farm->settings->negotiator;
+    int64_t now_s = whole_seconds(request->now_ms);
+    const struct classad_query ranks[] = {
+        {settings->pre_job_rank, request->job, .row_is_my = true, .now_s = now_s},
+        {classad_get(request->job, "Rank"), request->job, .now_s = now_s},
+        {settings->post_job_rank, request->job, .row_is_my = true, .now_s = now_s},
+    };
+    AUTO_ROWS best = {0};
+    classad_rows_copy(&best, candidates);
+    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
+        if (ranks[i].expr)
+            classad_table_keep_highest(farm->table, &ranks[i], &best);
+    return classad_rows_next(&best, 0);
+}
+
+/* The best slot was out of reach, so each is tried before they are ranked again. */
+static enum placement_outcome place_with_care(struct farm *farm,
+                                              const struct placement_request *request,
+                                              struct classad_rows *candidates,
+                                              struct placement *placement)
+{
+    enum placement_outcome failure = PLACE_NOWHERE;
+    CLASSAD_ROWS_EACH(row, candidates) {
+        enum placement_outcome outcome = try_slot(farm, request, row, placement);
+        if (outcome != PLACED)
+            classad_rows_remove(candidates, row);
+        if (outcome == PLACE_TOO_COSTLY)
+            failure = outcome;
+    }
+    size_t row = best_row(farm, request, candidates);
+    return row == CLASSAD_NO_ROW ? failure : try_slot(farm, request, row, placement);
+}
+
+enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,
+                                 struct placement *placement)
+{
+    AUTO_ROWS candidates = {0};
+    classad_rows_copy(&candidates, request->rows);
+    struct classad_query matches = {
+        .expr = request->condition,
+        .other = request->class->ad,
+        .now_s = whole_seconds(request->now_ms),
+        .memo = &request->class->memo,
+    };
+    classad_table_keep_true(farm->table, &matches, &candidates);
+
+    size_t row = best_row(farm, request, &candidates);
+    if (row == CLASSAD_NO_ROW)
+        return PLACE_NOWHERE;
+    if (try_slot(farm, request, row, placement) == PLACED)
+        return PLACED;
+    return place_with_care(farm, request, &candidates, placement);
+}

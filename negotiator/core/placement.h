@@ -1,0 +1,31 @@
+/* placement.h: where a job should run.
+ *
+ * Among the slots where it fits and both Requirements hold: the highest pre-job rank, then the
+ * job's Rank, then the post-job rank, then the slot that came first. */
+#pragma once
+
+#include "negotiator/core/classes.h"
+
+struct placement {
+    struct slot *slot;
+    struct resources portion;
+    double weight;
+};
+
+struct placement_request {
+    const struct classad *job;
+    struct job_class *class;
+    const struct classad_expr *condition; /* classes_condition() */
+    const struct classad_rows *rows;      /* open slots to choose from */
+    double allowance;                     /* the most weight that it may take */
+    int64_t now_ms;
+};
+
+enum placement_outcome {
+    PLACED,
+    PLACE_NOWHERE,
+    PLACE_TOO_COSTLY, /* somewhere, but not within the allowance */
+};
+
+enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,
+                                 struct placement *placement);

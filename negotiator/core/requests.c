@@ -1,0 +1,220 @@
+/* requests.c: who may send each message, and which part deals with it. */
+#include "negotiator/core/actions.h"
+#include "negotiator/core/listing.h"
+#include "negotiator/core/parts.h"
+#include "queue/event_spool.h"
+
+struct request {
+    struct negotiator *negotiator;
+    struct peer *peer;
+    struct message *message;
+    int64_t now_ms;
+};
+
+static bool reply(const struct request *request, struct message message)
+{
+    outbox_post(&request->negotiator->outbox, request->peer->id, message);
+    return true;
+}
+
+static void part_with_machine(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
+{
+    struct machine *machine = g_steal_pointer(&peer->machine);
+    if (!machine)
+        return;
+    note(&negotiator->setup.notes, LOG_LEVEL_INFO, "machine %s has left", machine->name);
+    machine->peer = 0;
+    machine->away_since_ms = now_ms;
+    for (size_t i = 0; i < machine->slots->len; i++)
+        farm_withdraw(negotiator->farm, machine->slots->pdata[i]);
+    claims_machine_left(&negotiator->claims, machine);
+    farm_tidy(negotiator->farm, machine);
+    matcher_stir(negotiator->matcher);
+}
+
+/* A startd that has restarted can dial in before its old connection is seen to be dead. */
+static void displace_namesake(struct negotiator *negotiator, const char *name, int64_t now_ms)
+{
+    const struct machine *namesake = g_tree_lookup(negotiator->farm->machines, name);
+    if (!namesake || !namesake->peer)
+        return;
+    char *complaint = g_strdup_printf("another startd has taken the name %s", name);
+    outbox_post(&negotiator->outbox, namesake->peer,
+                (struct message){.kind = MESSAGE_FAILURE, .failure = complaint});
+    part_with_machine(negotiator, g_hash_table_lookup(negotiator->peers, &namesake->peer), now_ms);
+}
+
+static bool on_machine(const struct request *request, struct error *err)
+{
+    struct negotiator *negotiator = request->negotiator;
+    const struct machine_message *arrival = &request->message->machine;
+    part_with_machine(negotiator, request->peer, request->now_ms);
+    displace_namesake(negotiator, arrival->name, request->now_ms);
+
+    struct machine *machine = farm_machine(negotiator->farm, arrival->name, request->now_ms);
+    machine->peer = request->peer->id;
+    request->peer->machine = machine;
+    note(&negotiator->setup.notes, LOG_LEVEL_INFO, "machine %s has joined", machine->name);
+
+    /* Its claims are settled even if a slot is refused. */
+    bool accepted = true;
+    for (size_t i = 0; accepted && i < arrival->slots->len; i++)
+        accepted = farm_advertise(negotiator->farm, machine, arrival->slots->pdata[i],
+                                  request->now_ms, err);
+    claims_compare(&negotiator->claims, machine, arrival->claims, request->now_ms);
+    farm_tidy(negotiator->farm, machine);
+    matcher_stir(negotiator->matcher);
+    return accepted;
+}
+
+static bool on_slot(const struct request *request, struct error *err)
+{
+    matcher_stir(request->negotiator->matcher);
+    return farm_advertise(request->negotiator->farm, request->peer->machine, request->message->slot,
+                          request->now_ms, err);
+}
+
+static bool on_started(const struct request *request, UNUSED struct error *err)
+{
+    claims_started(&request->negotiator->claims, request->peer->machine,
+                   &request->message->started);
+    return true;
+}
+
+static bool on_ended(const struct request *request, UNUSED struct error *err)
+{
+    claims_ended(&request->negotiator->claims, request->peer->machine, &request->message->ended,
+                 request->now_ms);
+    return true;
+}
+
+static bool on_new_cluster(const struct request *request, struct error *err)
+{
+    struct negotiator *negotiator = request->negotiator;
+    struct peer *peer = request->peer;
+    if (!peer->submission)
+        peer->submission =
+            submission_create(negotiator->queue, peer->user,
+                              negotiator->setup.settings->negotiator.max_jobs_per_submission);
+    int32_t cluster = 0;
+    return submission_new_cluster(peer->submission, &cluster, err) &&
+           reply(request, (struct message){.kind = MESSAGE_CLUSTER, .cluster = cluster});
+}
+
+static bool on_jobs(const struct request *request, struct error *err)
+{
+    const struct jobs_message *jobs = &request->message->jobs;
+    return submission_add(request->peer->submission, jobs->cluster, jobs->shared, jobs->jobs,
+                          request->now_ms, err) &&
+           reply(request, (struct message){.kind = MESSAGE_DONE});
+}
+
+static bool on_commit(const struct request *request, UNUSED struct error *err)
+{
+    struct peer *peer = request->peer;
+    g_autoptr(GPtrArray) jobs = submission_commit(peer->submission, request->now_ms);
+    g_clear_pointer(&peer->submission, submission_destroy);
+    for (size_t i = 0; i < jobs->len; i++)
+        claims_follow_status(&request->negotiator->claims, jobs->pdata[i]);
+    note(&request->negotiator->setup.notes, LOG_LEVEL_INFO, "%s submitted %u jobs", peer->user,
+         jobs->len);
+    return reply(request, (struct message){.kind = MESSAGE_DONE});
+}
+
+static bool on_query(const struct request *request, struct error *err)
+{
+    struct message answer = {.kind = MESSAGE_PAGE};
+    if (listing_page(request->negotiator->queue, request->negotiator->farm,
+                     &request->message->query, request->now_ms, &answer.page, err))
+        return reply(request, answer);
+    message_clear(&answer);
+    return false;
+}
+
+static bool on_act(const struct request *request, UNUSED struct error *err)
+{
+    const struct peer *peer = request->peer;
+    struct page_message page = actions_page(&request->negotiator->claims, &request->message->act,
+                                            peer->user, peer->administrator, request->now_ms);
+    matcher_stir(request->negotiator->matcher);
+    return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
+}
+
+/* Events that are not yet committed cannot be read. An empty answer leaves only after they are, so
+ * the agent that asks again finds them. */
+static bool on_want_events(const struct request *request, struct error *err)
+{
+    struct negotiator *negotiator = request->negotiator;
+    struct peer *peer = request->peer;
+    peer->written_through = request->message->written_through;
+    g_ptr_array_remove(negotiator->agents, peer);
+    g_autoptr(GPtrArray) events = classad_array_create();
+    if (!event_spool_take(negotiator->queue, peer->user, peer->written_through, events, err))
+        return false;
+    if (events->len > 0 ||
+        event_spool_has_news(negotiator->queue, peer->user, peer->written_through))
+        return reply(request, (struct message){.kind = MESSAGE_EVENTS,
+                                               .events.ads = g_steal_pointer(&events)});
+    g_ptr_array_add(negotiator->agents, peer);
+    return true;
+}
+
+void requests_announce_events(struct negotiator *negotiator)
+{
+    if (negotiator->announced_event == negotiator->queue->counters.event)
+        return;
+    negotiator->announced_event = negotiator->queue->counters.event;
+    for (size_t i = negotiator->agents->len; i-- > 0;) {
+        const struct peer *agent = negotiator->agents->pdata[i];
+        if (!event_spool_has_news(negotiator->queue, agent->user, agent->written_through))
+            continue;
+        outbox_post(&negotiator->outbox, agent->id,
+                    (struct message){.kind = MESSAGE_EVENTS, .events.ads = classad_array_create()});
+        g_ptr_array_remove_index(negotiator->agents, i);
+    }
+}
+
+void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
+{
+    g_ptr_array_remove(negotiator->agents, peer);
+    part_with_machine(negotiator, peer, now_ms);
+}
+
+enum sender {
+    ANYONE,
+    ADMINISTRATOR,
+    MACHINE,
+    SUBMITTER,
+};
+
+static const struct {
+    bool (*handle)(const struct request *request, struct error *err);
+    enum sender from;
+} handlers[MESSAGE_KIND_COUNT] = {
+    [MESSAGE_MACHINE] = {on_machine, ADMINISTRATOR},
+    [MESSAGE_SLOT] = {on_slot, MACHINE},
+    [MESSAGE_STARTED] = {on_started, MACHINE},
+    [MESSAGE_ENDED] = {on_ended, MACHINE},
+    [MESSAGE_NEW_CLUSTER] = {on_new_cluster, ANYONE},
+    [MESSAGE_JOBS] = {on_jobs, SUBMITTER},
+    [MESSAGE_COMMIT] = {on_commit, SUBMITTER},
+    [MESSAGE_QUERY] = {on_query, ANYONE},
+    [MESSAGE_ACT] = {on_act, ANYONE},
+    [MESSAGE_WANT_EVENTS] = {on_want_events, ANYONE},
+};
+
+bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct message *message,
+                     int64_t now_ms, struct error *err)
+{
+    enum sender from = handlers[message->kind].from;
+    if (!handlers[message->kind].handle)
+        return error_set(err, "that message is not one for the negotiator");
+    if (from == ADMINISTRATOR && !peer->administrator)
+        return error_set(err, "only an administrator may add a machine");
+    if (from == MACHINE && !peer->machine)
+        return error_set(err, "only a machine may send that message");
+    if (from == SUBMITTER && !peer->submission)
+        return error_set(err, "no submission is under way");
+    return handlers[message->kind].handle(&(struct request){negotiator, peer, message, now_ms},
+                                          err);
+}

@@ -1,0 +1,40 @@
+/* selection.h: going through the jobs that a request selects, a page at a time.
+ *
+ * The client holds the cursor and asks for each page, so a listing of any length keeps no state
+ * here, holds up nobody, and goes no faster than it is read. */
+#pragma once
+
+#include "common/message.h"
+#include "queue/queue.h"
+
+struct page {
+    struct page_message message;
+    size_t bytes;
+    size_t looked_at;
+};
+
+struct page page_create(void);
+
+/* Takes over the reference. */
+void page_add(struct page *page, struct classad *ad);
+
+/* Counts one more candidate. True if it should be left for the next page, which starts at `key`. */
+bool page_ends_before(struct page *page, struct span key);
+
+/* The key that the request's cursor holds; empty for the first page. */
+struct span selection_start(const struct selection *selection);
+
+bool selection_constraint_holds(const struct selection *selection, const struct classad *ad,
+                                int64_t now_ms);
+
+/* Puts the ids in the order that the next two functions need. */
+void selection_prepare(struct selection *selection);
+
+/* The job's ad as clients see it, which is the caller's; NULL if the job is not selected. */
+struct classad *selection_view(const struct selection *selection, const struct queue *queue,
+                               struct classad *job, int64_t now_ms);
+
+/* Calls `visit` for each selected job in the queue until the page ends. It may retire the job. */
+void selection_each_job(const struct selection *selection, const struct queue *queue,
+                        struct page *page, int64_t now_ms,
+                        void (*visit)(void *arg, struct job *job, struct classad *view), void *arg);

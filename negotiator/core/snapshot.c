@@ -1,0 +1,83 @@
+#include "negotiator/core/snapshot.h"
+
+#include <math.h>
+
+#include "negotiator/core/parts.h"
+
+void snapshot_add_job(struct negotiator *negotiator, struct job_id id, struct classad *ad)
+{
+    claims_follow_status(&negotiator->claims, queue_insert(negotiator->queue, id, ad));
+}
+
+static const char *user_of(const struct classad *slot)
+{
+    static const char *const names[] = {"AccountingGroup", "RemoteUser", "RemoteOwner"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (*classad_string_of(slot, names[i], ""))
+            return classad_string_of(slot, names[i], "");
+    return "";
+}
+
+/* The slot's own word on its group stands where its user's name does not give one. */
+static struct submitter *submitter_of(struct negotiator *negotiator, const struct classad *slot,
+                                      int64_t now_ms)
+{
+    g_autofree char *user = g_strdup(user_of(slot));
+    const char *group = classad_string_of(slot, "RemoteGroup", "<none>");
+    bool needs_group = !classad_get(slot, "AccountingGroup") && !g_str_equal(group, "<none>") &&
+                       !g_str_has_prefix(user, group);
+    g_autofree char *name = needs_group ? g_strconcat(group, ".", user, NULL) : g_strdup(user);
+    return accounts_named(negotiator->accounts, name, now_ms);
+}
+
+bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad, int64_t now_ms,
+                               struct error *err)
+{
+    struct farm *farm = negotiator->farm;
+    if (!slot_ad_learn_kinds(ad, farm->kinds, err))
+        return false;
+    if (!farm_wants(farm, ad, now_ms))
+        return true;
+    struct resources portion = slot_ad_resources(ad, farm->kinds);
+    double weight = farm_price(farm, ad, &portion, NULL, now_ms);
+    tally_change(&farm->weight, weight, 1);
+    accounts_charge(negotiator->accounts, submitter_of(negotiator, ad, now_ms), weight, 1, now_ms);
+    g_autoptr(GArray) limits = concurrency_needs(negotiator->concurrency, ad);
+    concurrency_charge(negotiator->concurrency, limits, 1);
+    return true;
+}
+
+void snapshot_set_priority(struct negotiator *negotiator, const char *name,
+                           double effective_priority, double factor, int64_t now_ms)
+{
+    struct submitter *submitter = accounts_named(negotiator->accounts, name, now_ms);
+    if (factor > 0)
+        submitter->factor = factor;
+    submitter->real_priority = effective_priority / submitter->factor;
+    submitter->updated_ms = now_ms;
+}
+
+GArray *snapshot_groups(struct negotiator *negotiator)
+{
+    const GPtrArray *groups = negotiator->groups->all;
+    groups_allocate(negotiator->groups, negotiator->farm->weight.weight);
+    GArray *reports = g_array_new(false, false, sizeof(struct group_report));
+    for (size_t i = 0; i < groups->len; i++) {
+        const struct group *group = groups->pdata[i];
+        struct group_report report = {
+            .name = group->settings->name,
+            .quota = group->quota,
+            .allocation = group->allocation,
+            .usage = group->usage.weight,
+            .matches = group->matches,
+            .idle_jobs = group->idle.count,
+        };
+        g_array_append_val(reports, report);
+    }
+    return reports;
+}
+
+struct classad_table_statistics snapshot_statistics(const struct negotiator *negotiator)
+{
+    return classad_table_statistics(negotiator->farm->table);
+}

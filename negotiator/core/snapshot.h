@@ -1,0 +1,32 @@
+/* snapshot.h: giving a negotiator without a store the state of some other pool, and reading what it
+ * made of it. Free slots arrive as from any startd; these are the things that have no message. */
+#pragma once
+
+#include "classad/table.h"
+#include "negotiator/core/negotiator.h"
+
+/* An idle job with its own owner and QDate. `id` must be new; the ad becomes the queue's to change.
+ */
+void snapshot_add_job(struct negotiator *negotiator, struct job_id id, struct classad *ad);
+
+/* A slot in use, which counts towards the pool's size, its user, and its concurrency limits. */
+bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad, int64_t now_ms,
+                               struct error *err);
+
+/* `factor` is 0 to keep the configured one. */
+void snapshot_set_priority(struct negotiator *negotiator, const char *submitter,
+                           double effective_priority, double factor, int64_t now_ms);
+
+struct group_report {
+    const char *name; /* "<none>" for the root */
+    double quota;
+    double allocation;
+    double usage;
+    int64_t matches;
+    int64_t idle_jobs;
+};
+
+/* An array of the above, parents before their children, as things stand once the work is done. */
+GArray *snapshot_groups(struct negotiator *negotiator);
+
+struct classad_table_statistics snapshot_statistics(const struct negotiator *negotiator);

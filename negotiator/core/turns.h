@@ -1,0 +1,24 @@
+/* turns.h: whose job is tried next. A turn is one job, so that scarce machines are shared too. */
+#pragma once
+
+#include "negotiator/core/waiting.h"
+
+enum phase {
+    PHASE_ALLOCATIONS, /* each group up to its allocation */
+    PHASE_REGROUP,     /* jobs without a group, and those of GROUP_AUTOREGROUP groups, as one */
+    PHASE_LEFTOVERS,   /* beyond the allocations, up to the caps */
+};
+
+struct turns {
+    const struct groups *groups;
+    const struct accounts *accounts;
+    const struct classad_expr *group_sort; /* or NULL */
+    struct classad *group_ad;              /* scratch, to evaluate that in */
+};
+
+struct turn {
+    struct lane *lane; /* NULL if nobody is left in this phase */
+    double allowance;  /* the most weight that its first job may take */
+};
+
+struct turn turns_next(const struct turns *turns, enum phase phase, int64_t now_ms);

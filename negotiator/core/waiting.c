@@ -1,0 +1,204 @@
+#include "negotiator/core/waiting.h"
+
+struct waiting {
+    struct classes *classes;
+    struct accounts *accounts;
+    GHashTable *lanes;    /* by submitter and class */
+    struct lane unsorted; /* has neither */
+};
+
+static bool job_before(const void *left, const void *right)
+{
+    const struct job *a = left, *b = right;
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    if (a->queued_s != b->queued_s)
+        return a->queued_s < b->queued_s;
+    return job_id_compare(a->id, b->id) < 0;
+}
+
+static bool lane_before(const void *a, const void *b)
+{
+    return job_before(heap_first(&((const struct lane *)a)->jobs),
+                      heap_first(&((const struct lane *)b)->jobs));
+}
+
+static const struct heap_order job_order = {job_before, offsetof(struct job, lane_place)};
+static const struct heap_order lane_order = {lane_before, offsetof(struct lane, place)};
+
+static guint lane_hash(gconstpointer key)
+{
+    const struct lane *lane = key;
+    return lane->class->hash + g_direct_hash(lane->submitter);
+}
+
+static gboolean lane_equal(gconstpointer left, gconstpointer right)
+{
+    const struct lane *a = left, *b = right;
+    return a->submitter == b->submitter && a->class == b->class;
+}
+
+struct waiting *waiting_create(struct classes *classes, struct accounts *accounts)
+{
+    struct waiting *waiting = g_new(struct waiting, 1);
+    *waiting = (struct waiting){
+        .classes = classes,
+        .accounts = accounts,
+        .lanes = g_hash_table_new(lane_hash, lane_equal),
+        .unsorted.jobs.order = &job_order,
+    };
+    return waiting;
+}
+
+struct lane *submitter_first_lane(const struct submitter *submitter)
+{
+    return heap_first(&submitter->lanes);
+}
+
+static void enter_order(struct lane *lane)
+{
+    struct submitter *submitter = lane->submitter;
+    submitter->lanes.order = &lane_order;
+    heap_add(&submitter->lanes, lane);
+    if (submitter->lanes.count == 1)
+        g_ptr_array_add(submitter->group->submitters, submitter);
+}
+
+/* While the lane still has its first job, by which it is ordered. */
+static void leave_order(struct lane *lane)
+{
+    struct submitter *submitter = lane->submitter;
+    if (lane->aside_in) {
+        g_queue_unlink(g_steal_pointer(&lane->aside_in), &lane->aside_link);
+        return;
+    }
+    heap_remove(&submitter->lanes, lane);
+    if (submitter->lanes.count == 0)
+        g_ptr_array_remove_fast(submitter->group->submitters, submitter);
+}
+
+void lane_set_aside(struct lane *lane, GQueue *aside)
+{
+    leave_order(lane);
+    lane->aside_in = aside;
+    lane->aside_link = (GList){.data = lane};
+    g_queue_push_tail_link(aside, &lane->aside_link);
+}
+
+void lanes_restore(GQueue *aside)
+{
+    while (aside->head) {
+        struct lane *lane = aside->head->data;
+        leave_order(lane);
+        enter_order(lane);
+    }
+}
+
+static struct lane *lane_for(struct waiting *waiting, struct submitter *submitter,
+                             struct job_class *class)
+{
+    struct lane sought = {.submitter = submitter, .class = class, .jobs.order = &job_order};
+    struct lane *lane = g_hash_table_lookup(waiting->lanes, &sought);
+    if (!lane) {
+        lane = g_memdup2(&sought, sizeof sought);
+        class->references++;
+        submitter->lane_count++;
+        g_hash_table_add(waiting->lanes, lane);
+    }
+    return lane;
+}
+
+static void close_lane(struct waiting *waiting, struct lane *lane)
+{
+    g_hash_table_remove(waiting->lanes, lane);
+    lane->submitter->lane_count--;
+    classes_release(waiting->classes, lane->class);
+    g_free(lane);
+}
+
+static void join(struct lane *lane, struct job *job)
+{
+    job->lane = lane;
+    heap_add(&lane->jobs, job);
+    if (!lane->submitter)
+        return;
+    tally_change(&lane->submitter->group->idle, lane->class->weight, 1);
+    if (lane->jobs.count == 1)
+        enter_order(lane);
+    else if (!lane->aside_in)
+        heap_update(&lane->submitter->lanes, lane);
+}
+
+void waiting_add(struct waiting *waiting, struct job *job)
+{
+    join(&waiting->unsorted, job);
+}
+
+void waiting_remove(struct waiting *waiting, struct job *job)
+{
+    struct lane *lane = g_steal_pointer(&job->lane);
+    if (!lane)
+        return;
+    if (lane->submitter && lane->jobs.count == 1)
+        leave_order(lane);
+    heap_remove(&lane->jobs, job);
+    if (!lane->submitter)
+        return;
+    tally_change(&lane->submitter->group->idle, lane->class->weight, -1);
+    if (lane->jobs.count == 0)
+        close_lane(waiting, lane);
+    else if (!lane->aside_in)
+        heap_update(&lane->submitter->lanes, lane);
+}
+
+bool waiting_is_empty(const struct waiting *waiting)
+{
+    return waiting->unsorted.jobs.count == 0 && g_hash_table_size(waiting->lanes) == 0;
+}
+
+/* The order in which lanes are emptied leaves no trace, since jobs have a total order. */
+static void unsort(struct waiting *waiting)
+{
+    g_autoptr(GList) lanes = g_hash_table_get_keys(waiting->lanes);
+    for (const GList *link = lanes; link; link = link->next) {
+        const struct lane *lane = link->data;
+        for (uint32_t left = lane->jobs.count; left > 0; left--) {
+            struct job *job = lane->jobs.items[left - 1];
+            waiting_remove(waiting, job);
+            waiting_add(waiting, job);
+        }
+    }
+}
+
+bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms)
+{
+    if (classes_outdated(waiting->classes)) {
+        unsort(waiting);
+        classes_renew(waiting->classes);
+    }
+    const struct job *previous = NULL;
+    for (; *budget > 0 && waiting->unsorted.jobs.count > 0; --*budget) {
+        struct job *job = heap_first(&waiting->unsorted.jobs);
+        waiting_remove(waiting, job);
+        struct submitter *submitter = accounts_of_job(waiting->accounts, job->ad, now_ms);
+        if (previous && class_covers_sibling(previous->lane->class, previous->ad, job->ad)) {
+            join(lane_for(waiting, submitter, previous->lane->class), job);
+        } else {
+            struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
+            join(lane_for(waiting, submitter, class), job);
+            classes_release(waiting->classes, class);
+        }
+        previous = job;
+    }
+    return waiting->unsorted.jobs.count == 0;
+}
+
+void waiting_destroy(struct waiting *waiting)
+{
+    if (!waiting)
+        return;
+    unsort(waiting);
+    g_free(waiting->unsorted.jobs.items);
+    g_hash_table_unref(waiting->lanes);
+    g_free(waiting);
+}

@@ -1,0 +1,42 @@
+/* waiting.h: the idle jobs, in the order in which they are served.
+ *
+ *     group  ->  submitters  ->  lanes  ->  jobs
+ *
+ * A lane holds one submitter's jobs of one class, by priority and age, and a submitter's lanes are
+ * ordered by their first jobs. When that job cannot start, the whole lane is set aside for a while,
+ * so a thousand jobs that fit nowhere cost one look. */
+#pragma once
+
+#include "negotiator/core/accounts.h"
+#include "negotiator/core/classes.h"
+#include "queue/queue.h"
+
+struct lane {
+    struct submitter *submitter;
+    struct job_class *class;
+    struct heap jobs;
+    uint32_t place;   /* among the submitter's lanes, unless it is set aside */
+    GQueue *aside_in; /* or NULL */
+    GList aside_link;
+};
+
+struct waiting;
+
+struct waiting *waiting_create(struct classes *classes, struct accounts *accounts);
+void waiting_destroy(struct waiting *waiting);
+
+/* An added job has no lane until waiting_sort() gets to it. Removing accepts any job. */
+void waiting_add(struct waiting *waiting, struct job *job);
+void waiting_remove(struct waiting *waiting, struct job *job);
+
+bool waiting_is_empty(const struct waiting *waiting);
+
+/* Gives lanes to up to `*budget` jobs, counting it down. True if all have one then. */
+bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms);
+
+/* For a submitter in its group's list. */
+struct lane *submitter_first_lane(const struct submitter *submitter);
+
+/* A lane in `aside` is out of the order until that is restored, or leaves it when emptied. */
+void lane_set_aside(struct lane *lane, GQueue *aside);
+void lanes_restore(GQueue *aside);

@@ -1,0 +1,234 @@
+#include "queue/lifecycle.h"
+
+#include "classad/eval.h"
+#include "common/instant.h"
+#include "queue/job_events.h"
+
+/* HTCondor's VacateReasonCode for a removal. That of a hold is its hold code. */
+enum {
+    VACATED_FOR_REMOVAL = 1023
+};
+
+static void count(struct job *job, const char *name)
+{
+    int64_t so_far = classad_integer_of(job->ad, name, 0);
+    classad_set_integer(job->ad, name, CLAMP(so_far, 0, INT32_MAX - 1) + 1);
+}
+
+static void add_up(struct job *job, const char *name, double more)
+{
+    classad_set_real(job->ad, name, classad_real_of(job->ad, name, 0) + more);
+}
+
+static void rename_attribute(struct job *job, const char *from, const char *to)
+{
+    classad_set(job->ad, to, classad_get(job->ad, from));
+    classad_remove(job->ad, from);
+}
+
+static void enter(struct job *job, enum job_status status, int64_t at_ms)
+{
+    classad_set_integer(job->ad, "LastJobStatus", job->status);
+    classad_set_integer(job->ad, "JobStatus", status);
+    classad_set_integer(job->ad, "EnteredCurrentStatus", whole_seconds(at_ms));
+    job->status = status;
+}
+
+static bool has_claim(const struct job *job)
+{
+    return classad_get(job->ad, "ClaimedSlot") != NULL;
+}
+
+static bool has_started(const struct job *job)
+{
+    return has_claim(job) && classad_get(job->ad, "JobCurrentStartExecutingDate");
+}
+
+static int64_t seconds_run(const struct job *job, int64_t until_ms)
+{
+    int64_t until_s = whole_seconds(until_ms);
+    int64_t since_s = classad_integer_of(job->ad, "JobCurrentStartExecutingDate", until_s);
+    return MAX(until_s - since_s, 0);
+}
+
+struct claim_id job_claim_id(const struct job *job)
+{
+    return (struct claim_id){job->id, (int32_t)classad_integer_of(job->ad, "NumJobMatches", 0)};
+}
+
+bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
+                     struct claim_terms *terms)
+{
+    if (!has_claim(job))
+        return false;
+    *terms = (struct claim_terms){
+        .startd = classad_string_of(job->ad, "ClaimedStartd", ""),
+        .slot = classad_string_of(job->ad, "ClaimedSlot", ""),
+        .weight = classad_real_of(job->ad, "MachineAttrSlotWeight0", 0),
+    };
+    for (int i = 0; i < kinds->count; i++) {
+        int64_t amount = classad_integer_of(job->ad, kinds->kind[i].provisioned, 0);
+        terms->portion.amount[i] = CLAMP(amount, 0, RESOURCE_AMOUNT_LIMIT);
+    }
+    return true;
+}
+
+void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
+                 int64_t now_ms)
+{
+    struct classad *ad = job->ad;
+    enter(job, JOB_RUNNING, now_ms);
+    count(job, "NumJobMatches");
+    classad_set_string(ad, "ClaimedStartd", terms->startd);
+    classad_set_string(ad, "ClaimedSlot", terms->slot);
+    classad_set_string(ad, "RemoteHost", terms->slot);
+    classad_set_real(ad, "MachineAttrSlotWeight0", terms->weight);
+    classad_set_integer(ad, "JobCurrentStartDate", whole_seconds(now_ms));
+    classad_remove(ad, "JobCurrentStartExecutingDate");
+    for (int i = 0; i < queue->kinds->count; i++) {
+        if (terms->portion.amount[i] > 0)
+            classad_set_integer(ad, queue->kinds->kind[i].provisioned, terms->portion.amount[i]);
+        else
+            classad_remove(ad, queue->kinds->kind[i].provisioned);
+    }
+    queue_save(queue, job);
+}
+
+void job_started(struct queue *queue, struct job *job, const struct started_message *started)
+{
+    if (has_started(job))
+        return;
+    count(job, "NumJobStarts");
+    classad_set(job->ad, "JobRunCount", classad_get(job->ad, "NumJobStarts"));
+    classad_set_integer(job->ad, "JobCurrentStartExecutingDate", whole_seconds(started->at_ms));
+    if (!classad_get(job->ad, "JobStartDate"))
+        classad_set_integer(job->ad, "JobStartDate", whole_seconds(started->at_ms));
+    const char *slot = classad_string_of(started->identity, "Name", NULL);
+    if (slot)
+        classad_set_string(job->ad, "RemoteHost", slot);
+    if (job->status == JOB_RUNNING)
+        job_log_execute(queue, job, started);
+    queue_save(queue, job);
+}
+
+static void account_for_run(struct job *job, const struct ended_message *ended)
+{
+    double run_s = (double)seconds_run(job, ended->at_ms);
+    double user_s = (double)ended->user_cpu_ms / MS_PER_S;
+    double system_s = (double)ended->system_cpu_ms / MS_PER_S;
+    classad_set_real(job->ad, "LastRemoteWallClockTime", run_s);
+    classad_set_real(job->ad, "RemoteUserCpu", user_s);
+    classad_set_real(job->ad, "RemoteSysCpu", system_s);
+    add_up(job, "RemoteWallClockTime", run_s);
+    add_up(job, "CumulativeRemoteUserCpu", user_s);
+    add_up(job, "CumulativeRemoteSysCpu", system_s);
+    add_up(job, "CumulativeSlotTime",
+           run_s * classad_real_of(job->ad, "MachineAttrSlotWeight0", 0));
+    if (ended->peak_memory_kib > 0) {
+        classad_set_integer(job->ad, "ResidentSetSize", ended->peak_memory_kib);
+        classad_set_integer(job->ad, "MemoryUsage", (ended->peak_memory_kib - 1) / 1024 + 1);
+    }
+}
+
+static void complete(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    bool signalled = ended->outcome == CLAIM_SIGNALLED;
+    enter(job, JOB_COMPLETED, ended->at_ms);
+    count(job, "NumJobCompletions");
+    classad_set_integer(job->ad, "CompletionDate", whole_seconds(ended->at_ms));
+    classad_set_integer(job->ad, "CommittedTime", seconds_run(job, ended->at_ms));
+    classad_set_boolean(job->ad, "ExitBySignal", signalled);
+    classad_set_integer(job->ad, signalled ? "ExitSignal" : "ExitCode", ended->code);
+    job_log_terminated(queue, job, ended, seconds_run(job, ended->at_ms));
+}
+
+/* Says that a running job has lost its place, if its log ever said that it had one. */
+static void vacate(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    if (job->status != JOB_RUNNING || !has_started(job))
+        return;
+    count(job, "NumVacates");
+    classad_set_string(job->ad, "VacateReason", ended->reason ? ended->reason : "");
+    classad_set_integer(job->ad, "LastVacateTime", whole_seconds(ended->at_ms));
+    job_log_evicted(queue, job, ended, seconds_run(job, ended->at_ms));
+}
+
+static void put_on_hold(struct queue *queue, struct job *job, const struct ended_message *why)
+{
+    vacate(queue, job, why);
+    enter(job, JOB_HELD, why->at_ms);
+    count(job, "NumHolds");
+    classad_set_string(job->ad, "HoldReason", why->reason ? why->reason : "");
+    classad_set_integer(job->ad, "HoldReasonCode", why->code);
+    classad_set_integer(job->ad, "HoldReasonSubCode", why->subcode);
+    job_log_held(queue, job, why->at_ms);
+}
+
+static void take_outcome(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    if (ended->outcome == CLAIM_EXITED || ended->outcome == CLAIM_SIGNALLED) {
+        complete(queue, job, ended);
+    } else if (ended->outcome == CLAIM_FAILED) {
+        put_on_hold(queue, job, ended);
+    } else {
+        vacate(queue, job, ended);
+        enter(job, JOB_IDLE, ended->at_ms);
+    }
+}
+
+static bool save_or_retire(struct queue *queue, struct job *job, int64_t at_ms)
+{
+    if (has_claim(job) || (job->status != JOB_COMPLETED && job->status != JOB_REMOVED)) {
+        queue_save(queue, job);
+        return true;
+    }
+    if (job->status == JOB_REMOVED)
+        job_log_reason(queue, job, EVENT_ABORTED, "RemoveReason", at_ms);
+    queue_retire(queue, job);
+    return false;
+}
+
+bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    if (has_started(job))
+        account_for_run(job, ended);
+    if (job->status == JOB_RUNNING)
+        take_outcome(queue, job, ended);
+    rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    classad_remove(job->ad, "ClaimedStartd");
+    classad_remove(job->ad, "ClaimedSlot");
+    return save_or_retire(queue, job, ended->at_ms);
+}
+
+/* What a user's command looks like to the functions that take a machine's report. */
+static struct ended_message commanded(int32_t code, const char *reason, int64_t now_ms)
+{
+    return (struct ended_message){.at_ms = now_ms, .code = code, .reason = (char *)reason};
+}
+
+bool job_remove(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
+{
+    struct ended_message why = commanded(VACATED_FOR_REMOVAL, reason, now_ms);
+    vacate(queue, job, &why);
+    enter(job, JOB_REMOVED, now_ms);
+    classad_set_string(job->ad, "RemoveReason", reason);
+    return save_or_retire(queue, job, now_ms);
+}
+
+void job_hold(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
+{
+    struct ended_message why = commanded(HOLD_USER_REQUEST, reason, now_ms);
+    put_on_hold(queue, job, &why);
+    queue_save(queue, job);
+}
+
+void job_release(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
+{
+    enter(job, JOB_IDLE, now_ms);
+    rename_attribute(job, "HoldReason", "LastHoldReason");
+    rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
+    rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
+    classad_set_string(job->ad, "ReleaseReason", reason);
+    job_log_reason(queue, job, EVENT_RELEASED, "ReleaseReason", now_ms);
+    queue_save(queue, job);
+}

@@ -1,0 +1,43 @@
+/* lifecycle.h: every change of a job's state, with the attributes and events that record it.
+ *
+ *               claimed             exits
+ *       idle  ---------->  running  ------>  completed
+ *       ^  |  <----------    |                             the last two go to the history
+ *       |  v    evicted      |
+ *       held  <--------------+       any  ->  removed
+ *
+ * Holding or removing a running job changes its status at once, but its claim lasts until the
+ * machine says that it has ended. Until then the job neither runs elsewhere nor leaves. */
+#pragma once
+
+#include "common/message.h"
+#include "queue/queue.h"
+
+/* What must outlast a restart. The strings are borrowed. */
+struct claim_terms {
+    const char *startd;
+    const char *slot;
+    struct resources portion;
+    double weight;
+};
+
+/* The job's latest attempt. */
+struct claim_id job_claim_id(const struct job *job);
+
+/* False if the job has no claim. The strings last until the job next changes. */
+bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
+                     struct claim_terms *terms);
+
+/* Begins a new attempt at an idle job. */
+void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
+                 int64_t now_ms);
+
+/* A repeated report changes nothing. */
+void job_started(struct queue *queue, struct job *job, const struct started_message *started);
+
+/* Each returns false if the job has left the queue, and is freed. */
+bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended);
+bool job_remove(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);
+
+void job_hold(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);
+void job_release(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);

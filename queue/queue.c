@@ -1,0 +1,187 @@
+#include "queue/queue.h"
+
+#include "classad/eval.h"
+#include "common/instant.h"
+
+static int compare_ids(gconstpointer a, gconstpointer b, UNUSED void *arg)
+{
+    return job_id_compare(*(const struct job_id *)a, *(const struct job_id *)b);
+}
+
+static void job_destroy(void *job)
+{
+    classad_release(((struct job *)job)->ad);
+    g_free(job);
+}
+
+struct job *queue_find(const struct queue *queue, struct job_id id)
+{
+    return g_tree_lookup(queue->jobs, &id);
+}
+
+struct job *queue_first_from(const struct queue *queue, struct job_id id)
+{
+    GTreeNode *node = g_tree_lower_bound(queue->jobs, &id);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+struct job *queue_after(const struct queue *queue, struct job_id id)
+{
+    GTreeNode *node = g_tree_upper_bound(queue->jobs, &id);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+const char *job_owner(const struct job *job)
+{
+    return classad_string_of(job->ad, "Owner", "");
+}
+
+/* Returns the new size. */
+static int resize_cluster(struct queue *queue, int32_t cluster, int change)
+{
+    void *key = GINT_TO_POINTER(cluster);
+    int size = GPOINTER_TO_INT(g_hash_table_lookup(queue->cluster_size, key)) + change;
+    if (size > 0)
+        g_hash_table_insert(queue->cluster_size, key, GINT_TO_POINTER(size));
+    else
+        g_hash_table_remove(queue->cluster_size, key);
+    return size;
+}
+
+struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad)
+{
+    int64_t priority = classad_integer_of(ad, "JobPrio", 0);
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){
+        .id = id,
+        .status = (enum job_status)classad_integer_of(ad, "JobStatus", JOB_IDLE),
+        .priority = (int32_t)CLAMP(priority, INT32_MIN, INT32_MAX),
+        .queued_s = classad_integer_of(ad, "QDate", 0),
+        .ad = classad_retain(ad),
+    };
+    g_tree_insert(queue->jobs, &job->id, job);
+    resize_cluster(queue, id.cluster, 1);
+    return job;
+}
+
+void queue_save(struct queue *queue, const struct job *job)
+{
+    struct key key;
+    key_of_job(&key, job->id);
+    records_put(&queue->records, STORE_JOBS, &key, job->ad);
+}
+
+void queue_retire(struct queue *queue, struct job *job)
+{
+    struct key key;
+    if (queue->records.store) {
+        OWNED(classad) *whole = classad_flatten(job->ad);
+        key_of_number(&key, (uint64_t)++queue->counters.history);
+        records_put(&queue->records, STORE_HISTORY, &key, whole);
+    }
+    key_of_job(&key, job->id);
+    records_delete(&queue->records, STORE_JOBS, &key);
+    if (resize_cluster(queue, job->id.cluster, -1) == 0) {
+        key_of_number(&key, (uint64_t)job->id.cluster);
+        records_delete(&queue->records, STORE_CLUSTERS, &key);
+    }
+    g_tree_remove(queue->jobs, &job->id);
+}
+
+void queue_save_counters(struct queue *queue)
+{
+    const struct queue_counters *counters = &queue->counters;
+    if (!queue->records.store || memcmp(counters, &queue->saved_counters, sizeof *counters) == 0)
+        return;
+    OWNED(classad) *ad = classad_create(queue->records.context);
+    classad_set_integer(ad, "Cluster", counters->cluster);
+    classad_set_integer(ad, "History", counters->history);
+    classad_set_integer(ad, "Event", counters->event);
+    struct key key;
+    key_of_name(&key, "queue");
+    records_put(&queue->records, STORE_COUNTERS, &key, ad);
+    queue->saved_counters = *counters;
+}
+
+struct loading {
+    struct queue *queue;
+    GHashTable *cluster_ads;
+};
+
+static enum visit load_counters(void *arg, UNUSED struct span key, struct classad *ad,
+                                UNUSED struct error *err)
+{
+    struct queue *queue = ((struct loading *)arg)->queue;
+    queue->counters = (struct queue_counters){
+        .cluster = classad_integer_of(ad, "Cluster", 0),
+        .history = classad_integer_of(ad, "History", 0),
+        .event = classad_integer_of(ad, "Event", 0),
+    };
+    return VISIT_STOP;
+}
+
+static enum visit load_cluster(void *arg, struct span key, struct classad *ad,
+                               UNUSED struct error *err)
+{
+    struct loading *loading = arg;
+    g_hash_table_insert(loading->cluster_ads, GINT_TO_POINTER(key_number(key)), classad_retain(ad));
+    return VISIT_NEXT;
+}
+
+static enum visit load_job(void *arg, struct span key, struct classad *ad, struct error *err)
+{
+    struct loading *loading = arg;
+    struct job_id id = key_job(key);
+    struct classad *shared = g_hash_table_lookup(loading->cluster_ads, GINT_TO_POINTER(id.cluster));
+    if (!shared) {
+        error_set(err, "the store is damaged: job %d.%d has no cluster", id.cluster, id.proc);
+        return VISIT_FAILED;
+    }
+    classad_set_base(ad, shared);
+    queue_insert(loading->queue, id, ad);
+    return VISIT_NEXT;
+}
+
+static bool load(struct queue *queue, struct error *err)
+{
+    g_autoptr(GHashTable) cluster_ads =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)classad_release);
+    struct loading loading = {queue, cluster_ads};
+    const struct records_scan scans[] = {
+        {.table = STORE_COUNTERS, .visit = load_counters, .arg = &loading},
+        {.table = STORE_CLUSTERS, .visit = load_cluster, .arg = &loading},
+        {.table = STORE_JOBS, .visit = load_job, .arg = &loading},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(scans); i++)
+        if (!records_scan(&queue->records, &scans[i], err))
+            return false;
+    queue->saved_counters = queue->counters;
+    return true;
+}
+
+struct queue *queue_create(struct records records, const struct resource_kinds *kinds,
+                           const struct host_settings *host, int64_t now_ms, struct error *err)
+{
+    OWNED(queue) *queue = g_new(struct queue, 1);
+    *queue = (struct queue){
+        .records = records,
+        .kinds = kinds,
+        .host = host,
+        .jobs = g_tree_new_full(compare_ids, NULL, NULL, job_destroy),
+        .cluster_size = g_hash_table_new(NULL, NULL),
+        .last_event = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        /* An agent may remember numbers from a store that was since deleted: start above them. */
+        .counters.event = now_ms * 1000,
+    };
+    return load(queue, err) ? g_steal_pointer(&queue) : NULL;
+}
+
+void queue_destroy(struct queue *queue)
+{
+    if (!queue)
+        return;
+    g_tree_unref(queue->jobs);
+    g_hash_table_unref(queue->cluster_size);
+    g_hash_table_unref(queue->last_event);
+    g_free(queue);
+}

@@ -1,0 +1,64 @@
+/* queue.h: the jobs that have not yet left, and the history of those that have.
+ *
+ * The queue is part of the negotiator's core: it lives in memory, and mirrors each change in the
+ * writes of its records. submission.h brings jobs in, and lifecycle.h moves them along. */
+#pragma once
+
+#include "common/config/settings.h"
+#include "common/resources.h"
+#include "queue/records.h"
+
+struct job {
+    struct job_id id;
+    enum job_status status;
+    int32_t priority; /* JobPrio */
+    int64_t queued_s; /* QDate */
+    struct classad *ad;
+
+    /* These are the negotiator's; the queue never looks at them. */
+    struct claim *claim;
+    struct lane *lane;
+    uint32_t lane_place;
+};
+
+/* The last number of each kind that was handed out. */
+struct queue_counters {
+    int64_t cluster;
+    int64_t history;
+    int64_t event;
+};
+
+struct queue {
+    struct records records;
+    const struct resource_kinds *kinds;
+    const struct host_settings *host;
+    GTree *jobs;              /* by id */
+    GHashTable *cluster_size; /* how many jobs each cluster still has */
+    GHashTable *last_event;   /* by owner, while the owner's agent has not caught up */
+    struct queue_counters counters;
+    struct queue_counters saved_counters;
+};
+
+/* Reads back what the store holds. NULL if it cannot. */
+struct queue *queue_create(struct records records, const struct resource_kinds *kinds,
+                           const struct host_settings *host, int64_t now_ms, struct error *err);
+void queue_destroy(struct queue *queue);
+DEFINE_OWNED(queue, queue_destroy)
+
+/* NULL if there is no such job, or none from that id on. */
+struct job *queue_find(const struct queue *queue, struct job_id id);
+struct job *queue_first_from(const struct queue *queue, struct job_id id);
+struct job *queue_after(const struct queue *queue, struct job_id id);
+
+const char *job_owner(const struct job *job);
+
+/* Adds a job that is not in the queue, writing nothing. The queue keeps a reference to `ad`. */
+struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad);
+
+void queue_save(struct queue *queue, const struct job *job);
+
+/* Moves the job to the history, and frees it. */
+void queue_retire(struct queue *queue, struct job *job);
+
+/* Must end each step of the core, so that no number is handed out twice across a restart. */
+void queue_save_counters(struct queue *queue);

@@ -1,0 +1,158 @@
+#include "queue/submission.h"
+
+#include <inttypes.h>
+
+#include "classad/eval.h"
+#include "common/shape.h"
+#include "queue/job_events.h"
+
+struct submission {
+    struct queue *queue;
+    char *owner;
+    int64_t job_limit;
+    struct records aside;
+    GPtrArray *ads;
+
+    int32_t cluster; /* the latest; 0 before the first */
+    int32_t next_proc;
+    struct classad *shared;
+    size_t shared_bytes;
+};
+
+/* The queue's own record of a job, which a restart believes. */
+static const char *const reserved[] = {
+    "ClusterId",    "Owner",         "User",          "QDate",       "EnteredCurrentStatus",
+    "NumJobStarts", "NumJobMatches", "ClaimedStartd", "ClaimedSlot",
+};
+
+struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit)
+{
+    struct submission *submission = g_new(struct submission, 1);
+    *submission = (struct submission){
+        .queue = queue,
+        .owner = g_strdup(owner),
+        .job_limit = job_limit,
+        .aside = {queue->records.context, queue->records.store, batch_create()},
+        .ads = classad_array_create(),
+    };
+    return submission;
+}
+
+void submission_destroy(struct submission *submission)
+{
+    if (!submission)
+        return;
+    g_free(submission->owner);
+    batch_destroy(submission->aside.writes);
+    g_ptr_array_unref(submission->ads);
+    classad_release(submission->shared);
+    g_free(submission);
+}
+
+bool submission_new_cluster(struct submission *submission, int32_t *cluster, struct error *err)
+{
+    struct queue_counters *counters = &submission->queue->counters;
+    if (counters->cluster == INT32_MAX)
+        return error_set(err, "this queue has used up its cluster numbers");
+    *cluster = submission->cluster = (int32_t)++counters->cluster;
+    submission->next_proc = 0;
+    g_clear_pointer(&submission->shared, classad_release);
+    return true;
+}
+
+static void begin_cluster(struct submission *submission, struct classad *shared, int64_t now_ms)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
+        classad_remove(shared, reserved[i]);
+    g_autofree char *user =
+        g_strconcat(submission->owner, "@", submission->queue->host->uid_domain, NULL);
+    classad_set_integer(shared, "ClusterId", submission->cluster);
+    classad_set_string(shared, "Owner", submission->owner);
+    classad_set_string(shared, "User", user);
+    classad_set_integer(shared, "QDate", whole_seconds(now_ms));
+    classad_set_integer(shared, "EnteredCurrentStatus", whole_seconds(now_ms));
+    classad_set_integer(shared, "NumJobStarts", 0);
+
+    submission->shared = classad_flatten(shared);
+    submission->shared_bytes = classad_own_bytes(submission->shared);
+    struct key key;
+    key_of_number(&key, (uint64_t)submission->cluster);
+    records_put(&submission->aside, STORE_CLUSTERS, &key, submission->shared);
+}
+
+/* The sender's own layer, on the cluster's ad as the queue has it. */
+static struct classad *job_ad_from(const struct submission *submission, const struct classad *sent)
+{
+    struct classad *ad = classad_create_on(submission->shared);
+    for (struct classad_cursor at = {.ad = sent, .own = true}; classad_next(&at);) {
+        bool is_reserved = false;
+        for (size_t i = 0; i < G_N_ELEMENTS(reserved) && !is_reserved; i++)
+            is_reserved = g_ascii_strcasecmp(at.attribute.name->text, reserved[i]) == 0;
+        if (!is_reserved)
+            classad_put(ad, at.attribute);
+    }
+    classad_set_integer(ad, "ProcId", submission->next_proc);
+    if (!classad_get(ad, "JobStatus"))
+        classad_set_integer(ad, "JobStatus", JOB_IDLE);
+    return ad;
+}
+
+static bool check_job(const struct submission *submission, const struct classad *ad, int64_t now_ms,
+                      struct error *err)
+{
+    if (submission->shared_bytes + classad_own_bytes(ad) > JOB_LIMIT_BYTES)
+        return error_set(err, "its ad is larger than %d bytes", JOB_LIMIT_BYTES);
+    const struct classad_value *status = classad_expr_literal(classad_get(ad, "JobStatus"));
+    if (!status || status->type != CLASSAD_INTEGER ||
+        (status->integer != JOB_IDLE && status->integer != JOB_HELD))
+        return error_set(err, "JobStatus must be %d (idle) or %d (held)", JOB_IDLE, JOB_HELD);
+    struct shape shape;
+    return shape_of_job(ad, NULL, submission->queue->kinds, now_ms, &shape, err);
+}
+
+static bool add_job(struct submission *submission, const struct classad *sent, int64_t now_ms,
+                    struct error *err)
+{
+    struct job_id id = {submission->cluster, submission->next_proc};
+    OWNED(classad) *ad = job_ad_from(submission, sent);
+    if (!check_job(submission, ad, now_ms, err))
+        return error_wrap(err, NOWHERE, "job %d.%d", id.cluster, id.proc);
+    struct key key;
+    key_of_job(&key, id);
+    records_put(&submission->aside, STORE_JOBS, &key, ad);
+    g_ptr_array_add(submission->ads, g_steal_pointer(&ad));
+    submission->next_proc++;
+    return true;
+}
+
+bool submission_add(struct submission *submission, int32_t cluster, struct classad *shared,
+                    const GPtrArray *ads, int64_t now_ms, struct error *err)
+{
+    if (cluster != submission->cluster || cluster == 0)
+        return error_set(err, "cluster %d is not the one being submitted", cluster);
+    if (!shared == !submission->shared || ads->len == 0)
+        return error_set(err, "a cluster's shared ad must come once, with its first jobs");
+    if ((int64_t)submission->ads->len + ads->len > submission->job_limit)
+        return error_set(err, "more than %" PRId64 " jobs at once (MAX_JOBS_PER_SUBMISSION)",
+                         submission->job_limit);
+    if (shared)
+        begin_cluster(submission, shared, now_ms);
+    for (size_t i = 0; i < ads->len; i++)
+        if (!add_job(submission, ads->pdata[i], now_ms, err))
+            return false;
+    return true;
+}
+
+GPtrArray *submission_commit(struct submission *submission, int64_t now_ms)
+{
+    struct queue *queue = submission->queue;
+    batch_take(queue->records.writes, submission->aside.writes);
+    GPtrArray *jobs = g_ptr_array_sized_new(submission->ads->len);
+    for (size_t i = 0; i < submission->ads->len; i++) {
+        struct classad *ad = submission->ads->pdata[i];
+        struct job *job = queue_insert(queue, job_id_of(ad), ad);
+        job_log_submit(queue, job, now_ms);
+        g_ptr_array_add(jobs, job);
+    }
+    return jobs;
+}

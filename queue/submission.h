@@ -1,0 +1,28 @@
+/* submission.h: jobs on their way into the queue, all of them or none.
+ *
+ * They are checked and encoded as they arrive, but kept aside until the commit. */
+#pragma once
+
+#include "queue/queue.h"
+
+enum {
+    JOB_LIMIT_BYTES = 2 << 20
+};
+
+struct submission;
+
+struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit);
+
+/* Drops whatever was not committed. Accepts NULL. */
+void submission_destroy(struct submission *submission);
+
+/* Later jobs go to this new cluster. */
+bool submission_new_cluster(struct submission *submission, int32_t *cluster, struct error *err);
+
+/* `shared` comes with a cluster's first jobs. What is not the submitter's to say is
+ * overwritten. After a failure it can only be destroyed. */
+bool submission_add(struct submission *submission, int32_t cluster, struct classad *shared,
+                    const GPtrArray *ads, int64_t now_ms, struct error *err);
+
+/* Queues the jobs, and returns them in an array that is the caller's. Only destroy it then. */
+GPtrArray *submission_commit(struct submission *submission, int64_t now_ms);

@@ -1,0 +1,236 @@
+#include "tools/dump.h"
+
+#include <math.h>
+
+#include "common/shape.h"
+#include "negotiator/core/snapshot.h"
+#include "tools/ad_file.h"
+
+struct dump {
+    struct negotiator *negotiator;
+    const struct negotiator_setup *setup;
+    int64_t now_ms;
+    GPtrArray *slots; /* each is a machine of its own, whose peer is its index plus 1 */
+    GPtrArray *jobs;
+    GHashTable *seen; /* what identifies each slot and job so far, to the line where it stood */
+    struct classad *typical_job;
+    struct classad_expr *slot_requirements;
+    struct dump_counts counts;
+};
+
+struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_setup *setup,
+                         int64_t now_ms)
+{
+    struct dump *dump = g_new(struct dump, 1);
+    *dump = (struct dump){
+        .negotiator = negotiator,
+        .setup = setup,
+        .now_ms = now_ms,
+        .slots = classad_array_create(),
+        .jobs = classad_array_create(),
+        .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .slot_requirements = classad_parse_builtin(setup->context, "MY.Start"),
+    };
+    return dump;
+}
+
+void dump_destroy(struct dump *dump)
+{
+    if (!dump)
+        return;
+    g_ptr_array_unref(dump->slots);
+    g_ptr_array_unref(dump->jobs);
+    g_hash_table_unref(dump->seen);
+    classad_release(dump->typical_job);
+    classad_expr_release(dump->slot_requirements);
+    g_free(dump);
+}
+
+const struct classad *dump_slot(const struct dump *dump, peer_id peer)
+{
+    return dump->slots->pdata[peer - 1];
+}
+
+struct dump_counts dump_counts(const struct dump *dump)
+{
+    return dump->counts;
+}
+
+static bool is_one_of(const char *text, const char *const *choices)
+{
+    while (*choices && g_ascii_strcasecmp(text, *choices) != 0)
+        choices++;
+    return *choices != NULL;
+}
+
+#define IS_ONE_OF(text, ...) is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Takes over `identity`. Counting one thing twice would give a wrong answer in silence. */
+static bool is_first_sight(struct dump *dump, char *identity, struct origin at, struct error *err)
+{
+    int earlier = GPOINTER_TO_INT(g_hash_table_lookup(dump->seen, identity));
+    if (earlier)
+        error_at(err, at, "%s is already on line %d", identity, earlier);
+    g_hash_table_insert(dump->seen, identity, GINT_TO_POINTER(at.line));
+    return !earlier;
+}
+
+/* A dump does not say how its startds round requests, so the configuration does. */
+static void complete_slot(const struct dump *dump, struct classad *ad)
+{
+    for (struct classad_cursor at = {.ad = dump->setup->settings->slots.rounding};
+         classad_next(&at);)
+        if (!classad_find(ad, at.attribute.name))
+            classad_put(ad, at.attribute);
+    if (classad_get(ad, "Requirements"))
+        return;
+    if (classad_get(ad, "Start"))
+        classad_set(ad, "Requirements", dump->slot_requirements);
+    else
+        classad_set_boolean(ad, "Requirements", true);
+}
+
+static bool add_free_slot(struct dump *dump, struct classad *ad, struct error *err)
+{
+    complete_slot(dump, ad);
+    g_ptr_array_add(dump->slots, classad_retain(ad));
+    AUTO_MESSAGE arrival = {.kind = MESSAGE_MACHINE};
+    arrival.machine = (struct machine_message){
+        .name = g_strdup(classad_string_of(ad, "Name", "")),
+        .slots = classad_array_create(),
+        .claims = g_array_new(false, false, sizeof(struct claim_id)),
+    };
+    g_ptr_array_add(arrival.machine.slots, classad_retain(ad));
+    negotiator_connected(dump->negotiator, dump->slots->len, "dump", true);
+    negotiator_receive(dump->negotiator, dump->slots->len, &arrival, dump->now_ms);
+    const GArray *letters = negotiator_outbox(dump->negotiator)->letters;
+    return letters->len == 0 ||
+           error_set(err, "%s", g_array_index(letters, struct letter, 0).message.failure);
+}
+
+static bool add_slot(void *arg, struct classad *ad, struct origin at, struct error *err)
+{
+    struct dump *dump = arg;
+    const char *untyped = classad_get(ad, "Cpus") ? "Machine" : "";
+    if (!IS_ONE_OF(classad_string_of(ad, "MyType", untyped), "Machine", "Slot"))
+        return true;
+    if (!classad_get(ad, "Name"))
+        classad_set(ad, "Name", classad_get(ad, "Machine"));
+    const char *name = classad_string_of(ad, "Name", NULL);
+    if (!name)
+        return error_at(err, at, "this slot has neither a Name nor a Machine");
+    if (!is_first_sight(dump, g_strconcat("slot ", name, NULL), at, err))
+        return false;
+    if (classad_real_of(ad, "Cpus", -1) < 0)
+        return error_at(err, at, "this slot's Cpus is not a number from zero up");
+
+    const char *state = classad_string_of(ad, "State", "");
+    if (IS_ONE_OF(state, "Drained"))
+        return true;
+    bool claimed = IS_ONE_OF(state, "Claimed", "Matched", "Preempting") &&
+                   !classad_boolean_of(ad, "PartitionableSlot", false);
+    ++*(claimed ? &dump->counts.claimed_slots : &dump->counts.free_slots);
+    return (claimed ? snapshot_add_claimed_slot(dump->negotiator, ad, dump->now_ms, err)
+                    : add_free_slot(dump, ad, err)) ||
+           error_wrap(err, at, "this slot cannot be used");
+}
+
+bool dump_read_machines(struct dump *dump, const char *path, struct error *err)
+{
+    return ad_file_read(dump->setup->context, path, add_slot, dump, err);
+}
+
+static bool is_id_part(const struct classad *ad, const char *name, int64_t otherwise)
+{
+    int64_t number = classad_get(ad, name) ? classad_integer_of(ad, name, -1) : otherwise;
+    return number >= 0 && number <= INT32_MAX;
+}
+
+/* Queues of several submit hosts may be in one file, and use the same ids. */
+static char *job_identity(const struct classad *ad)
+{
+    const char *global = classad_string_of(ad, "GlobalJobId", NULL);
+    struct job_id id = job_id_of(ad);
+    return global ? g_strconcat("job ", global, NULL)
+                  : g_strdup_printf("job %d.%d", id.cluster, id.proc);
+}
+
+static bool add_job(void *arg, struct classad *ad, struct origin at, struct error *err)
+{
+    struct dump *dump = arg;
+    const char *untyped = classad_get(ad, "ClusterId") ? "Job" : "";
+    if (!IS_ONE_OF(classad_string_of(ad, "MyType", untyped), "Job") ||
+        classad_integer_of(ad, "JobStatus", JOB_IDLE) != JOB_IDLE ||
+        classad_integer_of(ad, "ProcId", 0) == EVERY_PROC)
+        return true;
+    if (!is_id_part(ad, "ClusterId", -1) || !is_id_part(ad, "ProcId", 0))
+        return error_at(err, at, "this job's ClusterId or ProcId is missing or out of range");
+    if (!is_first_sight(dump, job_identity(ad), at, err))
+        return false;
+    if (!classad_get(ad, "Requirements"))
+        classad_set_boolean(ad, "Requirements", true);
+
+    /* Jobs are mostly alike, so each keeps only what sets it apart from the first. */
+    if (!dump->typical_job)
+        dump->typical_job = classad_flatten(ad);
+    g_ptr_array_add(dump->jobs, classad_rebase(ad, dump->typical_job));
+    return true;
+}
+
+static int compare_jobs(gconstpointer a, gconstpointer b)
+{
+    return job_id_compare(job_id_of(*(struct classad *const *)a),
+                          job_id_of(*(struct classad *const *)b));
+}
+
+/* The queue gets ids of its own, which are distinct and in the same order. */
+bool dump_read_jobs(struct dump *dump, const char *path, struct error *err)
+{
+    if (!ad_file_read(dump->setup->context, path, add_job, dump, err))
+        return false;
+    g_ptr_array_sort(dump->jobs, compare_jobs);
+    for (size_t i = 0; i < dump->jobs->len; i++)
+        snapshot_add_job(dump->negotiator, (struct job_id){1, (int32_t)i}, dump->jobs->pdata[i]);
+    dump->counts.idle_jobs = dump->jobs->len;
+    return true;
+}
+
+/* Reads Name, Priority and so on, each followed by `suffix`. */
+static bool add_priority(struct dump *dump, const struct classad *ad, const char *suffix,
+                         struct origin at, struct error *err)
+{
+    g_autofree char *name = g_strconcat("Name", suffix, NULL);
+    g_autofree char *priority = g_strconcat("Priority", suffix, NULL);
+    g_autofree char *factor = g_strconcat("PriorityFactor", suffix, NULL);
+    g_autofree char *is_group = g_strconcat("IsAccountingGroup", suffix, NULL);
+    if (!classad_get(ad, name) || !classad_get(ad, priority) ||
+        classad_boolean_of(ad, is_group, false))
+        return true;
+    double effective = classad_real_of(ad, priority, 0);
+    if (!(effective > 0 && isfinite(effective)))
+        return error_at(err, at, "%s is not a number above zero", priority);
+    double own_factor = classad_real_of(ad, factor, 0);
+    snapshot_set_priority(dump->negotiator, classad_string_of(ad, name, ""), effective,
+                          isfinite(own_factor) ? own_factor : 0, dump->now_ms);
+    dump->counts.priorities++;
+    return true;
+}
+
+/* condor_userprio prints an ad for each submitter, or one for all with numbered attributes. */
+static bool add_priorities(void *dump, struct classad *ad, struct origin at, struct error *err)
+{
+    g_autoptr(GArray) attributes = classad_sorted(ad);
+    for (size_t i = 0; i < attributes->len; i++) {
+        const char *name = g_array_index(attributes, struct classad_attribute, i).name->text;
+        const char *suffix = name + strlen("Name");
+        if (g_ascii_strncasecmp(name, "Name", strlen("Name")) == 0 &&
+            !suffix[strspn(suffix, G_CSET_DIGITS)] && !add_priority(dump, ad, suffix, at, err))
+            return false;
+    }
+    return true;
+}
+
+bool dump_read_priorities(struct dump *dump, const char *path, struct error *err)
+{
+    return ad_file_read(dump->setup->context, path, add_priorities, dump, err);
+}

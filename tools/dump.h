@@ -1,0 +1,27 @@
+/* dump.h: loading what condor_status, condor_q and condor_userprio printed into a negotiator. */
+#pragma once
+
+#include "negotiator/core/negotiator.h"
+
+struct dump;
+
+struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_setup *setup,
+                         int64_t now_ms);
+void dump_destroy(struct dump *dump);
+DEFINE_OWNED(dump, dump_destroy)
+
+/* Each passes over ads of other types. Call each at most once. */
+bool dump_read_machines(struct dump *dump, const char *path, struct error *err);
+bool dump_read_jobs(struct dump *dump, const char *path, struct error *err);
+bool dump_read_priorities(struct dump *dump, const char *path, struct error *err);
+
+/* The slot to which the negotiator sent a letter. */
+const struct classad *dump_slot(const struct dump *dump, peer_id peer);
+
+struct dump_counts {
+    size_t free_slots;
+    size_t claimed_slots;
+    size_t idle_jobs;
+    size_t priorities;
+};
+struct dump_counts dump_counts(const struct dump *dump);
