@@ -106,10 +106,11 @@ def test_a_long_list_grows_item_by_item(ask):
     assert ask("A = $(A) item\n" * 100_000, "A").stdout.split() == ["item"] * 100_000
 
 
-def test_odd_signs_and_security_templates_are_accepted_with_a_warning(ask):
-    done = ask("A : 1\nuse SECURITY : strong", "A")
+def test_odd_signs_and_idle_templates_are_accepted_with_a_warning(ask):
+    done = ask("A : 1\nuse SECURITY : strong\nuse FEATURE : Ganglia", "A")
     assert done.stdout == "1\n"
     assert "main:1: warning: " in done.stderr and "main:2: warning: `use SECURITY`" in done.stderr
+    assert "main:3: warning: this template has no effect" in done.stderr
 
 
 def test_verbose_tells_how_the_environment_beat_the_files(ask, tmp_path):

@@ -55,6 +55,7 @@ static bool test_version(const char *text, bool *holds)
     } comparisons[] = {
         {"<=", {true, true, false}}, {">=", {false, true, true}}, {"==", {false, true, false}},
         {"!=", {true, false, true}}, {"<", {true, false, false}}, {">", {false, false, true}},
+        {"=", {false, true, false}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(comparisons); i++) {
         const char *wanted = text_after(text, comparisons[i].sign);

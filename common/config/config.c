@@ -45,8 +45,9 @@ static char *full_hostname(const struct config *config)
 
 static char *builtin_text(void *arg, const char *name)
 {
-    static const char *const roles[] = {"IsMaster", "IsCollector", "IsNegotiator", "IsSchedd",
-                                        "IsShadow", "IsStartd",    "IsStarter",    "IsSubmit"};
+    static const char *const roles[] = {"IsMaster",  "IsCollector", "IsNegotiator",
+                                        "IsSchedd",  "IsShadow",    "IsStartd",
+                                        "IsStarter", "IsSubmit",    NULL};
     const struct config *config = arg;
     if (text_same(name, "SUBSYSTEM"))
         return g_strdup(config->subsystem);
@@ -58,9 +59,8 @@ static char *builtin_text(void *arg, const char *name)
         return full_hostname(config);
     if (text_same(name, "HOSTNAME"))
         return g_strdelimit(full_hostname(config), ".", '\0');
-    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-        if (text_same(name, roles[i]))
-            return g_strdup(text_same(name + strlen("Is"), config->subsystem) ? "true" : "false");
+    if (text_is_among(name, roles))
+        return g_strdup(text_same(name + strlen("Is"), config->subsystem) ? "true" : "false");
     const char *text = default_text(name);
     return text ? g_strdup(text) : detect_value(name);
 }
@@ -108,11 +108,6 @@ static GRegex *exclusion_pattern(const struct loader *loader)
     return regex;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool read_directory(struct loader *loader, const char *path, struct origin origin)
 {
     g_autoptr(GError) failure = NULL;
@@ -130,7 +125,7 @@ static bool read_directory(struct loader *loader, const char *path, struct origi
         if (!g_regex_match(excluded, name, 0, NULL) && g_file_test(file, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(files, g_steal_pointer(&file));
     }
-    g_ptr_array_sort(files, compare_paths);
+    g_ptr_array_sort(files, text_compare_elements);
     for (size_t i = 0; i < files->len; i++)
         if (!script_run(&loader->script, lines_from_file(files->pdata[i], loader->err), origin,
                         loader->err))

@@ -92,15 +92,22 @@ static bool call_real(const struct call *call)
             fail(call, "the format needs one conversion for a real, such as %.2f"));
 }
 
+/* NULL, which evaluates to undefined, if the text is no expression. */
+static struct classad_expr *parse_if_possible(const struct call *call, const char *text)
+{
+    struct error ignored;
+    struct classad_expr *expr = evaluate_parse(context_of(call), text, &ignored);
+    call->expansion->varies |= expr && classad_expr_dependencies(expr)->traits;
+    return expr;
+}
+
 static bool call_string(const struct call *call)
 {
     g_autofree char *text = text_argument(call, 0);
     if (!text)
         return false;
-    struct error ignored;
-    OWNED(classad_expr) *expr = evaluate_parse(context_of(call), text, &ignored);
+    OWNED(classad_expr) *expr = parse_if_possible(call, text);
     struct classad_value value = evaluate_alone(expr);
-    call->expansion->varies |= expr && classad_expr_dependencies(expr)->traits;
     const char *string = value.type == CLASSAD_STRING ? value.string->text : text;
     return format_string(call->out, argument_or(call, 1, "%s"), string) ||
            fail(call, "the format needs one %s");
@@ -111,10 +118,8 @@ static bool call_eval(const struct call *call)
     g_autofree char *text = text_argument(call, 0);
     if (!text)
         return false;
-    struct error ignored;
-    OWNED(classad_expr) *expr = evaluate_parse(context_of(call), text, &ignored);
+    OWNED(classad_expr) *expr = parse_if_possible(call, text);
     struct classad_value value = evaluate_alone(expr);
-    call->expansion->varies |= expr && classad_expr_dependencies(expr)->traits;
     if (!expr)
         g_string_append(call->out, text);
     else if (value.type == CLASSAD_STRING)
@@ -213,7 +218,7 @@ static void append_path_parts(GString *out, const char *path, const char *letter
     if (!strpbrk(letters, "pdnx"))
         letters = "pnx";
     const char *base = base_of(path);
-    const char *dot = strrchr(base, '.');
+    const char *dot = *base ? strrchr(base + 1, '.') : NULL;
     const char *extension = dot ? dot : base + strlen(base);
     const char *start = strchr(letters, 'p') ? path : last_directories(path, base, letters);
     bool bare = strchr(letters, 'b');

@@ -44,9 +44,9 @@ struct knob {
     enum knob_scope scope;
     const struct knob_type *type;
     size_t offset;
-    bool has_field;           /* if not, the knob is read through other rows */
     const char *default_text; /* what $(NAME) gives until the knob is set */
     const char *fallback;     /* what croft uses, unseen by macros, if the knob is undefined */
+    bool has_field;           /* if not, the knob is read through other rows */
     bool may_be_empty;        /* set to nothing, it leaves its field zero, not at the default */
     bool only_if_set;         /* the default is for macros only, and leaves the field zero */
     bool required;            /* it is detected, and setting it to nothing is a fault */

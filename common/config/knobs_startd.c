@@ -26,9 +26,27 @@ static void clear_array(void *field)
     g_clear_pointer((GArray **)field, g_array_unref);
 }
 
+static gboolean append_other_scope(const GMatchInfo *match, GString *out, UNUSED void *arg)
+{
+    g_autofree char *scope = g_match_info_fetch(match, 0);
+    g_string_append(out, text_same(scope, "MY") ? "TARGET" : "MY");
+    return false;
+}
+
+/* Exchanges MY and TARGET, except within strings. */
+static char *with_scopes_swapped(const char *text)
+{
+    g_autoptr(GRegex) scopes = g_regex_new("\"(\\\\\"|[^\"])*+\"(*SKIP)(*FAIL)|\\b(MY|TARGET)\\b",
+                                           G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_eval(scopes, text, -1, 0, 0, append_other_scope, NULL, NULL);
+}
+
+/* The knob is written with the job as MY, but becomes an attribute of the slot. */
 static bool parse_rounding(const struct knob_value *value, void *field, struct error *err)
 {
-    OWNED(classad_expr) *expr = evaluate_parse(value->reader->context, value->text, err);
+    g_autofree char *swapped = with_scopes_swapped(value->text);
+    OWNED(classad_expr) *expr =
+        evaluate_parse(value->reader->context, swapped ? swapped : value->text, err);
     g_autofree char *rest = g_ascii_strdown(value->member + 1, -1);
     g_autofree char *name =
         g_strdup_printf("Consumption%c%s", g_ascii_toupper(*value->member), rest);
@@ -143,10 +161,7 @@ static bool parse_resource(const struct knob_value *value, void *field, struct e
     g_auto(GStrv) chosen = list_in(value->reader, "MACHINE_RESOURCE_NAMES", err);
     if (!chosen)
         return false;
-    bool offered = !*chosen;
-    for (char **name = chosen; *name; name++)
-        offered |= text_same(*name, value->member);
-    if (offered) {
+    if (!*chosen || text_is_among(value->member, (const char *const *)chosen)) {
         struct named_text resource = named_text_of(value);
         g_array_append_val(*(GArray **)field, resource);
     }

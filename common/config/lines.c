@@ -98,7 +98,7 @@ struct lines *lines_from_command(const char *command, struct error *err)
         return NULL;
     }
     g_autofree char *name = g_strconcat(command, " |", NULL);
-    OWNED(lines) *lines = lines_from_descriptor(output, name, err);
+    struct lines *lines = lines_from_descriptor(output, name, err);
     if (!lines)
         kill(child, SIGKILL);
     close(output);
@@ -106,9 +106,10 @@ struct lines *lines_from_command(const char *command, struct error *err)
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     if (lines && !g_spawn_check_wait_status(status, &failure)) {
         error_set(err, "%s failed: %s", command, failure->message);
+        lines_destroy(lines);
         return NULL;
     }
-    return g_steal_pointer(&lines);
+    return lines;
 }
 
 bool lines_source_is_command(const char *source)

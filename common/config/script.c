@@ -134,6 +134,10 @@ static bool run_include(struct source *source, const char *rest)
     struct lines *lines = is_command && !lines_source_is_command(what)
                               ? lines_from_command(what, source->err)
                               : lines_from_source(what, source->err);
+    if (!lines && after_ifexist && is_command) {
+        text_warn(source->origin, "%s", source->err->cause);
+        return true;
+    }
     return script_run(source->script, lines, source->origin, source->err);
 }
 
@@ -287,7 +291,7 @@ bool script_run(struct script *script, struct lines *lines, struct origin origin
     if (++script->sources > SCRIPT_MAX_SOURCES)
         return error_at(err, origin, "more than %d files are read", SCRIPT_MAX_SOURCES);
     script->depth++;
-    bool ok = run_lines(script, lines, err);
+    bool ok = run_lines(script, owned, err);
     script->depth--;
     return ok;
 }

@@ -128,11 +128,12 @@ bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const c
 struct settings *settings_create(const struct config *config, unsigned sections,
                                  struct classad_context *context, struct error *err)
 {
-    OWNED(settings) *settings = g_new0(struct settings, 1);
+    struct settings *settings = g_new0(struct settings, 1);
     struct knob_reader reader = {config, context, sections};
-    if (!knobs_read(&reader, KNOB_SINGLE, config_subsystem(config), settings, err))
-        return NULL;
-    return g_steal_pointer(&settings);
+    if (knobs_read(&reader, KNOB_SINGLE, config_subsystem(config), settings, err))
+        return settings;
+    settings_destroy(settings);
+    return NULL;
 }
 
 struct settings *settings_load(const struct config_request *request, unsigned sections,

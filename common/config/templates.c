@@ -156,6 +156,31 @@ static const struct use_template {
      .text = "warning : `use SECURITY` has no effect: it is not how croft controls access"},
 };
 
+/* HTCondor's others, for what croft does not have. They must not stop a site's files from loading.
+ */
+static const char *const ignored[][2] = {
+    {"FEATURE", "ADSTASH AssignAccountingGroup ChildCollector CommonCloudAttributesAWS "
+                "CommonCloudAttributesGoogle DefaultCheckpointDestination GANGLIA HPC_ANNEX "
+                "JobsHaveInstanceIDs KRB OAUTH PelicanCache PelicanRetryPolicy REMOTE_CONFIG "
+                "REMOTE_RUNTIME_CONFIG ScheddUsermapFile SetJobAttrFromUsermap"},
+    {"POLICY", "OnlyRegisteredCheckpointDestinations STARTD_PUBLISH_CpusUsage"},
+};
+
+static const struct use_template without_effect = {
+    .parameters = {"arguments="},
+    .text = "warning : this template has no effect in croft",
+};
+
+static bool is_ignored(const char *category, const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++) {
+        g_auto(GStrv) names = text_split_list(ignored[i][1]);
+        if (text_same(ignored[i][0], category) && text_is_among(name, (const char *const *)names))
+            return true;
+    }
+    return false;
+}
+
 /* A NULL name finds any of the category. */
 static const struct use_template *template_named(const char *category, const char *name)
 {
@@ -164,7 +189,7 @@ static const struct use_template *template_named(const char *category, const cha
         if (text_same(row->category, category) &&
             (!name || !row->name || text_same(row->name, name)))
             return row;
-    return NULL;
+    return name && is_ignored(category, name) ? &without_effect : NULL;
 }
 
 bool template_exists(const char *reference)

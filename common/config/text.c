@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+bool text_is_among(const char *text, const char *const *words)
+{
+    while (*words && !text_same(text, *words))
+        words++;
+    return *words;
+}
+
 const char *text_after(const char *text, const char *prefix)
 {
     size_t length = strlen(prefix);
@@ -101,6 +108,11 @@ bool text_size(const char *text, int64_t unit_bytes, int64_t *units)
         return false;
     *units = (int64_t)ceil(amount);
     return true;
+}
+
+int text_compare_elements(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
 static unsigned hash_folded(const void *key)

@@ -17,6 +17,9 @@ static inline bool text_same(const char *a, const char *b)
     return g_ascii_strcasecmp(a, b) == 0;
 }
 
+/* Whether any of `words`, up to a NULL, is the same as `text`. */
+bool text_is_among(const char *text, const char *const *words);
+
 /* What follows `prefix` at the start of `text`, ignoring case; NULL if it is not there. */
 const char *text_after(const char *text, const char *prefix);
 
@@ -46,6 +49,9 @@ bool text_boolean(const char *text, bool *truth);
 /* Reads all of a size such as "300", "1.5G" or "20 MB", rounded up to whole `unit_bytes`, which
  * is also the unit of a bare number. */
 bool text_size(const char *text, int64_t unit_bytes, int64_t *units);
+
+/* Byte order, for sorting an array of strings. */
+int text_compare_elements(const void *a, const void *b);
 
 /* A table whose string keys ignore letter case. */
 GHashTable *text_table_create(GDestroyNotify free_key, GDestroyNotify free_value);

@@ -70,6 +70,16 @@ static void test_numbers_are_expressions_and_empty_knobs_fall_back(void)
     assert_expr(settings->slots.weight, "Memory");
 }
 
+static void test_rounding_is_turned_to_the_slots_point_of_view(void)
+{
+    OWNED(settings) *settings =
+        load("MODIFY_REQUEST_EXPR_REQUESTDISK =\n"
+             "MODIFY_REQUEST_EXPR_REQUESTGPUS = my.A + Target.B + size(\"MY\")\n");
+    g_assert_null(classad_get(settings->slots.rounding, "ConsumptionDisk"));
+    assert_expr(classad_get(settings->slots.rounding, "ConsumptionGPUs"),
+                "TARGET.A + MY.B + size(\"MY\")");
+}
+
 static void test_groups(void)
 {
     OWNED(settings) *settings = load("GROUP_NAMES = a.x, A, a\n"
@@ -204,6 +214,7 @@ int main(int argc, char **argv)
     context = classad_context_create(1);
     g_test_add_func("/settings/defaults", test_defaults);
     g_test_add_func("/settings/numbers", test_numbers_are_expressions_and_empty_knobs_fall_back);
+    g_test_add_func("/settings/rounding", test_rounding_is_turned_to_the_slots_point_of_view);
     g_test_add_func("/settings/groups", test_groups);
     g_test_add_func("/settings/limits", test_limits);
     g_test_add_func("/settings/slots", test_slots);
