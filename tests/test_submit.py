@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import TESTS, croft
+from pool import Pool
 
 CONFORMANCE = TESTS / "conformance" / "submit"
 CASES = sorted(path for path in CONFORMANCE.iterdir() if path.is_dir())
@@ -74,13 +75,13 @@ def test_what_a_case_must_match(tmp_path, case, good, bad):
 
 @pytest.fixture
 def submit(tmp_path):
-    """Save a submit file whose first line names an executable, and submit it from its folder."""
+    """Save a submit file whose first line names an executable, and try it from its folder."""
 
-    def run(text, *arguments, dry=True, site="", env=None, **options):
+    def run(text, *arguments, site="", **options):
         (tmp_path / "job.sub").write_text("executable = /bin/true\n" + text)
-        (tmp_path / "site").write_text(f"LOCAL_DIR = {tmp_path}\n{site}")
-        arguments = ["--config", "site", *(["--dry-run"] if dry else []), *arguments, "job.sub"]
-        return croft("submit", *arguments, cwd=tmp_path, env=env, **options)
+        (tmp_path / "site").write_text(site)
+        arguments = ["--config", "site", "--dry-run", *arguments, "job.sub"]
+        return croft("submit", *arguments, cwd=tmp_path, **options)
 
     return run
 
@@ -119,8 +120,9 @@ def test_attribute_of_each_job(submit, text, name, values):
     assert column(submit(text), name) == values
 
 
-def test_requirements_follow_each_jobs_requests(submit):
-    requirements = column(submit("queue request_cpus in (1 8 1)"), "Requirements")
+@pytest.mark.parametrize("name", ["request_cpus", "+RequestCpus"])
+def test_requirements_follow_each_jobs_requests(submit, name):
+    requirements = column(submit(f"{name} = $(n)\nqueue n in (1 8 1)"), "Requirements")
     assert ["TARGET.Cpus >= RequestCpus" in text for text in requirements] == [False, True, False]
 
 
@@ -197,6 +199,46 @@ def test_slips_get_a_warning(submit):
 def test_fault_is_named_and_no_job_is_printed(submit, text, message):
     done = submit(text, status=1)
     assert done.stderr.startswith(message) and done.stdout == ""
+
+
+def test_only_a_real_submit_needs_the_jobs_files(tmp_path):
+    with Pool(tmp_path) as pool:
+        for command in ["input", "output", "error", "log"]:
+            text = f"executable = /bin/true\n{command} = absent/file\nqueue"
+            assert column(pool.croft("submit", "-dry-run", "-", stdin=text), "ProcId") == ["0"]
+            done = pool.croft("submit", "-", stdin=text, status=1)
+            assert done.stderr.startswith(f"<stdin>:2: {command}: ")
+
+
+def test_a_real_submit_queues_all_of_a_file_or_none(tmp_path):
+    with Pool(tmp_path, "START = false") as pool:
+        jobs = "executable = /bin/true\narguments = $(Cluster).$(Process)\nqueue 2500\n"
+        done = pool.croft("submit", "-", stdin=jobs + "priority = high\nqueue", status=1)
+        assert done.stderr.startswith("<stdin>:4: priority: ") and pool.q() == []
+
+        said = pool.croft("submit", "-", stdin=jobs + "executable = /bin/false\nqueue").stdout
+        queued = pool.q("-attributes", "ClusterId,ProcId,Args,Cmd")
+        first, last = queued[0]["ClusterId"], queued[-1]["ClusterId"]
+        assert said.splitlines() == [
+            f"2500 job(s) submitted to cluster {first}.",
+            f"1 job(s) submitted to cluster {last}.",
+        ]
+        assert [ad["Args"] for ad in queued] == [f"{first}.{n}" for n in range(2500)] + [f"{last}.0"]
+        assert [ad["Cmd"] for ad in queued[-2:]] == ["/bin/true", "/bin/false"]
+
+
+def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
+    text = """executable = /bin/true
+        periodic_remove = $(Process) > 1
+        max_retries = 2
+        notification = never
+        queue 3"""
+    with Pool(tmp_path, "START = false") as pool:
+        assert pool.croft("submit", "-dry-run", "-", stdin=text).stderr == ""
+        done = pool.croft("submit", "-terse", "-", stdin=text)
+        assert done.stdout == "1.0 - 1.2\n"
+        (warning,) = done.stderr.splitlines()
+        assert warning.startswith("<stdin>:2: warning: job policy")
 
 
 def test_wrong_usage():

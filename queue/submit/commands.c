@@ -4,7 +4,7 @@
 
 #define TRANSFER "file transfer"
 #define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
-#define CONTAINERS "running in a container"
+#define CONTAINERS "running in a container (so the job will wait)"
 #define MAIL "notification by mail"
 #define DEFERRAL "a deferred start"
 #define CHECKPOINTS "checkpointing"
@@ -43,7 +43,7 @@ const struct submit_command submit_commands[] = {
 
     /* File transfer */
     {"should_transfer_files", "ShouldTransferFiles", .rule = rule_transfer, .always = true,
-     .gives = FACT_NEEDS, .pending = TRANSFER, .idle_value = "IF_NEEDED"},
+     .gives = FACT_NEEDS},
     {"when_to_transfer_output", "WhenToTransferOutput", .rule = NULL, .pending = TRANSFER,
      .idle_value = "ON_EXIT"},
     {"transfer_executable", "TransferExecutable", .rule = rule_boolean},
@@ -62,7 +62,8 @@ const struct submit_command submit_commands[] = {
     {"image_size", "ImageSize", .rule = rule_input_size, .always = true, .needs = FACT_IWD},
     {"checkpoint_exit_code", "SuccessCheckpointExitCode", .rule = rule_integer,
      .pending = CHECKPOINTS},
-    {"transfer_checkpoint_files", "TransferCheckpoint", .rule = rule_list, .pending = CHECKPOINTS},
+    {"transfer_checkpoint_files", "TransferCheckpoint", .rule = rule_string,
+     .pending = CHECKPOINTS},
 
     /* In the queue */
     {"batch_name", "JobBatchName", .rule = rule_unquoted},

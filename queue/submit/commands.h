@@ -6,7 +6,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 struct draft;
 struct submit_command;
@@ -52,3 +51,6 @@ submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_ret
 
 /* rules_match.c */
 submit_rule rule_request, rule_gpus, rule_requirements;
+
+/* Whether the attribute is one of FACT_NEEDS. */
+bool requirements_depend_on(const char *attribute);

@@ -211,7 +211,7 @@ static bool read_statement(struct loop *loop, struct macros *macros, char *text,
 struct loop *loop_parse(struct macros *macros, const char *text, struct lines *lines,
                         struct error *err)
 {
-    OWNED(loop) *loop = g_new(struct loop, 1);
+    struct loop *loop = g_new(struct loop, 1);
     *loop = (struct loop){
         .origin = lines_origin(lines),
         .count = 1,
@@ -222,11 +222,12 @@ struct loop *loop_parse(struct macros *macros, const char *text, struct lines *l
     g_autofree char *expanded = expand(macros, text, loop->origin, err);
     if (!expanded || !read_statement(loop, macros, expanded, lines, err)) {
         error_wrap(err, loop->origin, "queue");
+        loop_destroy(loop);
         return NULL;
     }
     loop->start = within_items(loop, loop->start);
     loop->stop = within_items(loop, loop->stop);
-    return g_steal_pointer(&loop);
+    return loop;
 }
 
 int64_t loop_item_count(const struct loop *loop)

@@ -80,10 +80,10 @@ static struct submit_command *add_own_command(struct maker *maker, const struct 
     size_t size = strlen(prefix) + strlen(name) + 1;
     struct own_command *own = g_malloc0(sizeof *own + size);
     g_snprintf(own->attribute, size, "%s%s", prefix, name);
-    own->command = (struct submit_command){.name = macro->name,
-                                           .attribute = own->attribute,
-                                           .aliases = {macro->name},
-                                           .gives = FACT_NEEDS};
+    own->command = (struct submit_command){
+        .name = macro->name, .attribute = own->attribute, .aliases = {macro->name}};
+    own->command.gives = (requirements_depend_on(own->attribute) ? FACT_NEEDS : 0) |
+                         (text_same(own->attribute, "Iwd") ? FACT_IWD : 0);
     g_ptr_array_add(maker->own, own);
     return &own->command;
 }
@@ -97,7 +97,6 @@ static void examine_macro(struct maker *maker, const struct macro *macro)
         struct submit_command *command = add_own_command(maker, macro, "", attribute);
         command->rule = rule_custom;
         command->always = true;
-        command->gives |= text_same(attribute, "Iwd") ? FACT_IWD : 0;
         g_hash_table_add(maker->draft->custom, (char *)command->attribute);
     } else if (resource && !draft_command(maker->draft, macro->name) &&
                !text_same(resource, "cpu") && !text_same(resource, "gpu")) {

@@ -158,6 +158,11 @@ void rule_transfer(struct draft *draft, const struct submit_command *command, co
     if (on_evict && !g_str_equal(mode, "YES"))
         draft_fail(draft, "ON_EXIT_OR_EVICT needs should_transfer_files = YES");
 
+    if (g_str_equal(mode, "YES"))
+        draft_warn(draft,
+                   "the job will wait for a machine that transfers files, which croft's do not "
+                   "yet: with should_transfer_files = IF_NEEDED it runs on the shared file system");
+
     draft_set_string(draft, command->attribute, mode);
     if (!g_str_equal(mode, "NO"))
         draft_set_string(draft, "WhenToTransferOutput", when ? when : "ON_EXIT");

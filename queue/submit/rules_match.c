@@ -143,17 +143,10 @@ static void add_resource(const struct clauses *clauses, const char *request, dou
 
 static bool is_custom_request(const char *attribute)
 {
-    static const char *const others[] = {"Cpus", "Memory", "Disk", "GPUs", "edChroot"};
+    static const char *const others[] = {"RequestCpus", "RequestMemory",   "RequestDisk",
+                                         "RequestGPUs", "RequestedChroot", NULL};
     const char *resource = text_after(attribute, "Request");
-    for (size_t i = 0; resource && i < G_N_ELEMENTS(others); i++)
-        if (text_same(resource, others[i]))
-            return false;
-    return resource && (g_ascii_isalpha(*resource) || *resource == '_');
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return g_ascii_strcasecmp(*(char *const *)a, *(char *const *)b);
+    return resource && g_ascii_isalpha(*resource) && !text_is_among(attribute, others);
 }
 
 static void add_custom_resources(const struct clauses *clauses)
@@ -162,7 +155,7 @@ static void add_custom_resources(const struct clauses *clauses)
     for (struct classad_cursor at = {.ad = clauses->draft->ad}; classad_next(&at);)
         if (is_custom_request(at.attribute.name->text))
             g_ptr_array_add(requests, (char *)at.attribute.name->text);
-    g_ptr_array_sort(requests, compare_names);
+    g_ptr_array_sort(requests, text_compare_elements);
     for (size_t i = 0; i < requests->len; i++)
         if (!is_named(clauses, (char *)requests->pdata[i] + strlen("Request")))
             add_resource(clauses, requests->pdata[i], 0);
@@ -224,6 +217,14 @@ static void add_file_access(const struct clauses *clauses)
     } else {
         append_transfer_test(clauses);
     }
+}
+
+bool requirements_depend_on(const char *attribute)
+{
+    static const char *const others[] = {
+        "RequireGPUs",         "JobUniverse",   "WantDocker", "WantContainer",
+        "ShouldTransferFiles", "TransferInput", NULL};
+    return text_after(attribute, "Request") || text_is_among(attribute, others);
 }
 
 void rule_requirements(struct draft *draft, const struct submit_command *command, const char *text)

@@ -49,11 +49,6 @@ static bool is_limit(const char *text)
     return after_name > text && !*end && amount > 0 && amount <= G_MAXINT32;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void rule_limits(struct draft *draft, const struct submit_command *command, const char *text)
 {
     const char *computed = draft_text(draft, "concurrency_limits_expr");
@@ -68,7 +63,7 @@ void rule_limits(struct draft *draft, const struct submit_command *command, cons
     for (char **limit = limits; *limit; limit++)
         if (!is_limit(*limit))
             draft_fail(draft, "\"%.200s\" is not NAME or NAME:AMOUNT", *limit);
-    qsort(limits, g_strv_length(limits), sizeof *limits, compare_texts);
+    qsort(limits, g_strv_length(limits), sizeof *limits, text_compare_elements);
     g_autofree char *joined = g_strjoinv(",", limits);
     draft_set_string(draft, command->attribute, joined);
 }
@@ -120,6 +115,8 @@ void rule_retries(struct draft *draft, const struct submit_command *command, con
             draft_set(draft, command->attribute, own);
         return;
     }
+    if (!draft_text(draft, "on_exit_hold"))
+        draft_set_boolean(draft, "OnExitHold", false);
     if (!has_limit)
         draft_set_integer(draft, "JobMaxRetries", DEFAULT_MAX_RETRIES);
     g_autoptr(GString) done = g_string_new("NumJobCompletions > JobMaxRetries || ExitCode =?= ");

@@ -26,8 +26,10 @@ static const struct universe {
 
 static const struct universe *universe_named(struct draft *draft, const char *name)
 {
+    int64_t number = -1;
+    g_ascii_string_to_signed(name, 10, 1, G_MAXINT, &number, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(universes); i++) {
-        if (!text_same(universes[i].name, name))
+        if (!text_same(universes[i].name, name) && universes[i].number != number)
             continue;
         if (universes[i].number == 0)
             draft_fail(draft, "croft cannot run jobs of the %s universe", name);
