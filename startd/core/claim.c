@@ -49,23 +49,19 @@ struct message claim_ended_message(const struct claim *claim)
     return message;
 }
 
-static int64_t job_duration_ms(const struct claim *claim, const char *name, int64_t otherwise_s)
-{
-    int64_t seconds = claim->job ? classad_integer_of(claim->job, name, otherwise_s) : otherwise_s;
-    return CLAMP(seconds, 0, INT32_MAX) * MS_PER_S;
-}
-
 int64_t claim_vacate_ms(const struct claim *claim, const struct startd_settings *settings)
 {
-    int64_t wanted_ms = job_duration_ms(claim, "JobMaxVacateTime", INT32_MAX);
-    return MIN(wanted_ms, settings->max_vacate_ms);
+    if (!claim->job)
+        return settings->max_vacate_ms;
+    int64_t wanted_s = classad_integer_of(claim->job, "JobMaxVacateTime", INT32_MAX);
+    return MIN(CLAMP(wanted_s, 0, INT32_MAX) * MS_PER_S, settings->max_vacate_ms);
 }
 
 /* The negotiator may start the job elsewhere the moment the lease runs out, so it has to be dead
  * by then. A long time to vacate gives way, so that a short outage never costs a job. */
 struct lease claim_lease(const struct claim *claim, const struct startd_settings *settings)
 {
-    int64_t lease_ms = job_duration_ms(claim, "JobLeaseDuration", DEFAULT_LEASE_S);
+    int64_t lease_ms = claim->job ? job_lease_ms(claim->job) : (int64_t)DEFAULT_LEASE_S * MS_PER_S;
     int64_t kill_ms = lease_ms - MIN(lease_ms / 10, DYING_MS);
     int64_t interrupt_ms = kill_ms - claim_vacate_ms(claim, settings);
     return (struct lease){MAX(interrupt_ms, lease_ms / 2), kill_ms};
