@@ -228,3 +228,15 @@ def test_large_honest_work_is_not_abandoned():
         f'size(replaceAll(",", "{hosts}", ", "))',
         f'regexp("^({hosts.replace(",", "|")[:15000]})$", "node700.example.org")',
     ) == ["true", "true", "true", str(len(hosts) + 4999), "true"]
+
+
+def test_times_without_a_zone_are_local():
+    expressions = {
+        'formatTime(time(), "%H:%M")': '"03:00"',
+        "int(timeZoneOffset())": "-18000",
+        "int(dayTime())": "10800",
+        'int(absTime("2027-07-01T00:00:00"))': "1814414400",
+        'formatTime(absTime(time(), 0), "%H:%M")': '"08:00"',
+    }
+    done = croft("eval", "--now", 1800000000, *expressions, env={"TZ": "EST5EDT,M3.2.0,M11.1.0"})
+    assert done.stdout.splitlines() == list(expressions.values())

@@ -5,6 +5,7 @@
 
 #include "classad/print.h"
 #include "common/config/detect.h"
+#include "common/host.h"
 #include "common/net/client.h"
 #include "queue/submit/submit.h"
 #include "tools/command.h"
@@ -202,7 +203,7 @@ static int run(const struct arguments *arguments)
     if (!path)
         return usage_error(arguments, "give one submit file, or - for standard input");
 
-    OWNED(classad_context) *context = classad_context_create(g_random_int());
+    OWNED(classad_context) *context = host_context_create(g_random_int());
     struct config_request config = arguments_config(arguments, "SUBMIT");
     struct error err;
     OWNED(settings) *settings =

@@ -8,6 +8,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/options.h"
 #include "common/daemon/pid_file.h"
+#include "common/host.h"
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -94,7 +95,7 @@ static bool set_up(struct process *process, const char *config_path, const char 
 {
     struct daemon *daemon = &process->daemon;
     g_autofree char *subsystem = g_ascii_strup(name, -1);
-    daemon->context = classad_context_create(g_random_int());
+    daemon->context = host_context_create(g_random_int());
     daemon->settings =
         settings_load(&(struct config_request){.path = config_path, .subsystem = subsystem},
                       sections | SETTINGS_HOST | SETTINGS_LOG, daemon->context, err);

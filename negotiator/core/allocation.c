@@ -23,7 +23,8 @@ static void set_quotas(struct group *group, double quota, bool oversubscribe)
         const struct group_settings *child = ((struct group *)group->children->pdata[i])->settings;
         *(child->dynamic ? &fractions : &fixed) += child->quota;
     }
-    double fixed_scale = oversubscribe || fixed <= quota ? 1 : quota / fixed;
+    bool may_overpromise = oversubscribe && quota > 0; /* one with nothing hands nothing down */
+    double fixed_scale = may_overpromise || fixed <= quota ? 1 : quota / fixed;
     double fraction_scale = fmax(quota - fixed * fixed_scale, 0) / fmax(fractions, 1);
     double remainder = quota;
     for (size_t i = 0; i < group->children->len; i++) {

@@ -1,0 +1,6 @@
+unit_tests += {
+  'negotiator': {
+    'sources': files('endurance.c', 'main.c', 'stage.c', 'stories.c'),
+    'dependencies': [negotiator_core],
+  },
+}

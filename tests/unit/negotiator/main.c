@@ -1,0 +1,9 @@
+#include "tests/unit/negotiator/stage.h"
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    add_stories();
+    add_endurance_tests();
+    return g_test_run();
+}
