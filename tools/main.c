@@ -10,17 +10,21 @@ extern const struct command up_command, down_command, submit_command, q_command,
     history_command, rm_command, hold_command, release_command, wait_command, negotiate_command,
     eval_command, config_val_command;
 
+/* Weak, so that they can arrive one by one. */
+extern const struct command __attribute__((weak)) simulate_command, feed_command;
+
 static const struct command *const commands[] = {
-    &up_command,        &down_command, &submit_command,     &q_command,       &status_command,
-    &history_command,   &rm_command,   &hold_command,       &release_command, &wait_command,
-    &negotiate_command, &eval_command, &config_val_command,
+    &up_command,        &down_command,     &submit_command, &q_command,       &status_command,
+    &history_command,   &rm_command,       &hold_command,   &release_command, &wait_command,
+    &negotiate_command, &simulate_command, &feed_command,   &eval_command,    &config_val_command,
 };
 
 static void print_commands(FILE *out)
 {
     fputs("Usage: croft COMMAND [ARGUMENT...]\n\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+        if (commands[i])
+            fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n'croft COMMAND --help' says more. Options take one dash or two.\n", out);
 }
 
@@ -31,7 +35,7 @@ static int dispatch(char **argv)
         return EXIT_USAGE;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_str_equal(commands[i]->name, argv[0]))
+        if (commands[i] && g_str_equal(commands[i]->name, argv[0]))
             return command_run(commands[i], argv + 1);
 
     const char *word = argv[0] + strspn(argv[0], "-");

@@ -1,5 +1,4 @@
 tools_sources = files(
-  'ad_file.c',
   'command.c',
   'config_val.c',
   'dump.c',
@@ -9,7 +8,10 @@ tools_sources = files(
   'submit.c',
   'trace.c',
 )
-tools_dependencies = [negotiator_core]
+subdir('simulator')
+tools_dependencies = [simulator]
+subdir('simulate')
+subdir('feed')
 subdir('agent')
 subdir('pool')
 

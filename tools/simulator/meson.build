@@ -1,0 +1,9 @@
+simulator_sources = files('../ad_file.c')
+simulator_dependencies = [negotiator_core, startd_core]
+subdir('inputs')
+subdir('results')
+subdir('report')
+simulator = declare_dependency(
+  link_with: static_library('simulator', simulator_sources, dependencies: simulator_dependencies),
+  dependencies: simulator_dependencies,
+)

@@ -1,0 +1,84 @@
+/* simulation.h: the negotiator's core and a startd's core for each machine, under a virtual clock.
+ *
+ * Messages take no time, jobs run for exactly as long as their workload says, and everything
+ * happens on a whole second. A simulation shares nothing with another that has a context of its
+ * own, so several may run in threads. */
+#pragma once
+
+#include "negotiator/core/idleness.h"
+#include "tools/simulator/machines.h"
+#include "tools/simulator/workload.h"
+
+struct simulated_job {
+    struct arrival arrival;
+    int64_t queued_ms;
+    int group;          /* an index into the farm's `groups` */
+    int64_t cpus;       /* as requested */
+    int64_t memory_mib; /* the same */
+
+    /* Of its stay on a machine, once it has begun one. */
+    int machine; /* an index into the setup's `machines` */
+    const char *slot;
+    struct resources portion; /* what it holds, which may be more than it asked for */
+    double weight;
+    int64_t started_ms;
+};
+
+struct simulated_group {
+    const char *name; /* "<none>" for the root, which comes first */
+    int parent;       /* an earlier index; -1 for the root */
+    double quota;     /* of the whole subtree, in slot weight */
+    double own_quota; /* what is left of that after the subgroups' */
+    bool accept_surplus;
+};
+
+struct simulated_farm {
+    const GArray *machines; /* struct machine_description */
+    const GArray *groups;   /* struct simulated_group */
+    int64_t cores;
+    double weight;
+    int64_t start_ms;
+};
+
+/* A stretch of time in which nothing happened. The cores add up to the farm's. */
+struct stretch {
+    int64_t from_ms;
+    int64_t to_ms;
+    int64_t busy_cores;
+    int64_t idle_cores[IDLE_CAUSE_COUNT];
+};
+
+enum job_fate {
+    FATE_COMPLETED,
+    FATE_EVICTED, /* it waits again, and may have another stay */
+    FATE_MISFIT,  /* dropped without having started, because no machine can ever take it */
+    FATE_RUNNING, /* when the simulation ended */
+    FATE_WAITING, /* the same */
+};
+
+/* `began` comes first, and stretches follow each other without a gap. Every job that arrives meets
+ * one fate other than eviction, after which it is freed. Any function may be NULL. */
+struct observer {
+    void (*began)(void *arg, const struct simulated_farm *farm);
+    void (*arrived)(void *arg, const struct simulated_job *job);
+    void (*started)(void *arg, const struct simulated_job *job);
+    void (*met_fate)(void *arg, const struct simulated_job *job, enum job_fate fate,
+                     int64_t now_ms);
+    void (*passed)(void *arg, const struct stretch *stretch);
+    void *arg;
+};
+
+struct simulation_setup {
+    struct classad_context *context;
+    struct resource_kinds *kinds;
+    const struct settings *negotiator; /* the negotiator and slots sections, read as NEGOTIATOR */
+    const struct settings *startd;     /* the startd and slots sections, read as STARTD */
+    const GArray *machines;
+    struct workload *workload;
+    int64_t duration_ms; /* 0, unless the workload is bottomless, to go on while jobs can finish */
+    const struct observer *observers;
+    size_t observer_count;
+};
+
+/* Fails if the settings do not suit a machine, or the workload cannot be read. */
+bool simulation_run(const struct simulation_setup *setup, struct error *err);
