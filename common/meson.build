@@ -12,6 +12,7 @@ common_sources = files(
 subdir('config')
 subdir('net')
 subdir('daemon')
+subdir('web')
 
 common_dependencies = [classad, hwloc, libevent, protobuf_c]
 common = declare_dependency(
