@@ -1,0 +1,82 @@
+// results.js: from results_json() to what the page's parts need.
+/* global html, colourScheme */
+/* exported readRuns, activeGroups, idleCauses, largestIdleCause, farmParts, starvedOf,
+   starvedBadge */
+
+const IDLE_CAUSES = {
+    no_demand: ['no demand', 'no waiting job wanted the cores'],
+    quota: ['quota', 'a group’s cap or a concurrency limit held jobs back'],
+    fragmented: ['fragmented', 'jobs needed more cores than were free on one machine'],
+    stranded: ['stranded by memory', 'machines had cores, but too little of something else'],
+    held: ['held or draining', 'the cores were not on offer'],
+    cycle: ['waiting for a cycle', 'jobs could start, but not before the next cycle'],
+};
+
+// The groups that did most, over all the variants, get the colours, and keep them everywhere.
+function groupColours(variants) {
+    const work = new Map();
+    for (const {name, core_s, arrived} of variants.flatMap(variant => variant.groups)) {
+        if (arrived > 0)
+            work.set(name, (work.get(name) || 0) + core_s);
+    }
+    return colourScheme([...work.keys()].sort((a, b) => work.get(b) - work.get(a)));
+}
+
+function readRun(variant, colourOf) {
+    const groups = variant.groups.map(group => ({...group, colour: colourOf(group.name)}));
+    const groupNames = new Set(groups.map(group => group.name));
+    return {
+        ...variant,
+        groups,
+        queues: variant.queues.map(queue =>
+            groupNames.has(queue.name) ? {...queue, colour: colourOf(queue.name)} : queue),
+        utilisation: variant.busy_core_s / (variant.cores * variant.duration_s),
+    };
+}
+
+function readRuns(variants) {
+    const colourOf = groupColours(variants);
+    return variants.map(variant => readRun(variant, colourOf));
+}
+
+function activeGroups(run) {
+    return run.groups.filter(group => group.arrived > 0);
+}
+
+function farmPart(run, part) {
+    return {...part, share: part.core_s / (run.cores * run.duration_s)};
+}
+
+function idleCauses(run) {
+    return Object.entries(run.idle_core_s).map(([key, core_s]) => {
+        const [name, meaning] = IDLE_CAUSES[key];
+        const colour = `var(--idle-${key})`;
+        return farmPart(run, {name, meaning, colour, core_s, values: run.idle_cores[key]});
+    });
+}
+
+// Undefined if no core was ever idle.
+function largestIdleCause(run) {
+    return idleCauses(run).filter(cause => cause.core_s > 0).sort((a, b) => b.core_s - a.core_s)[0];
+}
+
+function farmParts(run) {
+    const busy = {name: 'busy', colour: 'var(--busy)', core_s: run.busy_core_s};
+    return [farmPart(run, busy), ...idleCauses(run)];
+}
+
+// A feeder's queue that bears its group's name is told of once.
+function starvedOf(run) {
+    const starved = cohorts => cohorts.filter(cohort => cohort.starved);
+    const queues = starved(run.queues);
+    const groups = starved(run.groups).filter(({name}) => !queues.some(each => each.name === name));
+    return [
+        {noun: 'queue', cohorts: queues},
+        {noun: 'group', cohorts: groups},
+        {noun: 'shape', cohorts: starved(run.shapes)},
+    ];
+}
+
+function starvedBadge(cohort) {
+    return cohort.starved && html('span.badge', {}, 'starved');
+}
