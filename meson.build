@@ -58,3 +58,6 @@ subdir('startd')
 subdir('negotiator')
 subdir('tools')
 subdir('tests')
+
+# Examples to copy: a policy installed where croft reads it would take effect unasked.
+install_subdir('config.d', install_dir: get_option('datadir') / 'croft')

@@ -10,6 +10,8 @@ classad_library = both_libraries(
   classad_sources,
   include_directories: top,
   dependencies: [glib, jansson, libm, pcre2],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
   version: meson.project_version(),
   install: true,
 )

@@ -130,8 +130,12 @@ struct settings *settings_create(const struct config *config, unsigned sections,
 {
     struct settings *settings = g_new0(struct settings, 1);
     struct knob_reader reader = {config, context, sections};
-    if (knobs_read(&reader, KNOB_SINGLE, config_subsystem(config), settings, err))
+    if (knobs_read(&reader, KNOB_SINGLE, config_subsystem(config), settings, err)) {
+        struct startd_settings *startd = &settings->startd;
+        startd->slot_count_origin =
+            config_origin(config, startd->slot_count ? "NUM_SLOTS" : "MEMORY");
         return settings;
+    }
     settings_destroy(settings);
     return NULL;
 }

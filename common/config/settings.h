@@ -80,19 +80,20 @@ struct slot_type_settings {
 };
 
 struct startd_settings {
-    char *name;                  /* STARTD_NAME, or NULL */
-    int64_t cpus;                /* NUM_CPUS; by default those detected */
-    int64_t memory_mib;          /* MEMORY, by default what is detected, less RESERVED_MEMORY */
-    int64_t disk_kib;            /* DISK; 0 to measure EXECUTE */
-    int64_t reserved_disk_mib;   /* RESERVED_DISK */
-    int64_t detected_cpus;       /* DETECTED_CPUS */
-    int64_t detected_memory_mib; /* DETECTED_MEMORY */
-    int64_t slot_count;          /* NUM_SLOTS; 0 if not set */
-    GArray *slot_types;          /* struct slot_type_settings, by number */
-    GArray *resources;           /* struct named_text, from MACHINE_RESOURCE_<NAME>, by name */
-    struct classad_expr *start;  /* START */
-    struct classad_expr *rank;   /* RANK, or NULL */
-    struct classad *attributes;  /* those that STARTD_ATTRS and STARTD_EXPRS list */
+    char *name;                      /* STARTD_NAME, or NULL */
+    int64_t cpus;                    /* NUM_CPUS; by default those detected */
+    int64_t memory_mib;              /* MEMORY, by default what is detected, less RESERVED_MEMORY */
+    int64_t disk_kib;                /* DISK; 0 to measure EXECUTE */
+    int64_t reserved_disk_mib;       /* RESERVED_DISK */
+    int64_t detected_cpus;           /* DETECTED_CPUS */
+    int64_t detected_memory_mib;     /* DETECTED_MEMORY */
+    int64_t slot_count;              /* NUM_SLOTS; 0 if not set */
+    struct origin slot_count_origin; /* or that of MEMORY, which a lone slot can lack */
+    GArray *slot_types;              /* struct slot_type_settings, by number */
+    GArray *resources;               /* struct named_text, from MACHINE_RESOURCE_<NAME>, by name */
+    struct classad_expr *start;      /* START */
+    struct classad_expr *rank;       /* RANK, or NULL */
+    struct classad *attributes;      /* those that STARTD_ATTRS and STARTD_EXPRS list */
     GPtrArray
         *slot_attributes; /* at index n, an ad or NULL: SLOT<n>_<NAME>, SLOT<n>_STARTD_ATTRS */
     int64_t update_interval_ms; /* UPDATE_INTERVAL */

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#define STOPPING "a way of stopping other than by kill_sig"
 #define TRANSFER "file transfer"
 #define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
 #define CONTAINERS "running in a container (so the job will wait)"
@@ -30,9 +31,9 @@ const struct submit_command submit_commands[] = {
     {"error", "Err", .rule = rule_output, .aliases = {"stderr"}, .needs = FACT_IWD},
     {"log", "UserLog", .rule = rule_log, .needs = FACT_IWD},
     {"kill_sig", "KillSig", .rule = rule_signal},
-    {"remove_kill_sig", "RemoveKillSig", .rule = rule_signal},
-    {"hold_kill_sig", "HoldKillSig", .rule = rule_signal},
-    {"kill_sig_timeout", "KillSigTimeout", .rule = rule_integer},
+    {"remove_kill_sig", "RemoveKillSig", .rule = rule_signal, .pending = STOPPING},
+    {"hold_kill_sig", "HoldKillSig", .rule = rule_signal, .pending = STOPPING},
+    {"kill_sig_timeout", "KillSigTimeout", .rule = rule_integer, .pending = STOPPING},
     {"job_max_vacate_time", "JobMaxVacateTime", .rule = rule_expression},
     {"max_job_retirement_time", "MaxJobRetirementTime", .rule = NULL},
     {"want_graceful_removal", "WantGracefulRemoval", .rule = rule_expression},

@@ -60,12 +60,14 @@ static struct slot_type_settings implied_type(const struct startd_settings *sett
 {
     if (settings->slot_count > 0)
         return (struct slot_type_settings){.count = settings->slot_count,
-                                           .shares.knob = (char *)"NUM_SLOTS"};
+                                           .shares.knob = (char *)"NUM_SLOTS",
+                                           .shares.origin = settings->slot_count_origin};
     return (struct slot_type_settings){
         .number = 1,
         .count = 1,
         .partitionable = true,
         .shares.knob = (char *)"NUM_CPUS and MEMORY",
+        .shares.origin = settings->slot_count_origin,
     };
 }
 

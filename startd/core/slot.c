@@ -117,6 +117,8 @@ char *slot_objection(struct slot *slot, const struct claim_message *claim, int64
                                claim->portion.amount[kind]);
 
     slot_ad_set_resources(slot->present, slot->kinds, &slot->free);
+    if (slot->partitionable)
+        classad_set_integer(slot->present, "NumDynamicSlots", slot->tenants);
     struct classad_env env = {slot->present, claim->job, whole_seconds(now_ms)};
     if (!classad_is_true(classad_eval_attribute("Requirements", env)))
         return g_strdup_printf("the Requirements of %s do not hold for the job", slot->name);

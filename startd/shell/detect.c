@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "build_info.h"
+#include "common/config/condition.h"
 #include "common/config/detect.h"
 
 enum {
@@ -127,6 +128,8 @@ static struct classad *describe(const struct settings *settings, struct classad_
     classad_set_string(facts, "OpSysLegacy", settings->host.opsys);
     classad_set_string(facts, "UidDomain", settings->host.uid_domain);
     classad_set_string(facts, "FileSystemDomain", settings->host.filesystem_domain);
+    classad_set_string(facts, "CondorVersion",
+                       "$CondorVersion: " CLAIMED_CONDOR_VERSION " croft " CROFT_VERSION " $");
     classad_set_string(facts, "CroftVersion", CROFT_VERSION);
     classad_set_integer(facts, "DetectedCpus", settings->startd.detected_cpus);
     classad_set_integer(facts, "DetectedMemory", settings->startd.detected_memory_mib);

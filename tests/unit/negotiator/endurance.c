@@ -61,10 +61,10 @@ static void run_batch(struct stage *stage, int first)
     stage_pass(stage, 3600);
 }
 
-static void test_memory_stays_flat(void)
+static void check_memory_stays_flat(struct store *store, int job_count)
 {
     OWNED(stage) *stage = stage_create_forgetful("");
-    stage->setup.store = &(struct store){scan_nothing};
+    stage->setup.store = store;
     stage_restart(stage);
     for (int i = 0; i < MACHINE_COUNT; i++) {
         g_autofree char *machine = g_strdup_printf("Cpus = 32; Rack = \"r%d\"", i / 8);
@@ -72,14 +72,25 @@ static void test_memory_stays_flat(void)
     }
     /* What is cached comes and goes, so compare the peaks of the first and the last fifth. */
     size_t peak[5] = {0};
-    for (int first = 0; first < JOBS_THROUGH; first += BATCH) {
+    for (int first = 0; first < job_count; first += BATCH) {
         run_batch(stage, first);
-        size_t *fifth = &peak[first / (JOBS_THROUGH / 5)];
+        size_t *fifth = &peak[first / (job_count / 5)];
         *fifth = MAX(*fifth, allocated_bytes());
     }
-    g_test_message("peak bytes over %d jobs: %zu at first, %zu at last", JOBS_THROUGH, peak[0],
+    g_test_message("peak bytes over %d jobs: %zu at first, %zu at last", job_count, peak[0],
                    peak[4]);
     g_assert_cmpuint(peak[4], <, peak[0] + (512 << 10));
+}
+
+static void test_memory_stays_flat(void)
+{
+    check_memory_stays_flat(NULL, JOBS_THROUGH);
+}
+
+/* Writing records and events is most of the work, so this one is shorter. */
+static void test_records_leave_nothing_behind(void)
+{
+    check_memory_stays_flat(&(struct store){scan_nothing}, 100000);
 }
 
 enum {
@@ -254,5 +265,7 @@ static void test_books_balance(void)
 void add_endurance_tests(void)
 {
     g_test_add_func("/negotiator/memory_stays_flat_as_different_jobs_pass", test_memory_stays_flat);
+    g_test_add_func("/negotiator/memory_stays_flat_while_writing_records",
+                    test_records_leave_nothing_behind);
     g_test_add_func("/negotiator/books_balance_under_random_events", test_books_balance);
 }
