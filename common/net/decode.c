@@ -292,7 +292,8 @@ bool decode_page(struct decoder *decoder, const Croft__Envelope *in, struct mess
 
 bool decode_want_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
-    return measure(decoder, "an event's number", in->want_events, &out->written_through);
+    out->written_through = in->want_events;
+    return in_range(decoder, "an event's number", in->want_events, 0, INT64_MAX - 1);
 }
 
 bool decode_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
