@@ -7,10 +7,10 @@
 #include "tools/agent/event_text.h"
 #include "tools/agent/log_file.h"
 
-/* The file is a GVariant: version, last number, latest time, and (path, offset, text) for each
+/* The file is a GVariant: version, last number, and (path, offset, text) for each
  * append. One that is cut short reads as version 0. */
 #define APPEND_TYPE "(ayxay)"
-#define STATE_TYPE "(uxxa" APPEND_TYPE ")"
+#define STATE_TYPE "(uxa" APPEND_TYPE ")"
 
 enum {
     STATE_VERSION = 1
@@ -20,7 +20,6 @@ struct journal {
     char *path;
     const struct notes *notes;
     int64_t last_number;
-    int64_t latest_time_s;
     GPtrArray *appends; /* struct log_append, of the batch in hand */
 };
 
@@ -33,8 +32,8 @@ static GVariant *encode(const struct journal *journal)
         g_variant_builder_add(&appends, "(^ayx^ay)", append->path, append->earliest_offset,
                               append->text->str);
     }
-    return g_variant_ref_sink(g_variant_new(STATE_TYPE, STATE_VERSION, journal->last_number,
-                                            journal->latest_time_s, &appends));
+    return g_variant_ref_sink(
+        g_variant_new(STATE_TYPE, STATE_VERSION, journal->last_number, &appends));
 }
 
 static bool decode(struct journal *journal, GBytes *bytes, struct error *err)
@@ -43,8 +42,7 @@ static bool decode(struct journal *journal, GBytes *bytes, struct error *err)
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(STATE_TYPE), bytes, false));
     g_autoptr(GVariantIter) appends = NULL;
     uint32_t version = 0;
-    g_variant_get(state, STATE_TYPE, &version, &journal->last_number, &journal->latest_time_s,
-                  &appends);
+    g_variant_get(state, STATE_TYPE, &version, &journal->last_number, &appends);
     if (version > STATE_VERSION)
         return error_at(err, (struct origin){journal->path, 0},
                         "has format %" PRIu32 ", and this agent knows only %d", version,
@@ -121,19 +119,6 @@ void journal_destroy(struct journal *journal)
     g_free(journal);
 }
 
-/* False for an event that was taken before. A low number with a later time than any so far
- * comes from a queue that was started afresh. */
-static bool take_if_new(struct journal *journal, const struct classad *event)
-{
-    int64_t number = classad_integer_of(event, "EventNumber", 0);
-    int64_t time_s = classad_integer_of(event, "EventTime", 0);
-    if (number <= journal->last_number && time_s <= journal->latest_time_s)
-        return false;
-    journal->last_number = number;
-    journal->latest_time_s = MAX(journal->latest_time_s, time_s);
-    return true;
-}
-
 static void plan_event(struct journal *journal, GHashTable *by_path, const struct classad *event)
 {
     const char *path = classad_string_of(event, "UserLog", "");
@@ -151,8 +136,12 @@ static void plan_event(struct journal *journal, GHashTable *by_path, const struc
 bool journal_write(struct journal *journal, const GPtrArray *events, struct error *err)
 {
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < events->len; i++)
-        if (take_if_new(journal, events->pdata[i]))
+    for (size_t i = 0; i < events->len; i++) {
+        int64_t number = classad_integer_of(events->pdata[i], "EventNumber", 0);
+        if (number > journal->last_number) {
             plan_event(journal, by_path, events->pdata[i]);
+            journal->last_number = number;
+        }
+    }
     return journal->appends->len == 0 || (save(journal, err) && finish_batch(journal, false, err));
 }

@@ -86,7 +86,7 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
         event_base_loopbreak(agent->daemon->base);
 }
 
-/* The negotiator may have a new queue, with new numbers. The journal drops what it repeats. */
+/* The journal drops whatever the negotiator repeats. */
 static void on_up(void *arg)
 {
     struct agent *agent = arg;
