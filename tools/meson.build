@@ -6,6 +6,7 @@ tools_sources = files(
   'main.c',
   'negotiate.c',
   'submit.c',
+  'table.c',
   'trace.c',
 )
 subdir('simulator')

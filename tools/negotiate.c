@@ -7,7 +7,7 @@
 #include "negotiator/core/snapshot.h"
 #include "tools/command.h"
 #include "tools/dump.h"
-#include "tools/pool/table.h"
+#include "tools/table.h"
 #include "tools/trace.h"
 
 /* Far enough ahead for any dump, and far from overflowing as milliseconds. */

@@ -7,7 +7,7 @@
 #include "classad/eval.h"
 #include "classad/print.h"
 #include "tools/pool/session.h"
-#include "tools/pool/table.h"
+#include "tools/table.h"
 
 struct autoformat {
     const GPtrArray *texts;

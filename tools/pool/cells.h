@@ -2,7 +2,7 @@
 #pragma once
 
 #include "classad/ad.h"
-#include "tools/pool/table.h"
+#include "tools/table.h"
 
 /* What the functions below read. */
 #define JOB_CELL_ATTRIBUTES                                                                        \

@@ -16,7 +16,6 @@ tools_sources += files(
   'rm.c',
   'session.c',
   'status.c',
-  'table.c',
   'up.c',
   'wait.c',
 )

@@ -7,7 +7,7 @@
 #include "common/instant.h"
 #include "queue/event.h"
 #include "tools/pool/log_outlook.h"
-#include "tools/pool/table.h"
+#include "tools/table.h"
 
 enum {
     FIRST_RECHECK_MS = 20,

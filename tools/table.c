@@ -1,4 +1,4 @@
-#include "tools/pool/table.h"
+#include "tools/table.h"
 
 #include <stdio.h>
 
