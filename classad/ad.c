@@ -283,6 +283,19 @@ struct classad *classad_flatten(const struct classad *ad)
     return flat;
 }
 
+struct classad *classad_copy(const struct classad *ad)
+{
+    struct classad *copy = g_memdup2(ad, sizeof *ad);
+    copy->references = 1;
+    copy->base = classad_retain(ad->base);
+    copy->entries = g_memdup2(ad->entries, ad->capacity * sizeof *ad->entries);
+    for (struct classad_cursor at = {.ad = copy, .own = true}; classad_next(&at);) {
+        classad_string_retain(at.attribute.name);
+        classad_expr_retain(at.attribute.expr);
+    }
+    return copy;
+}
+
 struct classad *classad_rebase(const struct classad *ad, struct classad *base)
 {
     struct classad *thin = classad_create_on(base);

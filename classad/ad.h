@@ -20,6 +20,9 @@ struct classad *classad_create_on(struct classad *base);
 /* Every attribute that shows in `ad`, in a new ad without a base. */
 struct classad *classad_flatten(const struct classad *ad);
 
+/* A new ad on the same base, with the same attributes of its own. */
+struct classad *classad_copy(const struct classad *ad);
+
 /* A new ad on `base` that reads as `ad` does and stores only the differences. */
 struct classad *classad_rebase(const struct classad *ad, struct classad *base);
 

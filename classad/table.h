@@ -62,6 +62,9 @@ struct classad *classad_table_project(struct classad_table *table, const struct 
                                       const struct classad *other, unsigned *traits);
 uint64_t classad_table_vocabulary(const struct classad_table *table);
 
+/* Whether any projection so far could come to read that attribute of a row by its name. */
+bool classad_table_was_read(const struct classad_table *table, const char *name);
+
 struct classad_table_statistics {
     uint64_t column_queries; /* answered with sets of rows */
     uint64_t single_rows;    /* rows that had to be evaluated one by one for a query */

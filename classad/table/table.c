@@ -131,6 +131,14 @@ uint64_t classad_table_vocabulary(const struct classad_table *table)
     return table->vocabulary.version;
 }
 
+bool classad_table_was_read(const struct classad_table *table, const char *name)
+{
+    size_t length = strlen(name);
+    struct classad_string sought = {name, (uint32_t)length, classad_folded_hash(name, length)};
+    const struct attribute *attribute = g_hash_table_lookup(table->vocabulary.attributes, &sought);
+    return attribute && attribute->consulted;
+}
+
 struct classad_table_statistics classad_table_statistics(const struct classad_table *table)
 {
     return table->statistics;

@@ -81,6 +81,21 @@ static bool parse_seconds(const struct knob_value *value, void *field, struct er
 
 const struct knob_type knob_seconds = {.name = "seconds", .parse = parse_seconds};
 
+static bool parse_choice(const struct knob_value *value, void *field, struct error *err)
+{
+    const char *const *choices = value->knob->choices;
+    for (int i = 0; choices[i]; i++) {
+        if (text_same(value->text, choices[i])) {
+            *(int *)field = i;
+            return true;
+        }
+    }
+    g_autofree char *all = g_strjoinv(", ", (char **)choices);
+    return error_set(err, "\"%.80s\" is not one of %s", value->text, all);
+}
+
+const struct knob_type knob_choice = {.name = "word", .parse = parse_choice};
+
 static void clear_expression(void *field)
 {
     g_clear_pointer((struct classad_expr **)field, classad_expr_release);

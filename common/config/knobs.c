@@ -17,6 +17,12 @@
 #define SLOT_TYPE(field)                                                                           \
     .section = SETTINGS_STARTD, .scope = KNOB_SLOT_TYPE, FIELD_OF(slot_type_settings, field)
 
+#define CHOICES(...)                                                                               \
+    .type = &knob_choice, .choices = (const char *const[])                                         \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
+
 #define MOST_AMOUNT ((double)RESOURCE_AMOUNT_LIMIT)
 
 /* Rows are read in order: where two share a field, the later adds to it or wins. */
@@ -134,13 +140,19 @@ const struct knob knobs[] = {
      .most = 10000,
      .help = "How many rotated logs are kept."},
 
+    {.name = "NEGOTIATOR_MODE",
+     NEGOTIATOR(mode),
+     CHOICES("event", "cycle"),
+     .default_text = "event",
+     .help = "`event` matches as soon as something changes. `cycle` matches at intervals and "
+             "reuses claims, as HTCondor does."},
     {.name = "NEGOTIATOR_INTERVAL",
      NEGOTIATOR(interval_ms),
      .type = &knob_seconds,
      .default_text = "60",
      .least = 1,
-     .help = "The longest wait before idle jobs are looked at again. Any change starts matching at "
-             "once."},
+     .help = "The time from one cycle to the next. In `event` mode, how often jobs that depend on "
+             "the clock are tried again."},
     {.name = "NEGOTIATOR_PRE_JOB_RANK",
      NEGOTIATOR(pre_job_rank),
      .type = &knob_expression,
@@ -375,6 +387,14 @@ const struct knob knobs[] = {
      .type = &knob_slot_attribute,
      .scope = KNOB_EVERY,
      .help = "The value that one slot advertises for a listed knob."},
+    {.name = "CLAIM_WORKLIFE",
+     STARTD(claim_worklife_s),
+     .type = &knob_integer,
+     .default_text = "1200",
+     .least = -1,
+     .most = INT32_MAX,
+     .help = "In `cycle` mode, for how many seconds a claim takes further jobs of its submitter; "
+             "-1 for ever."},
     {.name = "UPDATE_INTERVAL",
      STARTD(update_interval_ms),
      .type = &knob_seconds,

@@ -51,7 +51,8 @@ struct knob {
     bool only_if_set;         /* the default is for macros only, and leaves the field zero */
     bool required;            /* it is detected, and setting it to nothing is a fault */
     bool zero_is_unset;
-    double least, most; /* of a number; a `most` of 0 is no bound */
+    double least, most;         /* of a number; a `most` of 0 is no bound */
+    const char *const *choices; /* of knob_choice, up to a NULL; the field is an index into them */
     const char *help;
 };
 
@@ -64,7 +65,7 @@ bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const c
 
 /* knob_types.c */
 extern const struct knob_type knob_text, knob_path, knob_list, knob_boolean, knob_integer,
-    knob_real, knob_seconds, knob_expression, knob_log_size, knob_debug_flags;
+    knob_real, knob_seconds, knob_choice, knob_expression, knob_log_size, knob_debug_flags;
 
 /* knobs_negotiator.c */
 extern const struct knob_type knob_groups, knob_static_quota, knob_dynamic_quota, knob_limit;

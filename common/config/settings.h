@@ -50,7 +50,13 @@ struct group_settings {
     double priority_factor; /* 0 if the group sets none */
 };
 
+enum negotiator_mode {
+    MODE_EVENT,
+    MODE_CYCLE,
+};
+
 struct negotiator_settings {
+    int mode;                             /* NEGOTIATOR_MODE: an enum negotiator_mode */
     int64_t interval_ms;                  /* NEGOTIATOR_INTERVAL */
     struct classad_expr *pre_job_rank;    /* NEGOTIATOR_PRE_JOB_RANK, or NULL */
     struct classad_expr *post_job_rank;   /* NEGOTIATOR_POST_JOB_RANK, or NULL */
@@ -97,6 +103,7 @@ struct startd_settings {
     GPtrArray
         *slot_attributes; /* at index n, an ad or NULL: SLOT<n>_<NAME>, SLOT<n>_STARTD_ATTRS */
     int64_t update_interval_ms; /* UPDATE_INTERVAL */
+    int64_t claim_worklife_s;   /* CLAIM_WORKLIFE; -1 for no end */
     int64_t max_vacate_ms;      /* MachineMaxVacateTime: from the soft signal to the hard one */
 };
 

@@ -123,7 +123,7 @@ static void save(struct accounts *accounts, struct submitter *submitter)
 static bool is_as_new(const struct accounts *accounts, struct submitter *submitter, int64_t now_ms)
 {
     catch_up(accounts, submitter, now_ms);
-    return submitter->usage.count == 0 && submitter->lane_count == 0 &&
+    return submitter->usage.count == 0 && submitter->all_lanes.length == 0 &&
            submitter->real_priority == BEST_REAL_PRIORITY &&
            submitter->factor == factor_in(accounts, submitter->group);
 }

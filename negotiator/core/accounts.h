@@ -20,7 +20,7 @@ struct submitter {
 
     /* waiting.c's */
     struct heap lanes;
-    size_t lane_count; /* with those that are set aside */
+    GQueue all_lanes; /* with those that are set aside */
 };
 
 struct accounts;

@@ -27,6 +27,7 @@ static void add_claim(struct claims *claims, struct job *job, const struct place
         .submitter = submitter,
         .limits = concurrency_needs(claims->concurrency, job->ad),
         .since_ms = now_ms,
+        .first_ms = now_ms,
     };
     job->claim = claim;
     g_queue_push_tail_link(&claim->slot->claims, &claim->in_slot);
@@ -173,6 +174,17 @@ void claims_started(struct claims *claims, struct machine *machine,
     job_started(claims->queue, claim->job, started);
 }
 
+static void pass_on(struct claims *claims, const struct claim *past, int64_t now_ms)
+{
+    struct match match = {.placement = {past->slot, past->portion, past->weight}};
+    match.job = matcher_find_heir(claims->matcher, past->submitter, &match.placement,
+                                  past->first_ms, now_ms);
+    if (!match.job)
+        return;
+    claims_begin(claims, &match, now_ms);
+    match.job->claim->first_ms = past->first_ms;
+}
+
 void claims_ended(struct claims *claims, struct machine *machine, const struct ended_message *ended,
                   int64_t now_ms)
 {
@@ -181,8 +193,12 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
         farm_rest(claims->farm, claim->slot);
         claims->rest_end_ms = MIN(claims->rest_end_ms, now_ms + REST_MS);
     }
-    if (claim)
+    if (claim) {
+        struct claim past = *claim;
         end_claim(claims, claim, ended, now_ms);
+        if (ended->outcome == CLAIM_EXITED || ended->outcome == CLAIM_SIGNALLED)
+            pass_on(claims, &past, now_ms);
+    }
     outbox_post(claims->outbox, machine->peer,
                 (struct message){.kind = MESSAGE_FORGET, .forget = ended->id});
 }
@@ -265,7 +281,9 @@ void claims_finish(struct claims *claims)
 {
     for (size_t row = 0; claims->farm && row < claims->farm->by_row->len; row++) {
         const struct slot *slot = claims->farm->by_row->pdata[row];
-        while (slot && slot->claims.head)
-            claim_destroy(slot->claims.head->data);
+        for (GList *link = slot ? slot->claims.head : NULL, *next; link; link = next) {
+            next = link->next;
+            claim_destroy(link->data);
+        }
     }
 }

@@ -18,7 +18,8 @@ struct claim {
     GArray *limits;
     struct classad *identity; /* NULL until the startd has said that the job started */
     int64_t since_ms;
-    bool listed; /* scratch, while a startd's list of claims is checked */
+    int64_t first_ms; /* when it, or the claim that it succeeded, was matched */
+    bool listed;      /* scratch, while a startd's list of claims is checked */
 };
 
 struct claims {

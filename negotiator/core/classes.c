@@ -1,9 +1,22 @@
 #include "negotiator/core/classes.h"
 
+enum {
+    EXAMPLE_LIMIT = 256
+};
+
+/* A job as it was when it was classed. Jobs on its base, such as its cluster's, are mostly alike.
+ */
+struct example {
+    struct classes *classes;
+    struct classad *job;
+    struct job_class *class;
+};
+
 struct classes {
     struct farm *farm;
     const struct concurrency *concurrency;
     GHashTable *all;
+    GHashTable *examples; /* by base */
     struct classad_expr *condition;
     struct classad_expr *all_that_matters;
 
@@ -23,11 +36,23 @@ static gboolean class_equal(gconstpointer a, gconstpointer b)
     return classad_equal(((const struct job_class *)a)->ad, ((const struct job_class *)b)->ad);
 }
 
+static void example_destroy(void *doomed)
+{
+    struct example *example = doomed;
+    classes_release(example->classes, example->class);
+    classad_release(example->job);
+    g_free(example);
+}
+
 struct classes *classes_create(struct farm *farm, const struct concurrency *concurrency)
 {
     struct classes *classes = g_new(struct classes, 1);
-    *classes =
-        (struct classes){farm, concurrency, .all = g_hash_table_new(class_hash, class_equal)};
+    *classes = (struct classes){
+        .farm = farm,
+        .concurrency = concurrency,
+        .all = g_hash_table_new(class_hash, class_equal),
+        .examples = g_hash_table_new_full(NULL, NULL, NULL, example_destroy),
+    };
     classes_renew(classes);
     return classes;
 }
@@ -36,6 +61,7 @@ void classes_destroy(struct classes *classes)
 {
     if (!classes)
         return;
+    g_hash_table_unref(classes->examples);
     g_hash_table_unref(classes->all);
     classad_expr_release(classes->condition);
     classad_expr_release(classes->all_that_matters);
@@ -59,6 +85,7 @@ bool classes_outdated(const struct classes *classes)
 void classes_renew(struct classes *classes)
 {
     const struct farm *farm = classes->farm;
+    g_hash_table_remove_all(classes->examples);
     g_autoptr(GString) text = g_string_new(NULL);
     for (const struct resource_kind *kind = farm->kinds->kind;
          kind < farm->kinds->kind + farm->kinds->count; kind++)
@@ -77,30 +104,74 @@ void classes_renew(struct classes *classes)
     classes->sample = farm->sample;
 }
 
-static double expected_weight(const struct farm *farm, const struct classad *job, int64_t now_ms)
+static struct job_class *add_class(struct classes *classes, const struct job_class *sought,
+                                   const struct classad *job, int64_t now_ms)
 {
-    struct shape shape;
-    if (!shape_of_job(job, NULL, farm->kinds, now_ms, &shape, NULL))
-        return 1;
-    return farm_price(farm, farm->sample, &shape.per_node, job, now_ms);
+    const struct farm *farm = classes->farm;
+    struct job_class *class = g_memdup2(sought, sizeof *sought);
+    classad_retain(class->ad);
+    if (shape_of_job(job, NULL, farm->kinds, now_ms, &class->shape, NULL)) {
+        class->weight = farm_price(farm, farm->sample, &class->shape.per_node, job, now_ms);
+    } else {
+        class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};
+        class->weight = 1;
+    }
+    class->limits = concurrency_needs(classes->concurrency, class->ad);
+    g_hash_table_add(classes->all, class);
+    return class;
 }
 
-struct job_class *classes_of_job(struct classes *classes, const struct classad *job, int64_t now_ms)
+static struct job_class *classify(struct classes *classes, const struct classad *job,
+                                  int64_t now_ms)
 {
     unsigned traits = 0;
     OWNED(classad) *ad =
         classad_table_project(classes->farm->table, classes->all_that_matters, job, &traits);
-    struct job_class sought = {.ad = ad, .hash = classad_hash(ad)};
+    struct job_class sought = {
+        .ad = ad,
+        .hash = classad_hash(ad),
+        .changes_unseen = traits & (CLASSAD_READS_CLOCK | CLASSAD_VARIES),
+    };
     struct job_class *class = g_hash_table_lookup(classes->all, &sought);
-    if (!class) {
-        class = g_memdup2(&sought, sizeof sought);
-        class->ad = classad_retain(ad);
-        class->changes_unseen = traits & (CLASSAD_READS_CLOCK | CLASSAD_VARIES);
-        class->weight = expected_weight(classes->farm, job, now_ms);
-        class->limits = concurrency_needs(classes->concurrency, ad);
-        g_hash_table_add(classes->all, class);
+    return class ? class : add_class(classes, &sought, job, now_ms);
+}
+
+/* Whether a job on the same base must be in the same class, seen from their own few attributes
+ * alone. The class has every attribute of the example that matters, so those that it lacks do not.
+ */
+static bool is_like(const struct example *example, const struct classad *job)
+{
+    const struct classad *both[] = {example->job, job};
+    for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
+        for (struct classad_cursor at = {.ad = both[i], .own = true}; classad_next(&at);) {
+            const struct classad_string *name = at.attribute.name;
+            const struct classad_expr *known = classad_find(example->job, name);
+            if (known != classad_find(job, name) &&
+                (!known || classad_find(example->class->ad, name)))
+                return false;
+        }
     }
+    return true;
+}
+
+static void keep_example(struct classes *classes, const struct classad *job,
+                         struct job_class *class)
+{
+    struct example example = {classes, classad_copy(job), class};
     class->references++;
+    if (g_hash_table_size(classes->examples) == EXAMPLE_LIMIT)
+        g_hash_table_remove_all(classes->examples);
+    g_hash_table_replace(classes->examples, classad_base(job), g_memdup2(&example, sizeof example));
+}
+
+struct job_class *classes_of_job(struct classes *classes, const struct classad *job, int64_t now_ms)
+{
+    const struct example *example = g_hash_table_lookup(classes->examples, classad_base(job));
+    bool known = example && is_like(example, job);
+    struct job_class *class = known ? example->class : classify(classes, job, now_ms);
+    class->references++;
+    if (!known && classad_base(job))
+        keep_example(classes, job, class);
     return class;
 }
 
@@ -111,23 +182,21 @@ void classes_release(struct classes *classes, struct job_class *class)
     g_hash_table_remove(classes->all, class);
     classad_release(class->ad);
     g_clear_pointer(&class->limits, g_array_unref);
+    classad_rows_finish(&class->homes);
     g_free(class);
 }
 
-/* The class has every attribute of the sibling that matters, so those that it lacks do not. */
-bool class_covers_sibling(const struct job_class *class, const struct classad *sibling,
-                          const struct classad *job)
+const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,
+                                         int64_t now_ms)
 {
-    if (!classad_base(job) || classad_base(job) != classad_base(sibling))
-        return false;
-    const struct classad *both[] = {sibling, job};
-    for (size_t i = 0; i < G_N_ELEMENTS(both); i++) {
-        for (struct classad_cursor at = {.ad = both[i], .own = true}; classad_next(&at);) {
-            const struct classad_string *name = at.attribute.name;
-            const struct classad_expr *known = classad_find(sibling, name);
-            if (known != classad_find(job, name) && (!known || classad_find(class->ad, name)))
-                return false;
-        }
+    struct farm *farm = classes->farm;
+    if (class->homes_version != farm->roster_version ||
+        (class->changes_unseen && class->homes_ms != now_ms)) {
+        struct classad_query query = {classes->condition, class->ad,
+                                      .now_s = whole_seconds(now_ms)};
+        farm_find_if_empty(farm, &query, &class->homes);
+        class->homes_version = farm->roster_version;
+        class->homes_ms = now_ms;
     }
-    return true;
+    return &class->homes;
 }

@@ -13,6 +13,7 @@ struct job_class {
     uint32_t hash;
     size_t references;
     bool changes_unseen; /* it may come to match with nothing happening but time passing */
+    struct shape shape;  /* as it is without a slot to look at */
     double weight;       /* what one job is expected to cost */
     GArray *limits;      /* from concurrency_needs() */
 
@@ -20,6 +21,9 @@ struct job_class {
     struct classad_memo memo;
     uint64_t failed_in_pass;
     uint64_t failed_at_version;
+    struct classad_rows homes; /* classes_homes() */
+    uint64_t homes_version;
+    int64_t homes_ms;
 };
 
 struct classes;
@@ -43,6 +47,6 @@ struct job_class *classes_of_job(struct classes *classes, const struct classad *
                                  int64_t now_ms);
 void classes_release(struct classes *classes, struct job_class *class);
 
-/* Whether `job` must be in the class of `sibling`, seen from their own few attributes alone. */
-bool class_covers_sibling(const struct job_class *class, const struct classad *sibling,
-                          const struct classad *job);
+/* The slots that would take a job of the class if they were empty. */
+const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,
+                                         int64_t now_ms);

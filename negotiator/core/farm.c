@@ -31,6 +31,7 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .kinds = setup->kinds,
         .settings = setup->settings,
         .table = classad_table_create(setup->context),
+        .emptied = classad_table_create(setup->context),
         .machines = g_tree_new_full(compare_names, NULL, NULL, machine_destroy),
         .by_row = g_ptr_array_new(),
         .spare_rows = g_array_new(false, false, sizeof(size_t)),
@@ -44,6 +45,9 @@ void farm_destroy(struct farm *farm)
     if (!farm)
         return;
     classad_table_destroy(farm->table);
+    classad_table_destroy(farm->emptied);
+    classad_rows_finish(&farm->advertised);
+    classad_rows_finish(&farm->unseen);
     g_tree_unref(farm->machines);
     g_ptr_array_unref(farm->by_row);
     g_array_unref(farm->spare_rows);
@@ -104,12 +108,13 @@ struct room slot_room(const struct slot *slot)
 
 static void review(struct farm *farm, struct slot *slot)
 {
-    bool has_core = slot->total.amount[RESOURCE_CPUS] > slot->used.amount[RESOURCE_CPUS];
-    if (slot->ad && has_core && (slot->partitionable || slot->claims.length == 0) &&
-        !classad_rows_has(&farm->resting, slot->row))
-        classad_rows_add(&farm->open, slot->row);
-    else
-        classad_rows_remove(&farm->open, slot->row);
+    int64_t cores = slot->total.amount[RESOURCE_CPUS] - slot->used.amount[RESOURCE_CPUS];
+    bool open = slot->ad && cores > 0 && (slot->partitionable || slot->claims.length == 0) &&
+                !classad_rows_has(&farm->resting, slot->row);
+    (open ? classad_rows_add : classad_rows_remove)(&farm->open, slot->row);
+    farm->open_cores -= slot->open_cores;
+    slot->open_cores = open ? cores : 0;
+    farm->open_cores += slot->open_cores;
     farm->version++;
 }
 
@@ -145,13 +150,21 @@ void farm_give_back(struct farm *farm, struct slot *slot, const struct resources
     show_room(farm, slot, portion);
 }
 
+static void change_roster(struct farm *farm, const struct slot *slot)
+{
+    (slot->ad ? classad_rows_add : classad_rows_remove)(&farm->advertised, slot->row);
+    classad_rows_add(&farm->unseen, slot->row);
+    classad_table_set(farm->table, slot->row, slot->ad);
+    farm->roster_version++;
+}
+
 void farm_withdraw(struct farm *farm, struct slot *slot)
 {
     if (!slot->ad)
         return;
     tally_change(&farm->weight, slot->weight, -1);
-    classad_table_set(farm->table, slot->row, NULL);
     g_clear_pointer(&slot->ad, classad_release);
+    change_roster(farm, slot);
     review(farm, slot);
 }
 
@@ -182,7 +195,7 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     tally_change(&farm->weight, slot->weight, 1);
     if (!farm->sample)
         farm->sample = classad_retain(ad);
-    classad_table_set(farm->table, slot->row, slot->ad);
+    change_roster(farm, slot);
     show_room(farm, slot, &slot->used);
     return true;
 }
@@ -200,6 +213,27 @@ void farm_tidy(struct farm *farm, struct machine *machine)
     }
     if (!machine->peer && machine->slots->len == 0)
         g_tree_remove(farm->machines, machine->name);
+}
+
+void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
+                        struct classad_rows *rows)
+{
+    CLASSAD_ROWS_EACH(row, &farm->unseen) {
+        const struct slot *slot = farm->by_row->pdata[row];
+        classad_table_set(farm->emptied, row, slot && slot->ad ? classad_base(slot->ad) : NULL);
+    }
+    classad_rows_empty(&farm->unseen);
+    classad_rows_copy(rows, &farm->advertised);
+    classad_table_keep_true(farm->emptied, query, rows);
+}
+
+bool farm_clocks_are_read(const struct farm *farm)
+{
+    static const char *const clocks[] = {"ClockMin", "ClockDay", "MyCurrentTime"};
+    for (size_t i = 0; i < G_N_ELEMENTS(clocks); i++)
+        if (classad_table_was_read(farm->table, clocks[i]))
+            return true;
+    return false;
 }
 
 void farm_rest(struct farm *farm, struct slot *slot)

@@ -25,8 +25,9 @@ struct slot {
     bool partitionable;
     struct resources total;
     struct resources used;
-    double weight; /* of the whole slot */
-    GQueue claims; /* claims.c's */
+    int64_t open_cores; /* those that are free, if the slot is open */
+    double weight;      /* of the whole slot */
+    GQueue claims;      /* claims.c's */
 };
 
 struct farm {
@@ -38,11 +39,18 @@ struct farm {
     GPtrArray *by_row;  /* slots; NULL for a spare row */
     GArray *spare_rows; /* size_t */
     struct classad_rows open;
+    int64_t open_cores;
     struct classad_rows resting;
     struct tally weight;    /* of the whole pool */
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
     struct classad_expr *cores_only;
+
+    /* The same rows as they are when empty, brought up to date only when somebody asks. */
+    struct classad_table *emptied;
+    struct classad_rows advertised;
+    struct classad_rows unseen; /* by `emptied`, since they were last advertised or withdrawn */
+    uint64_t roster_version;    /* rises with each of those */
 };
 
 struct farm *farm_create(const struct negotiator_setup *setup);
@@ -63,6 +71,13 @@ void farm_withdraw(struct farm *farm, struct slot *slot);
 /* Frees the machine's slots that are withdrawn and empty, and then the machine itself if it is away
  * and has none left. */
 void farm_tidy(struct farm *farm, struct machine *machine);
+
+/* Leaves in `rows` the advertised slots for which the query would be true if they were empty. */
+void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
+                        struct classad_rows *rows);
+
+/* Whether any job so far depends on the time of day as slots advertise it. */
+bool farm_clocks_are_read(const struct farm *farm);
 
 struct room slot_room(const struct slot *slot);
 

@@ -19,6 +19,7 @@ static void add_group(struct groups *groups, const struct group_settings *settin
     struct group *group = g_new(struct group, 1);
     *group = (struct group){
         .settings = settings,
+        .index = (int)groups->all->len,
         .parent = parent,
         .children = g_ptr_array_new(),
         .submitters = g_ptr_array_new(),

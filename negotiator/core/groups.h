@@ -22,6 +22,7 @@ static inline void tally_change(struct tally *tally, double weight, int count)
 
 struct group {
     const struct group_settings *settings;
+    int index;            /* in `all` */
     struct group *parent; /* NULL for the root, which holds the jobs without a group */
     GPtrArray *children;
 

@@ -2,11 +2,16 @@
 
 #include "negotiator/core/turns.h"
 
+enum {
+    HEIR_SORTING_BUDGET = 100
+};
+
 struct matcher {
     struct matcher_setup is;
     struct turns turns;
     bool stirred;
     int64_t retry_ms; /* for jobs that time alone may let start */
+    int64_t cycle_ms; /* when the next pass begins in cycle mode; else NEVER */
 
     uint64_t pass_number;
     bool in_pass;
@@ -18,14 +23,19 @@ struct matcher {
     GQueue held_back;         /* lanes beyond their allowance in this round */
 };
 
-struct matcher *matcher_create(struct matcher_setup setup)
+struct matcher *matcher_create(struct matcher_setup setup, int64_t now_ms)
 {
+    const struct negotiator_settings *settings = &setup.farm->settings->negotiator;
     struct matcher *matcher = g_new(struct matcher, 1);
     *matcher = (struct matcher){
         .is = setup,
-        .turns = {setup.groups, setup.accounts, setup.farm->settings->negotiator.group_sort,
-                  classad_create(setup.farm->context)},
+        .turns = {.groups = setup.groups,
+                  .accounts = setup.accounts,
+                  .group_sort = settings->group_sort,
+                  .in_one_go = settings->mode == MODE_CYCLE,
+                  .group_ad = classad_create(setup.farm->context)},
         .retry_ms = NEVER,
+        .cycle_ms = settings->mode == MODE_CYCLE ? now_ms : NEVER,
     };
     return matcher;
 }
@@ -55,7 +65,11 @@ void matcher_stir(struct matcher *matcher)
 
 int64_t matcher_due_ms(const struct matcher *matcher)
 {
-    return matcher->in_pass || matcher->stirred ? 0 : matcher->retry_ms;
+    if (matcher->in_pass)
+        return 0;
+    if (matcher->cycle_ms != NEVER)
+        return matcher->cycle_ms;
+    return matcher->stirred ? 0 : matcher->retry_ms;
 }
 
 static void begin_round(struct matcher *matcher, enum phase phase)
@@ -64,6 +78,7 @@ static void begin_round(struct matcher *matcher, enum phase phase)
         groups_allocate(matcher->is.groups, matcher->is.farm->weight.weight);
     lanes_restore(&matcher->held_back);
     matcher->phase = phase;
+    matcher->turns.served = NULL;
     matcher->round_had_news = false;
 }
 
@@ -72,8 +87,10 @@ static bool may_find_match(const struct matcher *matcher, const struct classad_r
     return !waiting_is_empty(matcher->is.waiting) && classad_rows_next(rows, 0) != CLASSAD_NO_ROW;
 }
 
-static bool begin_pass(struct matcher *matcher)
+static bool begin_pass(struct matcher *matcher, int64_t now_ms)
 {
+    if (matcher->cycle_ms != NEVER)
+        matcher->cycle_ms = now_ms + matcher->is.farm->settings->negotiator.interval_ms;
     matcher->stirred = false;
     matcher->retry_ms = NEVER;
     if (!may_find_match(matcher, &matcher->is.farm->open))
@@ -168,7 +185,7 @@ bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct m
     if (matcher->in_pass && !may_find_match(matcher, &matcher->rows))
         end_pass(matcher);
     for (; *budget > 0; --*budget) {
-        if (!matcher->in_pass && (matcher_due_ms(matcher) > now_ms || !begin_pass(matcher)))
+        if (!matcher->in_pass && (matcher_due_ms(matcher) > now_ms || !begin_pass(matcher, now_ms)))
             return false;
         if (take_turn(matcher, now_ms, match)) {
             --*budget;
@@ -176,4 +193,36 @@ bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct m
         }
     }
     return false;
+}
+
+static bool is_reusable(const struct matcher *matcher, const struct placement *place,
+                        int64_t age_ms)
+{
+    const struct slot *slot = place->slot;
+    if (matcher->cycle_ms == NEVER || !classad_rows_has(&matcher->is.farm->open, slot->row))
+        return false;
+    struct room room = slot_room(slot);
+    int64_t worklife_s = classad_integer_of(slot->ad, "ClaimWorklife", 0);
+    return (worklife_s < 0 || whole_seconds(age_ms) < worklife_s) &&
+           resources_shortfall(&place->portion, &room.free) < 0;
+}
+
+struct job *matcher_find_heir(struct matcher *matcher, struct submitter *submitter,
+                              const struct placement *place, int64_t first_ms, int64_t now_ms)
+{
+    if (!is_reusable(matcher, place, now_ms - first_ms))
+        return NULL;
+    waiting_sort(matcher->is.waiting, &(int){HEIR_SORTING_BUDGET}, now_ms);
+    OWNED(classad) *vacated = classad_create_on(place->slot->ad);
+    slot_ad_set_resources(vacated, matcher->is.farm->kinds, &place->portion);
+    const struct lane *best = NULL;
+    for (const GList *link = submitter->all_lanes.head; link; link = link->next) {
+        const struct lane *lane = link->data;
+        struct classad_env env = {lane->class->ad, vacated, whole_seconds(now_ms)};
+        if ((!best || lane_before(lane, best)) &&
+            concurrency_allows(matcher->is.concurrency, lane->class->limits) &&
+            classad_is_true(classad_eval(classes_condition(matcher->is.classes), env)))
+            best = lane;
+    }
+    return best ? heap_first(&best->jobs) : NULL;
 }

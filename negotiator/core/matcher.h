@@ -3,7 +3,9 @@
  * A pass takes turns (turns.h) until no slot is open or nobody is left. What a group turns out to
  * be unable to use is shared out again, in another round. The pass can stop after any turn and
  * resume later, with jobs and machines having come and gone. Room that appears meanwhile is left
- * for the next pass, so that it is not kept from jobs that this one has already given up on. */
+ * for the next pass, so that it is not kept from jobs that this one has already given up on.
+ *
+ * In cycle mode, passes begin by the clock instead. */
 #pragma once
 
 #include "negotiator/core/placement.h"
@@ -25,7 +27,7 @@ struct matcher_setup {
 
 struct matcher;
 
-struct matcher *matcher_create(struct matcher_setup setup);
+struct matcher *matcher_create(struct matcher_setup setup, int64_t now_ms);
 void matcher_destroy(struct matcher *matcher);
 
 /* Something has happened that may let a job start. */
@@ -37,3 +39,8 @@ int64_t matcher_due_ms(const struct matcher *matcher);
 /* Looks for a match, counting down `*budget` for each job looked at. False if it has run out or
  * there is none. The caller must turn a match into a claim before asking again. */
 bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct match *match);
+
+/* In cycle mode, the job that takes over a place that was first matched at `first_ms`, and that a
+ * job of `submitter` has just left; or NULL. It is nobody's turn, and nobody's share changes. */
+struct job *matcher_find_heir(struct matcher *matcher, struct submitter *submitter,
+                              const struct placement *place, int64_t first_ms, int64_t now_ms);

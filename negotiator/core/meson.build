@@ -17,6 +17,7 @@ negotiator_core = declare_dependency(
     'requests.c',
     'selection.c',
     'snapshot.c',
+  'survey.c',
     'turns.c',
     'waiting.c',
     dependencies: queue,

@@ -15,20 +15,21 @@ static void peer_destroy(void *doomed)
     g_free(peer);
 }
 
-static void assemble(struct negotiator *self)
+static void assemble(struct negotiator *self, int64_t now_ms)
 {
     self->farm = farm_create(&self->setup);
     self->concurrency = concurrency_create(&self->setup.settings->negotiator);
     self->classes = classes_create(self->farm, self->concurrency);
     self->waiting = waiting_create(self->classes, self->accounts);
-    self->matcher = matcher_create((struct matcher_setup){
+    struct matcher_setup matching = {
         .farm = self->farm,
         .groups = self->groups,
         .accounts = self->accounts,
         .concurrency = self->concurrency,
         .classes = self->classes,
         .waiting = self->waiting,
-    });
+    };
+    self->matcher = matcher_create(matching, now_ms);
     self->claims = (struct claims){
         .queue = self->queue,
         .farm = self->farm,
@@ -61,7 +62,7 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
     self->accounts = accounts_create(&setup->settings->negotiator, self->groups, records, err);
     if (!self->accounts)
         return NULL;
-    assemble(self);
+    assemble(self, now_ms);
     claims_restore(&self->claims, now_ms);
     note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %d jobs",
          g_tree_nnodes(self->queue->jobs));

@@ -1,5 +1,5 @@
 /* parts.h: what a negotiator is made of. Only the files that wire the parts together include this:
- * negotiator.c, requests.c and snapshot.c. */
+ * negotiator.c, requests.c, snapshot.c and survey.c. */
 #pragma once
 
 #include "negotiator/core/claims.h"

@@ -66,6 +66,9 @@ GArray *snapshot_groups(struct negotiator *negotiator)
         const struct group *group = groups->pdata[i];
         struct group_report report = {
             .name = group->settings->name,
+            .parent = group->parent ? group->parent->index : -1,
+            .accept_surplus = group->settings->accept_surplus,
+            .subtree_quota = group->subtree_quota,
             .quota = group->quota,
             .allocation = group->allocation,
             .usage = group->usage.weight,

@@ -14,11 +14,14 @@ bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad
                                struct error *err);
 
 /* `factor` is 0 to keep the configured one. */
-void snapshot_set_priority(struct negotiator *negotiator, const char *submitter,
+void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                            double effective_priority, double factor, int64_t now_ms);
 
 struct group_report {
     const char *name; /* "<none>" for the root */
+    int parent;       /* an index; -1 for the root */
+    bool accept_surplus;
+    double subtree_quota;
     double quota;
     double allocation;
     double usage;

@@ -121,16 +121,18 @@ static bool may_have_turn(const struct group *group, double allowance)
     return false;
 }
 
-struct turn turns_next(const struct turns *turns, enum phase phase, int64_t now_ms)
+static bool wants_turn(const struct turns *turns, const struct group *group, enum phase phase)
 {
-    if (phase == PHASE_REGROUP)
-        return regroups_wait(turns->groups) ? regrouped_turn(turns, now_ms) : (struct turn){0};
+    return group->submitters->len > 0 && may_have_turn(group, allowance_of(turns, group, phase));
+}
 
+static const struct group *next_group(const struct turns *turns, enum phase phase, int64_t now_ms)
+{
     const struct group *best = NULL;
     struct group_standing best_standing = {0};
     for (size_t i = 0; i < turns->groups->all->len; i++) {
         const struct group *group = turns->groups->all->pdata[i];
-        if (group->submitters->len == 0 || !may_have_turn(group, allowance_of(turns, group, phase)))
+        if (!wants_turn(turns, group, phase))
             continue;
         struct group_standing standing = standing_of(turns, group, phase, now_ms);
         if (!best || stands_before(standing, best_standing)) {
@@ -138,9 +140,21 @@ struct turn turns_next(const struct turns *turns, enum phase phase, int64_t now_
             best_standing = standing;
         }
     }
-    if (!best)
+    return best;
+}
+
+struct turn turns_next(struct turns *turns, enum phase phase, int64_t now_ms)
+{
+    if (phase == PHASE_REGROUP)
+        return regroups_wait(turns->groups) ? regrouped_turn(turns, now_ms) : (struct turn){0};
+
+    bool goes_on = turns->in_one_go && phase == PHASE_ALLOCATIONS && turns->served &&
+                   wants_turn(turns, turns->served, phase);
+    if (!goes_on)
+        turns->served = next_group(turns, phase, now_ms);
+    if (!turns->served)
         return (struct turn){0};
     struct contender contender = {0};
-    consider_submitters(turns, best, now_ms, &contender);
-    return turn_of(contender, allowance_of(turns, best, phase));
+    consider_submitters(turns, turns->served, now_ms, &contender);
+    return turn_of(contender, allowance_of(turns, turns->served, phase));
 }

@@ -13,6 +13,8 @@ struct turns {
     const struct groups *groups;
     const struct accounts *accounts;
     const struct classad_expr *group_sort; /* or NULL */
+    bool in_one_go;                        /* a group keeps its turn for as long as it can use it */
+    const struct group *served;            /* last, in this round */
     struct classad *group_ad;              /* scratch, to evaluate that in */
 };
 
@@ -21,4 +23,4 @@ struct turn {
     double allowance;  /* the most weight that its first job may take */
 };
 
-struct turn turns_next(const struct turns *turns, enum phase phase, int64_t now_ms);
+struct turn turns_next(struct turns *turns, enum phase phase, int64_t now_ms);

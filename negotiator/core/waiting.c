@@ -4,6 +4,7 @@ struct waiting {
     struct classes *classes;
     struct accounts *accounts;
     GHashTable *lanes;    /* by submitter and class */
+    GQueue by_age;        /* the same lanes */
     struct lane unsorted; /* has neither */
 };
 
@@ -17,7 +18,7 @@ static bool job_before(const void *left, const void *right)
     return job_id_compare(a->id, b->id) < 0;
 }
 
-static bool lane_before(const void *a, const void *b)
+bool lane_before(const void *a, const void *b)
 {
     return job_before(heap_first(&((const struct lane *)a)->jobs),
                       heap_first(&((const struct lane *)b)->jobs));
@@ -102,7 +103,9 @@ static struct lane *lane_for(struct waiting *waiting, struct submitter *submitte
     if (!lane) {
         lane = g_memdup2(&sought, sizeof sought);
         class->references++;
-        submitter->lane_count++;
+        lane->in_submitter.data = lane->in_waiting.data = lane;
+        g_queue_push_tail_link(&submitter->all_lanes, &lane->in_submitter);
+        g_queue_push_tail_link(&waiting->by_age, &lane->in_waiting);
         g_hash_table_add(waiting->lanes, lane);
     }
     return lane;
@@ -111,7 +114,8 @@ static struct lane *lane_for(struct waiting *waiting, struct submitter *submitte
 static void close_lane(struct waiting *waiting, struct lane *lane)
 {
     g_hash_table_remove(waiting->lanes, lane);
-    lane->submitter->lane_count--;
+    g_queue_unlink(&lane->submitter->all_lanes, &lane->in_submitter);
+    g_queue_unlink(&waiting->by_age, &lane->in_waiting);
     classes_release(waiting->classes, lane->class);
     g_free(lane);
 }
@@ -156,17 +160,18 @@ bool waiting_is_empty(const struct waiting *waiting)
     return waiting->unsorted.jobs.count == 0 && g_hash_table_size(waiting->lanes) == 0;
 }
 
-/* The order in which lanes are emptied leaves no trace, since jobs have a total order. */
+const GQueue *waiting_lanes(const struct waiting *waiting)
+{
+    return &waiting->by_age;
+}
+
 static void unsort(struct waiting *waiting)
 {
-    g_autoptr(GList) lanes = g_hash_table_get_keys(waiting->lanes);
-    for (const GList *link = lanes; link; link = link->next) {
-        const struct lane *lane = link->data;
-        for (uint32_t left = lane->jobs.count; left > 0; left--) {
-            struct job *job = lane->jobs.items[left - 1];
-            waiting_remove(waiting, job);
-            waiting_add(waiting, job);
-        }
+    while (waiting->by_age.head) {
+        const struct lane *lane = waiting->by_age.head->data;
+        struct job *job = lane->jobs.items[lane->jobs.count - 1];
+        waiting_remove(waiting, job);
+        waiting_add(waiting, job);
     }
 }
 
@@ -176,19 +181,13 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms)
         unsort(waiting);
         classes_renew(waiting->classes);
     }
-    const struct job *previous = NULL;
     for (; *budget > 0 && waiting->unsorted.jobs.count > 0; --*budget) {
         struct job *job = heap_first(&waiting->unsorted.jobs);
         waiting_remove(waiting, job);
         struct submitter *submitter = accounts_of_job(waiting->accounts, job->ad, now_ms);
-        if (previous && class_covers_sibling(previous->lane->class, previous->ad, job->ad)) {
-            join(lane_for(waiting, submitter, previous->lane->class), job);
-        } else {
-            struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
-            join(lane_for(waiting, submitter, class), job);
-            classes_release(waiting->classes, class);
-        }
-        previous = job;
+        struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
+        join(lane_for(waiting, submitter, class), job);
+        classes_release(waiting->classes, class);
     }
     return waiting->unsorted.jobs.count == 0;
 }

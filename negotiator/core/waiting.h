@@ -18,6 +18,8 @@ struct lane {
     uint32_t place;   /* among the submitter's lanes, unless it is set aside */
     GQueue *aside_in; /* or NULL */
     GList aside_link;
+    GList in_submitter;
+    GList in_waiting;
 };
 
 struct waiting;
@@ -33,6 +35,12 @@ bool waiting_is_empty(const struct waiting *waiting);
 
 /* Gives lanes to up to `*budget` jobs, counting it down. True if all have one then. */
 bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms);
+
+/* Every lane, the oldest first. */
+const GQueue *waiting_lanes(const struct waiting *waiting);
+
+/* Whether the first job of lane `a` comes before that of lane `b`. */
+bool lane_before(const void *a, const void *b);
 
 /* For a submitter in its group's list. */
 struct lane *submitter_first_lane(const struct submitter *submitter);

@@ -45,6 +45,7 @@ static void describe_policy(struct classad *ad, const struct settings *settings,
     set_if_configured(ad, "Rank", settings->startd.rank);
     set_if_configured(ad, "SlotWeight", settings->slots.weight);
     classad_set_integer(ad, "MachineMaxVacateTime", whole_seconds(settings->startd.max_vacate_ms));
+    classad_set_integer(ad, "ClaimWorklife", settings->startd.claim_worklife_s);
 
     classad_update(ad, settings->startd.attributes);
     const GPtrArray *by_slot = settings->startd.slot_attributes;

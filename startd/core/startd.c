@@ -11,9 +11,10 @@ struct startd {
     GTree *claims; /* by id */
     GArray *outbox;
 
-    bool connected;     /* to the negotiator */
-    bool informed;      /* a keeper has said what it holds */
-    bool keeper_lost;   /* since then */
+    bool connected;   /* to the negotiator */
+    bool informed;    /* a keeper has said what it holds */
+    bool keeper_lost; /* since then */
+    bool updates_paused;
     int64_t cut_off_ms; /* when the leases began to run down, unless in_touch() */
     int64_t update_ms;  /* when the slots are next advertised */
     int64_t signal_ms;  /* no job is due a signal before this */
@@ -411,15 +412,20 @@ GArray *startd_outbox(struct startd *startd)
 
 int64_t startd_next_work_ms(const struct startd *startd)
 {
-    return MIN(startd->update_ms, startd->signal_ms);
+    return startd->updates_paused ? startd->signal_ms : MIN(startd->update_ms, startd->signal_ms);
 }
 
 void startd_work(struct startd *startd, int64_t now_ms)
 {
     if (startd->signal_ms <= now_ms)
         signal_jobs(startd, now_ms);
-    if (startd->update_ms <= now_ms)
+    if (startd->update_ms <= now_ms && !startd->updates_paused)
         advertise_slots(startd, now_ms);
+}
+
+void startd_pause_updates(struct startd *startd, bool paused)
+{
+    startd->updates_paused = paused;
 }
 
 void startd_observe(struct startd *startd, struct machine_readings readings)

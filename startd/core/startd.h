@@ -70,6 +70,9 @@ GArray *startd_outbox(struct startd *startd);
 int64_t startd_next_work_ms(const struct startd *startd);
 void startd_work(struct startd *startd, int64_t now_ms);
 
+/* A simulator need not pay for periodic updates while nothing reads the clocks in them. */
+void startd_pause_updates(struct startd *startd, bool paused);
+
 /* The slots show these from their next update on. */
 void startd_observe(struct startd *startd, struct machine_readings readings);
 

@@ -1,0 +1,149 @@
+#include "negotiator/core/survey.h"
+
+#include "negotiator/core/parts.h"
+
+static bool fits_some_slot(const struct farm *farm, const struct shape *shape)
+{
+    CLASSAD_ROWS_EACH(row, &farm->advertised) {
+        const struct slot *slot = farm->by_row->pdata[row];
+        if (resources_shortfall(&shape->per_node, &slot->total) < 0)
+            return true;
+    }
+    return false;
+}
+
+struct admission survey_admit(struct negotiator *negotiator, struct job_id id, struct classad *ad,
+                              int64_t now_ms)
+{
+    struct job *job = queue_insert(negotiator->queue, id, ad);
+    claims_follow_status(&negotiator->claims, job);
+    waiting_sort(negotiator->waiting, &(int){INT_MAX}, now_ms);
+
+    struct job_class *class = job->lane->class;
+    struct admission admission = {job->lane->submitter->group->index, class->shape,
+                                  .time_matters = class->changes_unseen};
+    if (classad_rows_next(classes_homes(negotiator->classes, class, now_ms), 0) != CLASSAD_NO_ROW)
+        return admission;
+    bool may_change = class->changes_unseen || farm_clocks_are_read(negotiator->farm);
+    admission.misfit = !may_change || !fits_some_slot(negotiator->farm, &class->shape);
+    if (admission.misfit) {
+        waiting_remove(negotiator->waiting, job);
+        queue_retire(negotiator->queue, job);
+    }
+    return admission;
+}
+
+bool survey_clocks_are_read(const struct negotiator *negotiator)
+{
+    return farm_clocks_are_read(negotiator->farm);
+}
+
+double survey_claim_weight(const struct negotiator *negotiator, struct job_id id)
+{
+    return queue_find(negotiator->queue, id)->claim->weight;
+}
+
+/* Idle cores are laid at the door of the jobs that wait for them. */
+struct inquiry {
+    struct negotiator *negotiator;
+    int64_t now_ms;
+    struct classad_rows rows; /* open slots with cores still to be explained */
+    int64_t *unexplained;     /* by row */
+    int64_t *cores;           /* by cause */
+};
+
+struct witness {
+    struct job_class *class;
+    bool forbidden; /* by a cap or a limit */
+    int64_t wanted_cores;
+};
+
+static bool would_start_on(const struct inquiry *inquiry, const struct job_class *class,
+                           const struct slot *slot)
+{
+    struct classad_env env = {class->ad, slot->ad, whole_seconds(inquiry->now_ms)};
+    return classad_is_true(classad_eval(classes_condition(inquiry->negotiator->classes), env));
+}
+
+static bool testifies_to(const struct inquiry *inquiry, const struct witness *witness,
+                         const struct slot *slot, enum idle_cause cause)
+{
+    if (cause == IDLE_QUOTA || cause == IDLE_FRAGMENTED)
+        return true;
+    struct room room = slot_room(slot);
+    int short_of = resources_shortfall(&witness->class->shape.per_node, &room.free);
+    if (cause == IDLE_STRANDED)
+        return short_of > RESOURCE_CPUS;
+    return short_of < 0 && would_start_on(inquiry, witness->class, slot);
+}
+
+static void hear(struct inquiry *inquiry, struct witness *witness, enum idle_cause cause)
+{
+    if (witness->wanted_cores == 0 || witness->forbidden != (cause == IDLE_QUOTA))
+        return;
+    const struct negotiator *negotiator = inquiry->negotiator;
+    const struct classad_rows *homes =
+        classes_homes(negotiator->classes, witness->class, inquiry->now_ms);
+    CLASSAD_ROWS_EACH(row, &inquiry->rows) {
+        if (!classad_rows_has(homes, row) ||
+            !testifies_to(inquiry, witness, negotiator->farm->by_row->pdata[row], cause))
+            continue;
+        int64_t cores = MIN(inquiry->unexplained[row], witness->wanted_cores);
+        inquiry->cores[cause] += cores;
+        inquiry->cores[IDLE_NO_DEMAND] -= cores;
+        if ((inquiry->unexplained[row] -= cores) == 0)
+            classad_rows_remove(&inquiry->rows, row);
+        if ((witness->wanted_cores -= cores) == 0)
+            return;
+    }
+}
+
+static struct witness witness_of(const struct negotiator *negotiator, const struct lane *lane,
+                                 bool bottomless)
+{
+    struct job_class *class = lane->class;
+    const struct group *group = lane->submitter->group;
+    bool capped =
+        class->weight > group_headroom(group) + WEIGHT_TOLERANCE && !group->settings->autoregroup;
+    int64_t cores = MIN(class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
+    return (struct witness){
+        .class = class,
+        .forbidden = capped || !concurrency_allows(negotiator->concurrency, class->limits),
+        .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count,
+    };
+}
+
+/* Where several causes apply, the one that comes first is the nearest to having been overcome. */
+static void hear_all(struct inquiry *inquiry, bool bottomless)
+{
+    static const enum idle_cause causes[] = {IDLE_CYCLE, IDLE_STRANDED, IDLE_FRAGMENTED,
+                                             IDLE_QUOTA};
+    const struct negotiator *negotiator = inquiry->negotiator;
+    const GQueue *lanes = waiting_lanes(negotiator->waiting);
+    g_autofree struct witness *witnesses = g_new(struct witness, lanes->length);
+    size_t count = 0;
+    for (const GList *link = lanes->head; link; link = link->next)
+        witnesses[count++] = witness_of(negotiator, link->data, bottomless);
+
+    bool has_cycles = negotiator->setup.settings->negotiator.mode == MODE_CYCLE;
+    for (size_t cause = has_cycles ? 0 : 1; cause < G_N_ELEMENTS(causes); cause++)
+        for (size_t i = 0; i < count; i++)
+            hear(inquiry, &witnesses[i], causes[cause]);
+}
+
+void survey_idle_cores(struct negotiator *negotiator, bool bottomless, int64_t now_ms,
+                       int64_t cores[IDLE_CAUSE_COUNT])
+{
+    const struct farm *farm = negotiator->farm;
+    cores[IDLE_NO_DEMAND] += farm->open_cores;
+    if (farm->open_cores == 0 || waiting_is_empty(negotiator->waiting))
+        return;
+    waiting_sort(negotiator->waiting, &(int){INT_MAX}, now_ms);
+    g_autofree int64_t *unexplained = g_new(int64_t, farm->by_row->len);
+    struct inquiry inquiry = {negotiator, now_ms, .unexplained = unexplained, .cores = cores};
+    classad_rows_copy(&inquiry.rows, &farm->open);
+    CLASSAD_ROWS_EACH(row, &farm->open)
+        unexplained[row] = ((const struct slot *)farm->by_row->pdata[row])->open_cores;
+    hear_all(&inquiry, bottomless);
+    classad_rows_finish(&inquiry.rows);
+}

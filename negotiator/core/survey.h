@@ -1,0 +1,28 @@
+/* survey.h: what a simulator asks of a negotiator that no message would tell it. */
+#pragma once
+
+#include "common/shape.h"
+#include "negotiator/core/idleness.h"
+#include "negotiator/core/negotiator.h"
+
+struct admission {
+    int group; /* an index into snapshot_groups() */
+    struct shape shape;
+    bool misfit;       /* no slot would ever take it, even when empty; so it was not queued */
+    bool time_matters; /* it may come to match with nothing happening but time passing */
+};
+
+/* As snapshot_add_job(), and says what became of the job. */
+struct admission survey_admit(struct negotiator *negotiator, struct job_id id, struct classad *ad,
+                              int64_t now_ms);
+
+/* Whether any job so far depends on the time of day as slots advertise it. */
+bool survey_clocks_are_read(const struct negotiator *negotiator);
+
+/* What the job's claim is charged. */
+double survey_claim_weight(const struct negotiator *negotiator, struct job_id id);
+
+/* Adds each core that is on offer to one cause, once the negotiator's work is done. Waiting jobs
+ * explain only as many cores as they ask for, unless they stand for a `bottomless` supply. */
+void survey_idle_cores(struct negotiator *negotiator, bool bottomless, int64_t now_ms,
+                       int64_t cores[IDLE_CAUSE_COUNT]);
