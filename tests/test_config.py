@@ -107,10 +107,17 @@ def test_a_long_list_grows_item_by_item(ask):
 
 
 def test_odd_signs_and_idle_templates_are_accepted_with_a_warning(ask):
-    done = ask("A : 1\nuse SECURITY : strong\nuse FEATURE : Ganglia", "A")
+    text = "A : 1\nuse SECURITY : strong\nuse FEATURE : Ganglia"
+    assert "no effect" not in ask(text, "A").stderr
+    done = ask(text, "--subsystem", "NEGOTIATOR", "A")
     assert done.stdout == "1\n"
     assert "main:1: warning: " in done.stderr and "main:2: warning: `use SECURITY`" in done.stderr
     assert "main:3: warning: this template has no effect" in done.stderr
+
+
+def test_expressions_see_the_hosts_time_zone(ask):
+    text = 'Clock = formatTime(0, "%H:%M")\nA = $STRING(Clock)'
+    assert ask(text, "A", env={"TZ": "XST-9"}).stdout == "09:00\n"
 
 
 def test_verbose_tells_how_the_environment_beat_the_files(ask, tmp_path):

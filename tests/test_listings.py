@@ -63,6 +63,11 @@ def test_q_shows_jobs(busy):
     assert busy.q("-totals") == [dict(Jobs=4, Idle=1, Running=2, Held=1, Removed=0, Completed=0)]
 
 
+def test_expressions_see_the_hosts_time_zone(busy):
+    done = busy.croft("q", 2, "-af", 'formatTime(0, "%H:%M")', env={"TZ": "XST-9"})
+    assert done.stdout == "09:00\n"
+
+
 def test_users_text_cannot_steer_a_terminal(busy):
     assert rows(busy, "q", "-hold")[1].startswith(f"3.0 {ME} DATE 1/0 red ?[31m?alert")
     assert "\x1b" not in busy.croft("q", "-af:h", "HoldReason").stdout

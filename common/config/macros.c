@@ -1,6 +1,7 @@
 #include "common/config/macros.h"
 
 #include "common/config/text.h"
+#include "common/host.h"
 
 struct macros {
     char *prefix; /* with its dot, or NULL */
@@ -170,6 +171,6 @@ const GPtrArray *macros_all(const struct macros *macros)
 struct classad_context *macros_context(struct macros *macros)
 {
     if (!macros->context)
-        macros->context = classad_context_create(g_random_int());
+        macros->context = host_context_create(g_random_int());
     return macros->context;
 }

@@ -6,6 +6,10 @@ enum {
     MAX_PARAMETERS = 5
 };
 
+/* Every command reads the configuration, and a site's need not change for croft's sake. So only the
+ * negotiator mentions an idle template, which `croft up` shows once. */
+#define NOTICE(text) "if $(IsNegotiator)\nwarning : " text "\nendif"
+
 /* In the text, %1 is the first argument. A parameter written "name=text" is optional, and the
  * last one takes all remaining arguments. A template without a name answers to any. */
 static const struct use_template {
@@ -153,7 +157,7 @@ static const struct use_template {
              "$(HOLD_SUBCODE_DISK_EXCEEDED:104), used more disk than it requested)"},
 
     {"SECURITY", .parameters = {"arguments="},
-     .text = "warning : `use SECURITY` has no effect: it is not how croft controls access"},
+     .text = NOTICE("`use SECURITY` has no effect: it is not how croft controls access")},
 };
 
 /* HTCondor's others, for what croft does not have. They must not stop a site's files from loading.
@@ -168,7 +172,7 @@ static const char *const ignored[][2] = {
 
 static const struct use_template without_effect = {
     .parameters = {"arguments="},
-    .text = "warning : this template has no effect in croft",
+    .text = NOTICE("this template has no effect in croft"),
 };
 
 static bool is_ignored(const char *category, const char *name)

@@ -2,11 +2,12 @@
 
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "common/host.h"
 
 struct session *session_create(const struct config_request *request, struct error *err)
 {
     struct session *session = g_new0(struct session, 1);
-    session->context = classad_context_create(g_random_int());
+    session->context = host_context_create(g_random_int());
     session->settings = settings_load(request, SETTINGS_HOST, session->context, err);
     if (!session->settings)
         g_clear_pointer(&session, session_destroy);
