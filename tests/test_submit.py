@@ -1,6 +1,7 @@
 """The submit language, through `croft submit`."""
 
 import json
+import os
 
 import pytest
 
@@ -157,6 +158,15 @@ def test_the_command_line_adds_statements(submit):
     assert (job["a"], job["jobprio"], job["jobbatchname"]) == ("5", "2", '"given"')
 
 
+def test_the_command_line_can_give_the_queue_statement(submit):
+    assert column(submit("", "-queue", "3", "-terse"), "ProcId") == ["0", "1", "2"]
+    options = {"stdin": "executable = /bin/true\n+A = $(n)", "env": NO_SITE}
+    done = croft("submit", "-dry-run", "-", "-queue", "n", "in", "4", "5", **options)
+    assert column(done, "A") == ["4", "5"]
+    assert submit("queue", "-queue", "3", "-terse", status=1).stderr.startswith("job.sub:2: --queue")
+    assert submit("", "-queue", "x y", "-terse", status=1).stderr.startswith("--queue: queue: ")
+
+
 def test_standard_input():
     done = croft("submit", "-dry-run", "-", stdin="executable = /bin/true\nqueue 2", env=NO_SITE)
     assert column(done, "ProcId") == ["0", "1"]
@@ -179,6 +189,10 @@ def test_slips_get_a_warning(submit):
         ("universe = docker\nqueue", "job.sub:2: universe: this universe needs a docker_image"),
         ("request_memory = 2GiB\nqueue", "job.sub:2: request_memory: "),
         ("request_cpus = -1\nqueue", "job.sub:2: request_cpus: a request cannot be negative"),
+        ('request_memory = "4GB"\nqueue', "job.sub:2: request_memory: a request must be a number"),
+        ("request_disk = 1/0\nqueue", "job.sub:2: request_disk: a request must be a number"),
+        ("request_tokens = {1}\nqueue", "job.sub:2: request_tokens: a request must be a number"),
+        ('+RequestCpus = "4"\nqueue', "job.sub:2: MY.RequestCpus: a request must be a number"),
         ("priority = $(p)\nqueue p in (1 2 high)", 'job.sub:2: priority: "high" is not a number'),
         ('arguments = a "b"\nqueue', "job.sub:2: arguments: "),
         ("environment = A\nqueue", "job.sub:2: environment: "),
@@ -208,6 +222,25 @@ def test_only_a_real_submit_needs_the_jobs_files(tmp_path):
             assert column(pool.croft("submit", "-dry-run", "-", stdin=text), "ProcId") == ["0"]
             done = pool.croft("submit", "-", stdin=text, status=1)
             assert done.stderr.startswith(f"<stdin>:2: {command}: ")
+            done = pool.croft("submit", "-", stdin=text.replace("absent/file", "/tmp"), status=1)
+            assert done.stderr == f"<stdin>:2: {command}: /tmp: Is a directory\n"
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+@pytest.mark.parametrize("path", ["locked/new", "locked/old"])
+def test_a_log_must_be_writable(tmp_path, path):
+    with Pool(tmp_path) as pool:
+        (pool.work / "locked").mkdir()
+        (pool.work / "locked" / "old").touch(0o444)
+        (pool.work / "locked").chmod(0o555)
+        done = pool.croft("submit", "-", stdin=f"shell = true\nlog = {path}\nqueue", status=1)
+        assert done.stderr.startswith("<stdin>:2: log: ")
+
+
+def test_a_refusal_by_the_queue_names_the_file(tmp_path):
+    with Pool(tmp_path) as pool:
+        done = pool.croft("submit", "-", stdin="shell = true\n+JobStatus = 2\nqueue", status=1)
+        assert done.stderr.startswith("<stdin>: nothing was queued: job 1.0: JobStatus must be")
 
 
 def test_a_real_submit_queues_all_of_a_file_or_none(tmp_path):
@@ -239,6 +272,9 @@ def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
         assert done.stdout == "1.0 - 1.2\n"
         (warning,) = done.stderr.splitlines()
         assert warning.startswith("<stdin>:2: warning: job policy")
+        for command in ["max_idle", "max_materialize", "stack_size", "hold_kill_sig"]:
+            done = pool.croft("submit", "-", stdin=f"shell = true\n{command} = 2\nqueue")
+            assert "does not carry it out yet" in done.stderr
 
 
 def test_wrong_usage():

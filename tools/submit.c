@@ -109,6 +109,11 @@ static bool tell(struct upload *upload, const struct message *request, struct er
     return client_ask(upload->client, request, MESSAGE_DONE, &reply, err);
 }
 
+static struct origin submit_origin(const struct submit_request *request)
+{
+    return (struct origin){.file = g_str_equal(request->path, "-") ? "<stdin>" : request->path};
+}
+
 static bool send_chunk(struct upload *upload, struct error *err)
 {
     if (upload->chunk->len == 0)
@@ -116,7 +121,8 @@ static bool send_chunk(struct upload *upload, struct error *err)
     struct cluster *cluster = latest_cluster(upload);
     struct classad *shared = cluster->jobs == 0 ? classad_base(upload->chunk->pdata[0]) : NULL;
     struct message request = {.kind = MESSAGE_JOBS, .jobs = {cluster->id, shared, upload->chunk}};
-    bool sent = tell(upload, &request, err);
+    bool sent = tell(upload, &request, err) ||
+                error_wrap(err, submit_origin(upload->request), "nothing was queued");
     cluster->jobs += (int32_t)upload->chunk->len;
     g_ptr_array_set_size(upload->chunk, 0);
     g_string_truncate(upload->chunk_text, 0);
@@ -151,6 +157,14 @@ static bool upload_job(void *arg, struct classad *job, struct error *err)
     return !is_full || send_chunk(upload, err);
 }
 
+/* The negotiator may die after it has stored the jobs, and before it has said so. */
+static bool commit(struct upload *upload, struct error *err)
+{
+    return tell(upload, &(struct message){.kind = MESSAGE_COMMIT}, err) ||
+           error_wrap(err, NOWHERE, "look for cluster %d before you submit again",
+                      latest_cluster(upload)->id);
+}
+
 static void print_clusters(const GArray *clusters, bool terse)
 {
     for (size_t i = 0; i < clusters->len; i++) {
@@ -172,8 +186,7 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     struct upload upload = {request, NULL, clusters, chunk, chunk_text};
     bool queued =
         submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, &upload}, err) &&
-        send_chunk(&upload, err) &&
-        (!upload.client || tell(&upload, &(struct message){.kind = MESSAGE_COMMIT}, err));
+        send_chunk(&upload, err) && (!upload.client || commit(&upload, err));
     client_destroy(upload.client);
     if (queued)
         print_clusters(clusters, terse);
@@ -196,6 +209,18 @@ static const char *read_operands(const struct arguments *arguments, GPtrArray *a
     return files->len == 1 ? files->pdata[0] : NULL;
 }
 
+/* NULL without --queue. */
+static char *queue_words(const struct arguments *arguments)
+{
+    const GPtrArray *words = arguments_values(arguments, "queue");
+    if (words->len == 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < words->len; i++)
+        g_string_append_printf(text, "%s%s", i ? " " : "", (const char *)words->pdata[i]);
+    return g_string_free(text, false);
+}
+
 static int run(const struct arguments *arguments)
 {
     g_autoptr(GPtrArray) assignments = g_ptr_array_new();
@@ -211,11 +236,13 @@ static int run(const struct arguments *arguments)
     if (!settings)
         return command_failed(&err);
 
+    g_autofree char *queue = queue_words(arguments);
     g_autofree char *owner = detect_value("USERNAME");
     struct submit_request request = {
         .path = path,
         .prepended = assignments,
         .appended = arguments_values(arguments, "append"),
+        .queue = queue,
         .batch_name = arguments_value(arguments, "batch-name"),
         .settings = settings,
         .context = context,
@@ -238,6 +265,10 @@ const struct command submit_command = {
             {.name = "dry-run", .help = "Print the jobs' ads, and queue nothing"},
             {.name = "terse", .help = "Print only each cluster's first and last job id"},
             {.name = "append", .value = "LINE", .help = "Add a statement before the first `queue`"},
+            {.name = "queue",
+             .value = "WORDS",
+             .gathers = true,
+             .help = "The `queue` statement of a file that has none; give it last"},
             {.name = "batch-name", .value = "NAME", .help = "Name the jobs' batch"},
             {0},
         },

@@ -9,6 +9,8 @@
 #define MAIL "notification by mail"
 #define DEFERRAL "a deferred start"
 #define CHECKPOINTS "checkpointing"
+#define THROTTLE "a limit on how many of the jobs are in the queue at once"
+#define RLIMITS "a limit on the stack or on core dumps"
 
 const struct submit_command submit_commands[] = {
     /* What runs */
@@ -38,8 +40,8 @@ const struct submit_command submit_commands[] = {
     {"max_job_retirement_time", "MaxJobRetirementTime", .rule = NULL},
     {"want_graceful_removal", "WantGracefulRemoval", .rule = rule_expression},
     {"job_lease_duration", "JobLeaseDuration", .rule = rule_expression},
-    {"coresize", "CoreSize", .rule = rule_integer, .aliases = {"core_size"}},
-    {"stack_size", "StackSize", .rule = rule_integer},
+    {"coresize", "CoreSize", .rule = rule_integer, .aliases = {"core_size"}, .pending = RLIMITS},
+    {"stack_size", "StackSize", .rule = rule_integer, .pending = RLIMITS},
     {"run_as_owner", "RunAsOwner", .rule = rule_boolean},
 
     /* File transfer */
@@ -81,8 +83,9 @@ const struct submit_command submit_commands[] = {
     {"job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", .rule = rule_integer},
     {"job_ad_information_attrs", "JobAdInformationAttrs", .rule = rule_string},
     {"submit_event_notes", "SubmitEventNotes", .rule = rule_string},
-    {"max_idle", "JobMaterializeMaxIdle", .rule = rule_integer,
-     .aliases = {"materialize_max_idle"}},
+    {"max_idle", "JobMaterializeMaxIdle", .rule = rule_integer, .aliases = {"materialize_max_idle"},
+     .pending = THROTTLE},
+    {"max_materialize", "JobMaterializeLimit", .rule = rule_integer, .pending = THROTTLE},
     {"notification", "JobNotification", .rule = rule_notification, .pending = MAIL,
      .idle_value = "never"},
     {"notify_user", "NotifyUser", .rule = rule_string},

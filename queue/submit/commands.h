@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+struct classad_expr;
 struct draft;
 struct submit_command;
 
@@ -51,6 +52,13 @@ submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_ret
 
 /* rules_match.c */
 submit_rule rule_request, rule_gpus, rule_requirements;
+
+/* Whether the attribute asks for cores, memory, disk or GPUs. */
+bool is_standard_request(const char *attribute);
+
+/* Fails for a constant that is no amount. Other resources may also be asked for with a string,
+ * which is a pattern. `expr` may be NULL. */
+void check_request(struct draft *draft, const char *attribute, const struct classad_expr *expr);
 
 /* Whether the attribute is one of FACT_NEEDS. */
 bool requirements_depend_on(const char *attribute);

@@ -304,6 +304,7 @@ struct file_facts *draft_file(struct draft *draft, const char *absolute_path)
     }
     facts->is_directory = S_ISDIR(status.st_mode);
     facts->is_readable = access(absolute_path, R_OK) == 0;
+    facts->is_writable = access(absolute_path, W_OK) == 0;
     facts->is_executable = status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
     facts->size_kib = facts->is_directory ? -1 : (status.st_size + 1023) / 1024;
     return facts;

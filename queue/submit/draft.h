@@ -70,7 +70,7 @@ void draft_set_composed(struct draft *draft, const char *name, const char *text)
 
 struct file_facts {
     int failure; /* an errno if it cannot be reached, else 0 */
-    bool is_directory, is_readable, is_executable;
+    bool is_directory, is_readable, is_writable, is_executable;
     int64_t size_kib; /* of a directory, -1 until a rule has worked it out */
 };
 

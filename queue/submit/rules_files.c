@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fts.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/config/text.h"
 #include "queue/submit/draft.h"
@@ -46,11 +47,25 @@ static void check_readable(struct draft *draft, const char *path, bool may_be_un
 
 static void check_can_be_made(struct draft *draft, const char *path)
 {
-    if (draft->request->dry_run || !is_known_here(path))
-        return;
-    g_autofree char *full = path_in_iwd(draft, path);
-    g_autofree char *directory = g_path_get_dirname(full);
+    g_autofree char *directory = g_path_get_dirname(path);
     check_directory(draft, directory);
+    if (!draft_file(draft, directory)->is_writable)
+        draft_fail(draft, "cannot create files in %s", directory);
+}
+
+/* Each job may have a file of its own, so only what is learned of directories is remembered. */
+static void check_writable(struct draft *draft, const char *path)
+{
+    g_autofree char *full = path_in_iwd(draft, path);
+    if (draft->request->dry_run || !is_known_here(full))
+        return;
+    struct stat status;
+    if (stat(full, &status) < 0)
+        check_can_be_made(draft, full);
+    else if (S_ISDIR(status.st_mode))
+        draft_fail(draft, "%s: %s", full, g_strerror(EISDIR));
+    else if (access(full, W_OK) < 0)
+        draft_fail(draft, "%s: %s", full, g_strerror(errno));
 }
 
 void rule_initial_dir(struct draft *draft, const struct submit_command *command, const char *text)
@@ -111,14 +126,14 @@ void rule_input(struct draft *draft, const struct submit_command *command, const
 
 void rule_output(struct draft *draft, const struct submit_command *command, const char *text)
 {
-    check_can_be_made(draft, text);
+    check_writable(draft, text);
     set_stream(draft, command->attribute, text);
 }
 
 void rule_log(struct draft *draft, const struct submit_command *command, const char *text)
 {
     g_autofree char *path = path_in_iwd(draft, text);
-    check_can_be_made(draft, path);
+    check_writable(draft, path);
     draft_set_string(draft, command->attribute, path);
 }
 

@@ -1,4 +1,6 @@
 /* rules_match.c: what the job requests, and the Requirements that follow from it. */
+#include <math.h>
+
 #include "classad/print.h"
 #include "common/config/evaluate.h"
 #include "common/config/text.h"
@@ -9,13 +11,32 @@ enum {
     UNIVERSE_LOCAL = 12,
 };
 
+bool is_standard_request(const char *attribute)
+{
+    static const char *const standard[] = {"RequestCpus", "RequestMemory", "RequestDisk",
+                                           "RequestGPUs", NULL};
+    return text_is_among(attribute, standard);
+}
+
+void check_request(struct draft *draft, const char *attribute, const struct classad_expr *expr)
+{
+    if (!expr || classad_expr_dependencies(expr)->count > 0)
+        return;
+    struct classad_value value = evaluate_alone(expr);
+    if (classad_number_or(value, 0) < 0)
+        draft_fail(draft, "a request cannot be negative");
+    else if (value.type == CLASSAD_STRING && is_standard_request(attribute))
+        draft_fail(draft, "a request must be a number: write it without quotes");
+    else if (value.type != CLASSAD_STRING && value.type != CLASSAD_UNDEFINED &&
+             isnan(classad_number_or(value, NAN)))
+        draft_fail(draft, "a request must be a number");
+}
+
 void rule_request(struct draft *draft, const struct submit_command *command, const char *text)
 {
     const struct classad_expr *expr =
         text_same(text, "undefined") ? NULL : draft_parse(draft, text);
-    if (expr && classad_expr_dependencies(expr)->count == 0 &&
-        classad_number_or(evaluate_alone(expr), 0) < 0)
-        draft_fail(draft, "a request cannot be negative");
+    check_request(draft, command->attribute, expr);
     draft_set(draft, command->attribute, expr);
 }
 
@@ -143,10 +164,9 @@ static void add_resource(const struct clauses *clauses, const char *request, dou
 
 static bool is_custom_request(const char *attribute)
 {
-    static const char *const others[] = {"RequestCpus", "RequestMemory",   "RequestDisk",
-                                         "RequestGPUs", "RequestedChroot", NULL};
     const char *resource = text_after(attribute, "Request");
-    return resource && g_ascii_isalpha(*resource) && !text_is_among(attribute, others);
+    return resource && g_ascii_isalpha(*resource) && !is_standard_request(attribute) &&
+           !text_same(attribute, "RequestedChroot");
 }
 
 static void add_custom_resources(const struct clauses *clauses)

@@ -94,6 +94,8 @@ void rule_signal(struct draft *draft, const struct submit_command *command, cons
 void rule_custom(struct draft *draft, const struct submit_command *command, const char *text)
 {
     const struct classad_expr *expr = draft_parse(draft, text ? text : "undefined");
+    if (is_standard_request(command->attribute))
+        check_request(draft, command->attribute, expr);
     if (classad_get(draft->ad, command->attribute) != expr)
         classad_set(draft->ad, command->attribute, expr);
 }

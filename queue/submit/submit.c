@@ -31,7 +31,7 @@ struct submission {
     struct job_id next; /* its cluster is 0 until one is needed */
     char *executable;   /* as written, for the present cluster */
     int64_t job_count;
-    bool has_appended, has_queued;
+    bool has_appended, may_queue, has_queued;
     struct error *err;
 };
 
@@ -194,9 +194,21 @@ static bool run_appended(struct submission *submission)
            run_statements(submission, submission->request->appended);
 }
 
+static bool run_given_queue(struct submission *submission)
+{
+    g_autofree char *statement = g_strconcat("queue ", submission->request->queue, NULL);
+    struct origin origin = {.file = "--queue"};
+    submission->may_queue = true;
+    return script_run(&submission->script, lines_on_behalf_of(statement, origin), origin,
+                      submission->err);
+}
+
 static bool on_queue(void *arg, const char *text, struct lines *lines, struct error *err)
 {
     struct submission *submission = arg;
+    if (!submission->may_queue)
+        return error_at(err, lines_origin(lines),
+                        "--queue is for a file without a `queue` statement");
     submission->has_queued = true;
     if (!run_appended(submission))
         return false;
@@ -210,7 +222,10 @@ static void warn_of_unused(const struct macros *macros)
     for (size_t i = 0; i < all->len; i++) {
         const struct macro *macro = all->pdata[i];
         if (!macro->used && macro->text->len && macro->origin.file)
-            text_warn(macro->origin, "%s has no effect on any job: is it misspelled?", macro->name);
+            text_warn(
+                macro->origin,
+                "%s has no effect on any job: is it misspelled, or a command that croft lacks?",
+                macro->name);
     }
 }
 
@@ -222,6 +237,8 @@ static bool run_file(struct submission *submission)
     struct lines *lines = lines_from_file(submission->request->path, err);
     struct origin whole_file = lines ? lines_origin(lines) : NOWHERE;
     if (!script_run(&submission->script, lines, NOWHERE, err) || !run_appended(submission))
+        return false;
+    if (submission->request->queue && !run_given_queue(submission))
         return false;
     if (!submission->has_queued)
         return error_at(err, whole_file, "there is no `queue` statement");
@@ -236,6 +253,7 @@ bool submit_file(const struct submit_request *request, const struct submit_sink 
     OWNED(macros) *macros = macros_create(NULL, builtin_text, (void *)request);
     OWNED(maker) *maker = maker_create(request, macros, err);
     struct submission submission = {.request = request, .sink = sink, .maker = maker, .err = err};
+    submission.may_queue = !request->queue;
     submission.script = (struct script){.macros = macros, .queue = on_queue, .arg = &submission};
     for (enum counter counter = 0; counter < COUNTER_COUNT; counter++) {
         submission.counters[counter] = macros_declare(macros, counter_names[counter]);

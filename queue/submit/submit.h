@@ -10,6 +10,7 @@ struct submit_request {
     const char *path;                /* "-" for stdin */
     const GPtrArray *prepended;      /* statements to run before the file */
     const GPtrArray *appended;       /* statements to run before its first `queue` */
+    const char *queue;               /* what follows `queue`, for a file without one; or NULL */
     const char *batch_name;          /* overrides the file's; or NULL */
     const struct settings *settings; /* with SETTINGS_HOST and SETTINGS_SUBMIT */
     struct classad_context *context; /* that of the settings */
