@@ -308,6 +308,14 @@ def test_faulty_dumps_are_refused_by_line(tmp_path, machines, queue, complaint):
 def test_wrong_usage():
     assert "--jobs" in croft("negotiate", "--machines", "x", status=2).stderr
     assert "--now" in croft("negotiate", "-machines=x", "-jobs=y", "-now=soon", status=2).stderr
+    assert "only one" in croft("negotiate", "-machines", "-", "-jobs", "-", status=2).stderr
+
+
+def test_the_trace_never_replaces_a_dump(tmp_path):
+    (tmp_path / "all.ads").write_text("ClusterId = 1\n")
+    options = ("--machines", "/dev/null", "--jobs", "all.ads", "--trace", "./all.ads")
+    assert "overwrite" in croft("negotiate", *options, cwd=tmp_path, status=2).stderr
+    assert (tmp_path / "all.ads").read_text() == "ClusterId = 1\n"
 
 
 @pytest.mark.parametrize("machines", ["condor_status-long.ads", "condor_status.json"])

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/host.h"
 #include "negotiator/core/snapshot.h"
@@ -145,6 +146,29 @@ static bool negotiate(const struct arguments *arguments, const struct negotiator
     return true;
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* A dump may be the only record of a moment, and standard input can be read only once. */
+static int check_files(const struct arguments *arguments)
+{
+    static const char *const inputs[] = {"machines", "jobs", "priorities", "config"};
+    int from_stdin = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
+        const char *path = arguments_value(arguments, inputs[i]);
+        if (is_same_file(path, arguments_value(arguments, "trace")))
+            return usage_error(arguments, "--trace would overwrite the file of --%s", inputs[i]);
+        from_stdin += !g_strcmp0(path, "-");
+    }
+    return from_stdin > 1 ? usage_error(arguments, "only one file can be -, the standard input")
+                          : EXIT_SUCCESS;
+}
+
 static int run(const struct arguments *arguments)
 {
     if (!arguments_has(arguments, "machines") || !arguments_has(arguments, "jobs"))
@@ -153,7 +177,8 @@ static int run(const struct arguments *arguments)
         return usage_error(arguments, "unexpected argument \"%s\"",
                            (char *)arguments_operands(arguments)->pdata[0]);
     int64_t now_s = g_get_real_time() / G_USEC_PER_SEC;
-    if (!arguments_integer(arguments, "now", 0, LATEST_S, &now_s))
+    if (!arguments_integer(arguments, "now", 0, LATEST_S, &now_s) ||
+        check_files(arguments) != EXIT_SUCCESS)
         return EXIT_USAGE;
 
     struct error err;
