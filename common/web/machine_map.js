@@ -16,6 +16,7 @@ const USE_SHADES = [
     {upTo: Infinity, name: '100% busy'},
 ].map((shade, index) => ({...shade, colour: `var(--use-${index})`}));
 
+const PX_PER_REM = 16;
 const MAP_WIDTH_PX = 1040;
 const MOST_NAMED_RACKS = 240;
 const MOST_SEPARATE_RACKS = 2500;
@@ -58,7 +59,8 @@ function drawRack(machines, side, leastColumns) {
         Math.min(Math.floor(MAP_WIDTH_PX / side), Math.ceil(Math.sqrt(6 * machines.length)));
     const rows = Math.ceil(machines.length / columns);
     const width = side * columns;
-    const picture = svg('svg', {width, viewBox: `0 0 ${width} ${side * rows}`},
+    const picture = svg('svg',
+        {viewBox: `0 0 ${width} ${side * rows}`, style: {width: `${width / PX_PER_REM}rem`}},
         drawSquares(machines, columns, side));
     return onHover(picture, (across, down) => {
         const machine = machines[Math.floor(down * rows) * columns + Math.floor(across * columns)];

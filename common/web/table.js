@@ -3,8 +3,8 @@
 /* exported table */
 
 function tableRow(columns, row) {
-    return html('tr', {}, columns.map(({value, show = String, prose}, index) => index ?
-        html('td', {class: prose && 'prose'}, show(value(row), row)) :
+    return html('tr', {}, columns.map(({value, show = String, kind}, index) => index ?
+        html('td', {class: kind}, show(value(row), row)) :
         html('th', {scope: 'row'}, show(value(row), row))));
 }
 
@@ -16,13 +16,13 @@ function compareCells(a, b) {
     return rank(b) - rank(a);
 }
 
-// A column is {title, value(row), show(value, row), prose}. The first names the row, and one of
-// prose is left out where there is no room. A second click on a heading brings back the order
-// given. `total` is an optional last row that stays in place.
+// A column is {title, value(row), show(value, row), kind}. The first names the row, and those of
+// the kinds 'prose' and 'minor' are left off a narrow screen. A second click on a heading brings
+// back the order given. `total` is an optional last row that stays in place.
 function table(columns, rows, total) {
     const body = html('tbody');
-    const headings = columns.map(({title, prose}) =>
-        html('th', {scope: 'col', class: prose && 'prose'}, html('button', {}, title)));
+    const headings = columns.map(({title, kind}) =>
+        html('th', {scope: 'col', class: kind}, html('button', {}, title)));
     const fill = ordered => body.replaceChildren(...ordered.map(row => tableRow(columns, row)));
 
     columns.forEach(({value}, index) => headings[index].addEventListener('click', () => {

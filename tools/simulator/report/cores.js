@@ -1,7 +1,10 @@
 // cores.js: where the cores went: to which groups, on which machines, and why some were idle.
 /* global html, card, folded, timePlot, legend, keyed, table, machineMap, sum, plural, formatCount,
-   formatAmount, formatPercent, OTHER_COLOUR, activeGroups, farmParts, idleCauses, starvedBadge */
+   formatAmount, formatPercent, OTHER_COLOUR, activeGroups, farmParts, idleCauses, notableFirst,
+   starvedBadge */
 /* exported groupStack, groupsCard, idlenessCard, machinesCard */
+
+const MOST_GROUP_PLOTS = 12;
 
 function limitAt(name, amount) {
     return {name, amount, colour: 'var(--ink)', mark: 'dashed'};
@@ -54,7 +57,7 @@ function groupFigure(run, group) {
 
 function groupsCard(run) {
     const {plot, keys} = groupStack(run, false);
-    const groups = activeGroups(run).sort((a, b) => b.starved - a.starved);
+    const groups = notableFirst(activeGroups(run), MOST_GROUP_PLOTS);
     const gallery = some => html('div.gallery', {}, some.map(group => groupFigure(run, group)));
     const worthApart = groups.length > 1 || groups.some(group => group.parent);
     return card('groups', 'Cores by group', 'Busy cores, against the time since the start.',
@@ -62,16 +65,16 @@ function groupsCard(run) {
         worthApart && [
             html('header', {}, html('h3', {}, 'Each group against its quota'),
                 html('p.note', {}, 'The dashed line is the quota. Each plot has its own scale.')),
-            folded(groups, 12, 'group', gallery)]);
+            folded(groups, MOST_GROUP_PLOTS, 'group', gallery)]);
 }
 
 function idlenessCard(run) {
     const causes = idleCauses(run);
     const columns = [
         {title: 'Use or cause', value: part => part.name, show: (_, part) => keyed(part)},
-        {title: 'Meaning', value: part => part.meaning || '', prose: true},
+        {title: 'Meaning', value: part => part.meaning || '', kind: 'prose'},
         {title: 'Mean cores', value: part => part.core_s / run.duration_s, show: formatAmount},
-        {title: 'Core-seconds', value: part => part.core_s, show: formatCount},
+        {title: 'Core-seconds', value: part => part.core_s, show: formatCount, kind: 'minor'},
         {title: 'Of the farm', value: part => part.share, show: formatPercent},
     ];
     const parts = farmParts(run);

@@ -1,7 +1,7 @@
 // results.js: from results_json() to what the page's parts need.
 /* global html, colourScheme */
 /* exported readRuns, activeGroups, idleCauses, largestIdleCause, farmParts, starvedOf,
-   starvedBadge */
+   notableFirst, starvedBadge */
 
 const IDLE_CAUSES = {
     no_demand: ['no demand', 'no waiting job wanted the cores'],
@@ -75,6 +75,12 @@ function starvedOf(run) {
         {noun: 'group', cohorts: groups},
         {noun: 'shape', cohorts: starved(run.shapes)},
     ];
+}
+
+// In the order given if all have room, and otherwise the starved and then the largest first.
+function notableFirst(cohorts, room) {
+    return cohorts.length <= room ? cohorts :
+        [...cohorts].sort((a, b) => b.starved - a.starved || b.core_s - a.core_s);
 }
 
 function starvedBadge(cohort) {

@@ -1,7 +1,9 @@
 // waits.js: how long jobs waited, and how near that came to the real pool.
 /* global card, panel, folded, tiles, rangeBars, waitScale, greatest, plural, formatDuration,
-   activeGroups */
+   activeGroups, notableFirst */
 /* exported waitRange, waitsCard, realismCard */
+
+const MOST_WAIT_ROWS = 20;
 
 // A row for rangeBars(), from anything that has a name and waits.
 function waitRange({name, waits, colour = 'var(--busy)', starved}) {
@@ -12,12 +14,9 @@ function waitRange({name, waits, colour = 'var(--busy)', starved}) {
 function waitsCard(run) {
     const scale = waitScale(run.all.waits.longest_s);
     const draw = cohorts => rangeBars(cohorts.map(waitRange), scale);
-    const most = 20;
     const by = (noun, cohorts) => {
-        const shown = cohorts.filter(cohort => cohort.waits.count > 0);
-        if (shown.length > most)
-            shown.sort((a, b) => b.starved - a.starved);
-        return panel(noun, `By ${noun}`, folded(shown, most, noun, draw));
+        const shown = notableFirst(cohorts.filter(({waits}) => waits.count > 0), MOST_WAIT_ROWS);
+        return panel(noun, `By ${noun}`, folded(shown, MOST_WAIT_ROWS, noun, draw));
     };
     const groups = activeGroups(run);
     return card('waits', 'Waits',
