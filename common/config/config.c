@@ -246,6 +246,43 @@ struct config *config_from_text(const char *text, const char *subsystem, struct 
     return g_steal_pointer(&config);
 }
 
+/* Unlike macros_find(), it heeds no prefix and does not count as a use. */
+static struct macro *macro_named(const struct config *config, const char *name)
+{
+    const GPtrArray *macros = macros_all(config->macros);
+    for (size_t i = 0; i < macros->len; i++)
+        if (text_same(((struct macro *)macros->pdata[i])->name, name))
+            return macros->pdata[i];
+    return NULL;
+}
+
+/* The prefixed knob if it is set, since that is the one in force. */
+static struct macro *macro_in_force(const struct config *config, const char *name)
+{
+    g_autofree char *prefixed = g_strconcat(config->subsystem, ".", name, NULL);
+    struct macro *macro = macro_named(config, prefixed);
+    return macro ? macro : macro_named(config, name);
+}
+
+bool config_override(struct config *config, const char *assignment, struct error *err)
+{
+    const char *equals = strchr(assignment, '=');
+    g_autofree char *name = text_trimmed(assignment, equals - assignment);
+    g_autofree char *text = text_trimmed(equals + 1, strlen(equals + 1));
+    const struct macro *in_force = macro_in_force(config, name);
+    struct origin origin = {.file = "<command line>"};
+    if (!macros_assign(config->macros, in_force ? in_force->name : name, text, origin, err))
+        return false;
+    macro_in_force(config, name)->used = false;
+    return true;
+}
+
+bool config_was_read(const struct config *config, const char *name)
+{
+    const struct macro *macro = macro_in_force(config, name);
+    return macro && macro->used;
+}
+
 const char *config_path(const struct config *config)
 {
     return config->path;

@@ -16,6 +16,12 @@ struct config *config_load(const struct config_request *request, struct error *e
 void config_destroy(struct config *config);
 DEFINE_OWNED(config, config_destroy)
 
+/* Applies "KNOB=VALUE" from the command line, which also beats the subsystem's prefixed knob. */
+bool config_override(struct config *config, const char *assignment, struct error *err);
+
+/* Whether anything has looked at a knob that was set. */
+bool config_was_read(const struct config *config, const char *name);
+
 /* The main file, or NULL if there is none. */
 const char *config_path(const struct config *config);
 

@@ -18,12 +18,14 @@ struct waits {
 struct cohort {
     char *name;
     int64_t arrived, started, completed, waiting_at_end, misfits;
+    int64_t evictions; /* each may be followed by another start, which counts as one */
     double core_s;
+    double lost_core_s; /* the part of that in stays that ended in eviction */
     double share;       /* of the farm's slot weight over the whole run, from 0 to 1 */
     double quota_share; /* the same for its quota; NAN where there is none, as for a shape */
     struct waits waits;
-    bool starved;
-    double drought_s;      /* the longest time for which it was owed a start and had none */
+    bool starved;          /* results/hunger.h defines this, and droughts */
+    double drought_s;      /* the longest */
     double drought_from_s; /* from the start of the run */
 };
 
@@ -47,8 +49,7 @@ struct machine_result {
 /* Simulated waits against those of the same jobs in the real pool. */
 struct realism {
     struct waits real, simulated; /* `count` is 0 if the workload holds no real waits */
-    double median_error_s;        /* of the absolute differences, job by job */
-    double p95_error_s;
+    struct waits errors;          /* the absolute differences, job by job */
 };
 
 struct skipped_result {

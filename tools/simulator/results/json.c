@@ -60,7 +60,9 @@ static json_t *cohort_json(const void *pointer)
     set_integer(json, "completed", cohort->completed);
     set_integer(json, "waiting_at_end", cohort->waiting_at_end);
     set_integer(json, "misfits", cohort->misfits);
+    set_integer(json, "evictions", cohort->evictions);
     set_integer(json, "core_s", llround(cohort->core_s));
+    set_integer(json, "lost_core_s", llround(cohort->lost_core_s));
     set_real(json, "share", cohort->share);
     set_real(json, "quota_share", cohort->quota_share);
     json_object_set_new(json, "waits", waits_json(&cohort->waits));
@@ -108,8 +110,8 @@ static json_t *realism_json(const struct realism *realism)
         return json_null();
     return json_pack("{so so so so}", "real", waits_json(&realism->real), "simulated",
                      waits_json(&realism->simulated), "median_error_s",
-                     real_json(realism->median_error_s), "p95_error_s",
-                     real_json(realism->p95_error_s));
+                     real_json(realism->errors.median_s), "p95_error_s",
+                     real_json(realism->errors.p95_s));
 }
 
 static void set_core_time(json_t *json, const struct results *results)

@@ -1,2 +1,11 @@
-simulator_sources += files('json.c', 'results.c')
+simulator_sources += files(
+  'account.c',
+  'histogram.c',
+  'hunger.c',
+  'json.c',
+  'results.c',
+  'series.c',
+  'shapes.c',
+  'tally.c',
+)
 simulator_dependencies += [jansson, libm]

@@ -1,0 +1,224 @@
+#include "tools/simulate/plan.h"
+
+#include <math.h>
+#include <sys/stat.h>
+
+#include "common/config/text.h"
+#include "common/instant.h"
+
+enum {
+    MOST_VARIANTS = 64,
+    DAY_S = 86400,
+    LONGEST_DAYS = 36500,
+};
+
+static const char *const workload_options[] = {
+    [WORKLOAD_FEEDER] = "feeder",
+    [WORKLOAD_HISTORY] = "history",
+    [WORKLOAD_SWF] = "swf",
+};
+
+static bool read_inputs(struct plan *plan, const struct arguments *arguments)
+{
+    size_t workloads = 0;
+    for (size_t kind = 0; kind < G_N_ELEMENTS(workload_options); kind++) {
+        workloads += arguments_values(arguments, workload_options[kind])->len;
+        if (arguments_has(arguments, workload_options[kind])) {
+            plan->workload_kind = kind;
+            plan->workload_path = arguments_value(arguments, workload_options[kind]);
+        }
+    }
+    plan->machines_path = arguments_value(arguments, "machines");
+    if (arguments_operands(arguments)->len > 0)
+        usage_error(arguments, "unexpected argument \"%s\"",
+                    (char *)arguments_operands(arguments)->pdata[0]);
+    else if (arguments_values(arguments, "machines")->len != 1)
+        usage_error(arguments, "--machines is needed, once");
+    else if (workloads != 1)
+        usage_error(arguments, "exactly one of --feeder, --history and --swf is needed");
+    else
+        return true;
+    return false;
+}
+
+/* Such as "90", "1.5h" or "1d12h"; not a number if it is nothing of the kind. */
+static double seconds_in(const char *text)
+{
+    static const char units[] = "smhd";
+    static const double unit_s[] = {1, 60, 3600, DAY_S};
+    double total_s = 0;
+    for (const char *at = text; *at; at++) {
+        char *end = NULL;
+        double number = g_ascii_strtod(at, &end);
+        if (end == at || end != at + strspn(at, "0123456789."))
+            return NAN;
+        if (!*end)
+            return at == text ? number : NAN;
+        const char *unit = strchr(units, g_ascii_tolower(*end));
+        total_s += unit ? number * unit_s[unit - units] : NAN;
+        at = end;
+    }
+    return total_s;
+}
+
+static bool read_duration(struct plan *plan, const struct arguments *arguments)
+{
+    const char *text = arguments_value(arguments, "duration");
+    if (!text && plan->workload_kind != WORKLOAD_FEEDER)
+        return true;
+    double duration_s = text ? round(seconds_in(text)) : DAY_S;
+    if (duration_s >= 1 && duration_s <= (double)LONGEST_DAYS * DAY_S) {
+        plan->duration_ms = (int64_t)duration_s * MS_PER_S;
+        return true;
+    }
+    usage_error(arguments, "--duration: \"%s\" is not a time from 1s to %dd, such as 90m or 60h",
+                text, LONGEST_DAYS);
+    return false;
+}
+
+/* The knob's name, which the caller frees; NULL, having said so, unless it is KNOB=VALUE. */
+static char *knob_in(const struct arguments *arguments, const char *option, const char *assignment)
+{
+    size_t length = strcspn(assignment, "=");
+    g_autofree char *name = text_trimmed(assignment, length);
+    if (assignment[length] && text_is_name(name))
+        return g_steal_pointer(&name);
+    usage_error(arguments, "--%s: \"%s\" does not start with KNOB=", option, assignment);
+    return NULL;
+}
+
+static void variant_destroy(void *pointer)
+{
+    struct variant *variant = pointer;
+    g_free(variant->label);
+    g_free(variant->trace_path);
+    g_ptr_array_unref(variant->overrides);
+    g_free(variant);
+}
+
+static struct variant *add_variant(struct plan *plan, char *label, const char *config_path,
+                                   const GPtrArray *overrides)
+{
+    struct variant *variant = g_new0(struct variant, 1);
+    variant->label = label;
+    variant->config_path = config_path;
+    variant->overrides = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < overrides->len; i++)
+        g_ptr_array_add(variant->overrides, g_strdup(overrides->pdata[i]));
+    g_ptr_array_add(plan->variants, variant);
+    return variant;
+}
+
+static bool read_configs(struct plan *plan, const struct arguments *arguments)
+{
+    const GPtrArray *paths = arguments_values(arguments, "config");
+    const GPtrArray *overrides = arguments_values(arguments, "set");
+    for (size_t i = 0; i < overrides->len; i++) {
+        g_autofree char *knob = knob_in(arguments, "set", overrides->pdata[i]);
+        if (!knob)
+            return false;
+    }
+    if (paths->len <= 1)
+        add_variant(plan, g_strdup(""), arguments_value(arguments, "config"), overrides);
+    for (size_t i = 0; paths->len > 1 && i < paths->len; i++)
+        add_variant(plan, g_strdup(paths->pdata[i]), paths->pdata[i], overrides);
+    return true;
+}
+
+/* Each variant so far becomes one for each value. */
+static void multiply(struct plan *plan, const char *knob, char **values)
+{
+    g_autoptr(GPtrArray) parents = plan->variants;
+    plan->variants = g_ptr_array_new_with_free_func(variant_destroy);
+    for (size_t i = 0; i < parents->len; i++) {
+        const struct variant *parent = parents->pdata[i];
+        for (char **value = values; *value; value++) {
+            char *assignment = g_strconcat(knob, "=", *value, NULL);
+            char *label = g_strconcat(parent->label, *parent->label ? ", " : "", assignment, NULL);
+            struct variant *child =
+                add_variant(plan, label, parent->config_path, parent->overrides);
+            g_ptr_array_add(child->overrides, assignment);
+        }
+    }
+}
+
+static bool read_variations(struct plan *plan, const struct arguments *arguments)
+{
+    const GPtrArray *variations = arguments_values(arguments, "vary");
+    for (size_t i = 0; i < variations->len && plan->variants->len <= MOST_VARIANTS; i++) {
+        const char *variation = variations->pdata[i];
+        g_autofree char *knob = knob_in(arguments, "vary", variation);
+        if (!knob)
+            return false;
+        g_auto(GStrv) values = text_split_arguments(strchr(variation, '=') + 1, MOST_VARIANTS + 1);
+        multiply(plan, knob, values);
+    }
+    if (plan->variants->len <= MOST_VARIANTS)
+        return true;
+    usage_error(arguments, "that makes more than %d variants", MOST_VARIANTS);
+    return false;
+}
+
+/* Several variants write day.csv as day.1.csv, day.2.csv and so on. */
+static void name_traces(const struct plan *plan, const char *path)
+{
+    int stem = (int)(strlen(path) - (g_str_has_suffix(path, ".csv") ? strlen(".csv") : 0));
+    for (size_t i = 0; i < plan->variants->len; i++) {
+        struct variant *variant = plan->variants->pdata[i];
+        variant->trace_path = plan->variants->len == 1
+                                  ? g_strdup(path)
+                                  : g_strdup_printf("%.*s.%zu%s", stem, path, i + 1, path + stem);
+    }
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool spares_inputs(const struct plan *plan, const struct arguments *arguments,
+                          const char *output)
+{
+    bool spared =
+        !is_same_file(output, plan->machines_path) && !is_same_file(output, plan->workload_path);
+    const GPtrArray *configs = arguments_values(arguments, "config");
+    for (size_t i = 0; spared && i < configs->len; i++)
+        spared = !is_same_file(output, configs->pdata[i]);
+    if (!spared)
+        usage_error(arguments, "%s is an input, and would be overwritten", output);
+    return spared;
+}
+
+static bool read_outputs(const struct plan *plan, const struct arguments *arguments)
+{
+    if (arguments_has(arguments, "trace"))
+        name_traces(plan, arguments_value(arguments, "trace"));
+    for (size_t i = 0; i < plan->variants->len; i++)
+        if (!spares_inputs(plan, arguments,
+                           ((struct variant *)plan->variants->pdata[i])->trace_path))
+            return false;
+    return spares_inputs(plan, arguments, arguments_value(arguments, "report"));
+}
+
+struct plan *plan_create(const struct arguments *arguments)
+{
+    OWNED(plan) *plan = g_new0(struct plan, 1);
+    plan->variants = g_ptr_array_new_with_free_func(variant_destroy);
+    int64_t seed = 1;
+    if (!read_inputs(plan, arguments) || !read_duration(plan, arguments) ||
+        !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed) ||
+        !read_configs(plan, arguments) || !read_variations(plan, arguments) ||
+        !read_outputs(plan, arguments))
+        return NULL;
+    plan->seed = (uint32_t)seed;
+    return g_steal_pointer(&plan);
+}
+
+void plan_destroy(struct plan *plan)
+{
+    if (plan)
+        g_ptr_array_unref(plan->variants);
+    g_free(plan);
+}

@@ -1,0 +1,32 @@
+/* plan.h: the simulations that a command line asks for. */
+#pragma once
+
+#include "tools/command.h"
+
+enum workload_kind {
+    WORKLOAD_FEEDER,
+    WORKLOAD_HISTORY,
+    WORKLOAD_SWF,
+};
+
+struct variant {
+    char *label;             /* what sets it apart; "" if it is the only one */
+    const char *config_path; /* or NULL */
+    GPtrArray *overrides;    /* "KNOB=VALUE", of which the last wins */
+    char *trace_path;        /* or NULL */
+};
+
+/* It borrows from the arguments. */
+struct plan {
+    const char *machines_path;
+    const char *workload_path;
+    enum workload_kind workload_kind;
+    int64_t duration_ms; /* 0 to go on while jobs can finish */
+    uint32_t seed;
+    GPtrArray *variants; /* struct variant; at least one */
+};
+
+/* NULL, having said why, for wrong usage. */
+struct plan *plan_create(const struct arguments *arguments);
+void plan_destroy(struct plan *plan);
+DEFINE_OWNED(plan, plan_destroy)

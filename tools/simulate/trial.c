@@ -1,0 +1,169 @@
+#include "tools/simulate/trial.h"
+
+#include "classad/eval.h"
+#include "common/config/macros.h"
+#include "common/config/text.h"
+#include "common/host.h"
+#include "tools/simulate/words.h"
+#include "tools/simulator/results/account.h"
+#include "tools/simulator/results/tally.h"
+#include "tools/trace.h"
+
+/* Monday 1 January 2024, 00:00 UTC. A feeder has no time of its own, and runs must repeat. */
+#define FEEDER_START_MS (INT64_C(1704067200) * MS_PER_S)
+
+struct trial {
+    const struct plan *plan;
+    const struct variant *variant;
+    struct progress *progress;
+    struct classad_context *context;
+    struct settings *negotiator, *startd;
+};
+
+static struct config *load_config(const struct variant *variant, const char *subsystem,
+                                  struct error *err)
+{
+    struct config_request request = {variant->config_path, subsystem};
+    OWNED(config) *config = config_load(&request, err);
+    for (size_t i = 0; config && i < variant->overrides->len; i++)
+        if (!config_override(config, variant->overrides->pdata[i], err))
+            return NULL;
+    return g_steal_pointer(&config);
+}
+
+/* A misspelt knob would otherwise pass for one that makes no difference. */
+static void warn_of_unread_knobs(const struct variant *variant, const struct config *negotiator,
+                                 const struct config *startd)
+{
+    for (size_t i = 0; i < variant->overrides->len; i++) {
+        const char *assignment = variant->overrides->pdata[i];
+        g_autofree char *knob = text_trimmed(assignment, strcspn(assignment, "="));
+        if (!config_was_read(negotiator, knob) && !config_was_read(startd, knob))
+            text_warn(config_origin(negotiator, knob), "the simulation does not read %s", knob);
+    }
+}
+
+static bool load_settings(struct trial *trial, struct error *err)
+{
+    OWNED(config) *negotiator = load_config(trial->variant, "NEGOTIATOR", err);
+    OWNED(config) *startd = negotiator ? load_config(trial->variant, "STARTD", err) : NULL;
+    if (!startd)
+        return false;
+    trial->negotiator =
+        settings_create(negotiator, SETTINGS_NEGOTIATOR | SETTINGS_SLOTS, trial->context, err);
+    if (!trial->negotiator)
+        return false;
+    trial->startd = settings_create(startd, SETTINGS_STARTD | SETTINGS_SLOTS, trial->context, err);
+    if (trial->startd)
+        warn_of_unread_knobs(trial->variant, negotiator, startd);
+    return trial->startd != NULL;
+}
+
+struct trial *trial_create(const struct plan *plan, const struct variant *variant,
+                           struct progress *progress, struct error *err)
+{
+    OWNED(trial) *trial = g_new(struct trial, 1);
+    *trial = (struct trial){plan, variant, progress, .context = host_context_create(plan->seed)};
+    return load_settings(trial, err) ? g_steal_pointer(&trial) : NULL;
+}
+
+void trial_destroy(struct trial *trial)
+{
+    if (!trial)
+        return;
+    settings_destroy(trial->negotiator);
+    settings_destroy(trial->startd);
+    classad_context_destroy(trial->context);
+    g_free(trial);
+}
+
+static struct workload *open_workload(const struct trial *trial, struct error *err)
+{
+    const struct plan *plan = trial->plan;
+    if (plan->workload_kind == WORKLOAD_HISTORY)
+        return workload_from_history(trial->context, plan->workload_path, err);
+    if (plan->workload_kind == WORKLOAD_SWF)
+        return workload_from_swf(trial->context, plan->workload_path, err);
+    return workload_from_feeder(trial->context, plan->workload_path, plan->seed, FEEDER_START_MS,
+                                err);
+}
+
+struct tracer {
+    struct trace *trace;
+    const GArray *machines;
+};
+
+static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate fate,
+                       int64_t now_ms)
+{
+    static const char *const outcomes[] = {
+        [FATE_COMPLETED] = "completed", [FATE_EVICTED] = "evicted", [FATE_RUNNING] = "running"};
+    const struct tracer *tracer = arg;
+    if (!fate_ends_stay(fate))
+        return;
+    struct stay stay = {
+        .job = job->arrival.id,
+        .machine = g_array_index(tracer->machines, struct machine_description, job->machine).name,
+        .slot = job->slot,
+        .owner = classad_string_of(job->arrival.ad, "Owner", ""),
+        .portion = &job->portion,
+        .start_s = whole_seconds(job->started_ms),
+        .end_s = whole_seconds(now_ms),
+        .outcome = outcomes[fate],
+    };
+    trace_add(tracer->trace, &stay);
+}
+
+static char *describe(const struct plan *plan, const struct results *results)
+{
+    g_autofree char *workload = g_path_get_basename(plan->workload_path);
+    return g_strdup_printf("%s on %s with %s", workload,
+                           count_words(results->machines->len, "machine").text,
+                           count_words(results->cores, "core").text);
+}
+
+static struct results *observe(const struct trial *trial, struct simulation_setup setup,
+                               struct error *err)
+{
+    const char *trace_path = trial->variant->trace_path;
+    OWNED(trace) *trace = trace_path ? trace_create(trace_path, err) : NULL;
+    if (trace_path && !trace)
+        return NULL;
+    OWNED(tally) *tally = tally_create(setup.workload);
+    struct tracer tracer = {trace, setup.machines};
+    const struct observer observers[] = {
+        tally_observer(tally),
+        progress_observer(trial->progress),
+        {.met_fate = trace ? trace_stay : NULL, .arg = &tracer},
+    };
+    setup.observers = observers;
+    setup.observer_count = G_N_ELEMENTS(observers);
+    if (!simulation_run(&setup, err) || (trace && !trace_flush(trace, err)))
+        return NULL;
+    struct results *results = tally_results(tally);
+    results->label = g_strdup(trial->variant->label);
+    results->description = describe(trial->plan, results);
+    return results;
+}
+
+struct results *trial_run(struct trial *trial, struct error *err)
+{
+    const struct plan *plan = trial->plan;
+    OWNED(resource_kinds) *kinds = resource_kinds_create();
+    g_autoptr(GArray) machines = machines_read(trial->context, kinds, plan->machines_path, err);
+    OWNED(workload) *workload = machines ? open_workload(trial, err) : NULL;
+    if (!workload)
+        return NULL;
+    trial->progress->duration_ms = plan->duration_ms;
+    trial->progress->job_count = workload->job_count;
+    struct simulation_setup setup = {
+        .context = trial->context,
+        .kinds = kinds,
+        .negotiator = trial->negotiator,
+        .startd = trial->startd,
+        .machines = machines,
+        .workload = workload,
+        .duration_ms = plan->duration_ms,
+    };
+    return observe(trial, setup, err);
+}

@@ -1,0 +1,17 @@
+/* words.h: figures as people read them. Each result lasts to the end of its expression. */
+#pragma once
+
+#include <stdint.h>
+
+struct words {
+    char text[64];
+};
+
+/* In its two largest units: "45s", "12m30s", "3h05m", "11d02h". */
+struct words duration_words(double seconds);
+
+/* "12.5%"; "<0.1%" for a little; "-" if it is not a number. */
+struct words percent_words(double fraction);
+
+/* "1 job", "2 jobs". */
+struct words count_words(int64_t count, const char *noun);
