@@ -126,3 +126,14 @@ def test_down_lets_the_agent_write_what_is_pending(tmp_path):
     written = events(pool.work / "job.log")
     assert len(written) == 1500
     assert all(kinds[0] == SUBMIT and kinds[-1] == ABORTED for kinds in written.values())
+
+
+def test_a_hangup_stops_no_daemon(tmp_path):
+    with Pool(tmp_path) as pool:
+        before = pids(pool)
+        for daemon in DAEMONS:
+            pool.kill(daemon, signal.SIGHUP)
+        logs = list((pool.directory / "log").iterdir())
+        wait_for(lambda: all("ignoring SIGHUP" in log.read_text() for log in logs))
+        pool.up()
+        assert pids(pool) == before

@@ -10,14 +10,14 @@
 #include "common/daemon/pid_file.h"
 #include "common/host.h"
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 /* A daemon, and what only this file needs to know of it. */
 struct process {
     struct daemon daemon;
     struct pid_file *pid_file;
     struct log *log;
-    struct event *stop_events[G_N_ELEMENTS(stop_signals)];
+    struct event *signal_events[G_N_ELEMENTS(heeded_signals)];
     int ready_fd;  /* -1 if there is none, or no more */
     bool detached; /* stderr is the log */
     int exit_status;
@@ -66,9 +66,15 @@ static bool open_files(struct process *process, const char *name, struct error *
     return process->log != NULL;
 }
 
-static void on_stop_signal(evutil_socket_t signal_number, UNUSED short what, void *arg)
+/* Administrators send SIGHUP to have the configuration read again, and never to stop a daemon. */
+static void on_signal(evutil_socket_t signal_number, UNUSED short what, void *arg)
 {
     struct daemon *daemon = arg;
+    if (signal_number == SIGHUP) {
+        note(&daemon->notes, LOG_LEVEL_WARNING,
+             "ignoring SIGHUP: the configuration is read only at the start");
+        return;
+    }
     note(&daemon->notes, LOG_LEVEL_INFO, "stopping on SIG%s", sigabbrev_np(signal_number));
     event_base_loopbreak(daemon->base);
 }
@@ -83,9 +89,9 @@ static bool create_loop(struct process *process, struct error *err)
     if (!base)
         return error_errno(err, "cannot create an event loop");
     event_base_priority_init(base, DAEMON_PRIORITY_IDLE + 1); /* The middle one is the default. */
-    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
-        process->stop_events[i] = evsignal_new(base, stop_signals[i], on_stop_signal, process);
-        evsignal_add(process->stop_events[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(heeded_signals); i++) {
+        process->signal_events[i] = evsignal_new(base, heeded_signals[i], on_signal, process);
+        evsignal_add(process->signal_events[i], NULL);
     }
     return true;
 }
@@ -129,8 +135,8 @@ void daemon_destroy(struct daemon *daemon)
     if (!daemon)
         return;
     struct process *process = process_of(daemon);
-    for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)
-        g_clear_pointer(&process->stop_events[i], event_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(heeded_signals); i++)
+        g_clear_pointer(&process->signal_events[i], event_free);
     g_clear_pointer(&daemon->base, event_base_free);
     log_close(process->log);
     settings_destroy(daemon->settings);
