@@ -1,0 +1,3 @@
+unit_tests += {
+  'simulator': {'sources': files('auditor.c', 'main.c', 'world.c'), 'dependencies': [simulator]},
+}
