@@ -2,12 +2,11 @@
 
 #include "common/config/lines.h"
 #include "common/config/text.h"
-#include "common/resources.h"
+#include "tools/simulator/inputs/feeder_columns.h"
 #include "tools/simulator/inputs/notation.h"
 #include "tools/simulator/inputs/source.h"
 
 #define RACF_HEADER "Queue num_idle avg_runtime splay racf weight_string"
-#define RESOURCE_PREFIX "request_"
 
 /* So little that a table which speaks only of cores is held back by nothing else. */
 enum {
@@ -15,246 +14,17 @@ enum {
     DEFAULT_DISK_KIB = 1024,
 };
 
-struct size {
-    int64_t units;
-    bool per_core;
-};
-
-/* A row while its fields are read. */
-struct draft {
-    struct feeder_row *row;
-    const char *heading; /* of the field at hand */
-    struct classad *attributes;
-    GString *requirements; /* clauses, each followed by && */
-    GArray *cores;
-    char *user;
-    struct size memory_mib;
-    struct size disk_kib;
-};
-
-static bool read_queue(struct draft *draft, const char *text, UNUSED struct error *err)
-{
-    draft->row->queue = g_strdup(text);
-    return true;
-}
-
-static bool read_idle_jobs(struct draft *draft, const char *text, struct error *err)
-{
-    return notation_integer(text, 0, FEEDER_MAX_IDLE, &draft->row->idle_jobs, err);
-}
-
-static bool read_mean_run(struct draft *draft, const char *text, struct error *err)
-{
-    return notation_seconds(text, &draft->row->mean_run_s, err) &&
-           (draft->row->mean_run_s > 0 || error_set(err, "a job runs for at least a second"));
-}
-
-static bool read_splay(struct draft *draft, const char *text, struct error *err)
-{
-    return notation_seconds(text, &draft->row->splay_s, err);
-}
-
-static bool read_label(struct draft *draft, const char *text, UNUSED struct error *err)
-{
-    classad_set_string(draft->attributes, "RACF_Group", text);
-    return true;
-}
-
-static bool read_cores(struct draft *draft, const char *text, struct error *err)
-{
-    g_auto(GStrv) items = g_strsplit(text, ",", FEEDER_MAX_CHOICES + 1);
-    if (g_strv_length(items) > FEEDER_MAX_CHOICES)
-        return error_set(err, "there are more than %d core counts", FEEDER_MAX_CHOICES);
-    for (char **item = items; *item; item++) {
-        int64_t cores = 0;
-        if (!notation_integer(*item, 1, FEEDER_MAX_CORES, &cores, err))
-            return false;
-        g_array_append_val(draft->cores, cores);
-    }
-    return true;
-}
-
-static bool read_size(const char *text, int64_t unit_bytes, struct size *size, struct error *err)
-{
-    size_t length = strcspn(text, "/");
-    g_autofree char *amount = g_strndup(text, length);
-    size->per_core = text[length] != '\0';
-    if (!text_size(amount, unit_bytes, &size->units) ||
-        (size->per_core && !text_same(text + length, "/core")))
-        return error_set(err, "\"%.80s\" is not a size such as 6GB or 2GB/core", text);
-    return size->units <= RESOURCE_AMOUNT_LIMIT / (size->per_core ? FEEDER_MAX_CORES : 1) ||
-           error_set(err, "\"%.80s\" is more than a job may ask for", text);
-}
-
-static bool read_memory(struct draft *draft, const char *text, struct error *err)
-{
-    return read_size(text, 1 << 20, &draft->memory_mib, err);
-}
-
-static bool read_disk(struct draft *draft, const char *text, struct error *err)
-{
-    return read_size(text, 1 << 10, &draft->disk_kib, err);
-}
-
-/* Without the clause, a request for what no machine has heard of would be overlooked. */
-static bool read_resource(struct draft *draft, const char *text, struct error *err)
-{
-    int64_t amount = 0;
-    if (!notation_integer(text, 0, RESOURCE_AMOUNT_LIMIT, &amount, err))
-        return false;
-    const char *prefixed = text_after(draft->heading, RESOURCE_PREFIX);
-    const char *name = prefixed ? prefixed : draft->heading;
-    g_autofree char *request = g_strconcat("Request", name, NULL);
-    classad_set_integer(draft->attributes, request, amount);
-    if (amount > 0)
-        g_string_append_printf(draft->requirements, "TARGET.'%s' >= MY.%s && ", name, request);
-    return true;
-}
-
-static bool read_user(struct draft *draft, const char *text, UNUSED struct error *err)
-{
-    draft->user = g_strdup(text);
-    return true;
-}
-
-static bool read_priority(struct draft *draft, const char *text, struct error *err)
-{
-    int64_t priority = 0;
-    if (!notation_integer(text, INT32_MIN, INT32_MAX, &priority, err))
-        return false;
-    classad_set_integer(draft->attributes, "JobPrio", priority);
-    return true;
-}
-
-static bool read_expression(struct draft *draft, const char *name, const char *text,
-                            struct error *err)
-{
-    OWNED(classad_expr) *expr =
-        notation_expression(classad_context_of(draft->attributes), text, err);
-    if (!expr)
-        return false;
-    const struct classad_value *literal = classad_expr_literal(expr);
-    if (literal && literal->type == CLASSAD_STRING)
-        return error_set(err, "%.80s is only a string: put an expression in parentheses", text);
-    classad_set(draft->attributes, name, expr);
-    return true;
-}
-
-static bool read_requirements(struct draft *draft, const char *text, struct error *err)
-{
-    g_string_append_printf(draft->requirements, "(%s) && ", text);
-    return read_expression(draft, "Requirements", text, err);
-}
-
-static bool read_rank(struct draft *draft, const char *text, struct error *err)
-{
-    return read_expression(draft, "Rank", text, err);
-}
-
-static bool read_window(const char *text, struct window *window, struct error *err)
-{
-    g_auto(GStrv) ends = g_strsplit(text, "-", 3);
-    if (g_strv_length(ends) != 2)
-        return error_set(err, "\"%.80s\" is not a range such as 2h-6h or 12h-", text);
-    *window = (struct window){0, NEVER};
-    if (!notation_seconds(ends[0], &window->from_s, err) ||
-        (*ends[1] && !notation_seconds(ends[1], &window->to_s, err)))
-        return false;
-    if (*ends[1] && window->from_s > 0 &&
-        g_ascii_isdigit(strchr(ends[0], '\0')[-1]) != g_ascii_isdigit(strchr(ends[1], '\0')[-1]))
-        return error_set(err, "give both ends of \"%.80s\" a unit", text);
-    return window->from_s < window->to_s ||
-           error_set(err, "\"%.80s\" does not end after it begins", text);
-}
-
-static bool read_windows(struct draft *draft, const char *text, struct error *err)
-{
-    g_auto(GStrv) items = g_strsplit(text, ",", -1);
-    struct window window = {0};
-    for (char **item = items; *item; item++) {
-        int64_t free_from_s = window.to_s;
-        if (!read_window(*item, &window, err))
-            return false;
-        if (window.from_s < free_from_s)
-            return error_set(err, "\"%.80s\" begins before the previous range ends", *item);
-        g_array_append_val(draft->row->windows, window);
-    }
-    return true;
-}
-
-static const struct column {
-    const char *name;
-    const char *alias;
-    bool (*read)(struct draft *draft, const char *text, struct error *err);
-    bool required;
-    bool is_expression;
-} columns[] = {
-    {"queue", .read = read_queue, .required = true},
-    {"num_idle", .read = read_idle_jobs, .required = true},
-    {"avg_runtime", .read = read_mean_run, .required = true},
-    {"splay", .read = read_splay},
-    {"racf", .read = read_label},
-    {"weight_string", "request_cpus", .read = read_cores},
-    {"memory", "request_memory", .read = read_memory},
-    {"disk", "request_disk", .read = read_disk},
-    {"gpus", "request_gpus", .read = read_resource},
-    {"user", .read = read_user},
-    {"priority", .read = read_priority},
-    {"requirements", .read = read_requirements, .is_expression = true},
-    {"rank", .read = read_rank, .is_expression = true},
-    {"active", .read = read_windows},
-};
-
-static const struct column other_resource = {.read = read_resource};
-
-static const struct column *column_named(const char *heading)
-{
-    for (const struct column *column = columns; column < columns + G_N_ELEMENTS(columns); column++)
-        if (text_same(heading, column->name) ||
-            (column->alias && text_same(heading, column->alias)))
-            return column;
-    return text_after(heading, RESOURCE_PREFIX) ? &other_resource : NULL;
-}
-
 /* A comment may speak of columns too; a header is made of little else. */
 static bool is_header(char **words)
 {
     guint known = 0;
     bool names_required = false;
     for (char **word = words; *word; word++) {
-        const struct column *column = column_named(*word);
+        const struct column *column = feeder_column_named(*word);
         known += column != NULL;
         names_required |= column && column->required;
     }
     return names_required && known >= 3 && 2 * known > g_strv_length(words);
-}
-
-static bool refuse_heading(const char *heading, struct error *err)
-{
-    g_autoptr(GString) known = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        g_string_append_printf(known, "%s, ", columns[i].name);
-    return error_set(err, "unknown column \"%.80s\": the columns are %sand " RESOURCE_PREFIX "NAME",
-                     heading, known->str);
-}
-
-static bool check_header(char **headings, struct error *err)
-{
-    OWNED(resource_kinds) *kinds = resource_kinds_create();
-    g_autoptr(GHashTable) seen = text_table_create(NULL, NULL);
-    for (char **heading = headings; *heading; heading++) {
-        const struct column *column = column_named(*heading);
-        if (!column)
-            return refuse_heading(*heading, err);
-        if (!column->name && resource_kinds_add(kinds, *heading + strlen(RESOURCE_PREFIX), err) < 0)
-            return false;
-        if (!g_hash_table_add(seen, column->name ? (char *)column->name : *heading))
-            return error_set(err, "the column %s is there twice", *heading);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        if (columns[i].required && !g_hash_table_contains(seen, columns[i].name))
-            return error_set(err, "the header lacks the column %s", columns[i].name);
-    return true;
 }
 
 static size_t field_length(const char *text, const struct column *column, bool is_last)
@@ -275,7 +45,7 @@ static bool read_fields(struct draft *draft, char **headings, const char *rest, 
         if (is_over(rest))
             return error_set(err, "this row has %td of %u fields, and ends before %s",
                              heading - headings, g_strv_length(headings), *heading);
-        const struct column *column = column_named(*heading);
+        const struct column *column = feeder_column_named(*heading);
         size_t length = field_length(rest, column, !heading[1]);
         g_autofree char *text = text_trimmed(rest, length);
         draft->heading = *heading;
@@ -286,14 +56,6 @@ static bool read_fields(struct draft *draft, char **headings, const char *rest, 
     return is_over(rest) ||
            error_set(err, "\"%.80s\" is left over after the %u columns; the header must name each",
                      rest, g_strv_length(headings));
-}
-
-static bool join_requirements(struct draft *draft, struct error *err)
-{
-    GString *clauses = draft->requirements;
-    return clauses->len == 0 ||
-           read_expression(draft, "Requirements",
-                           g_string_truncate(clauses, clauses->len - strlen(" && "))->str, err);
 }
 
 static int64_t size_for(struct size size, int64_t cores)
@@ -346,7 +108,7 @@ static bool read_row(struct classad_context *context, char **headings, const cha
         .disk_kib = {DEFAULT_DISK_KIB},
     };
     bool read = notation_check_line(line, err) && read_fields(&draft, headings, line, err) &&
-                join_requirements(&draft, err);
+                feeder_columns_finish(&draft, err);
     if (read)
         complete_row(&draft);
     g_free(draft.user);
@@ -384,7 +146,7 @@ static bool read_line(struct table *table, const char *line, struct error *err)
         return *line == '#' || add_row(table, line, err);
     g_strfreev(table->headings);
     table->headings = g_steal_pointer(&words);
-    return notation_check_line(line, err) && check_header(table->headings, err);
+    return notation_check_line(line, err) && feeder_columns_check(table->headings, err);
 }
 
 static void row_clear(void *arg)

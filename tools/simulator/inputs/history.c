@@ -23,6 +23,7 @@ static const char not_as_submitted[] =
     "CpusUsage MemoryUsage DiskUsage GPUs*Usage ImageSize ResidentSetSize ProportionalSetSizeKb "
     "*_RAW ScratchDirFileCount Activation* Block* Recent* Bytes* Committed* Cumulative* "
     "StatsLifetime* Transfer*Stats Transfer*Started Transfer*Finished Transfer*Queued "
+    "Transfer*FileCounts "
     "ExitBySignal ExitCode ExitReason ExitSignal ExitStatus JobCoreDumped TerminationPending ToE "
     /* What must not act a second time. */
     "OnExit* Periodic* LeaveJobInQueue UserLog DAGManNodesLog";

@@ -1,5 +1,6 @@
 simulator_sources += files(
   'feeder.c',
+  'feeder_columns.c',
   'feeder_table.c',
   'history.c',
   'machine_dump.c',
