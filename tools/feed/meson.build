@@ -1,0 +1,1 @@
+tools_sources += files('feed.c', 'feeding.c', 'pool_sizes.c', 'sleepers.c')
