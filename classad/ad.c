@@ -13,7 +13,8 @@ struct classad {
     struct classad_context *context;
     struct classad *base;
     struct classad_attribute *entries;
-    uint32_t capacity; /* 0 or a power of two, and always above `used` otherwise */
+    uint64_t name_bits; /* name_bit() of each entry, so that most misses need not look at them */
+    uint32_t capacity;  /* 0 or a power of two, and always above `used` otherwise */
     uint32_t used;
     uint32_t references;
     bool hides_words;
@@ -82,6 +83,11 @@ bool classad_hides_words(const struct classad *ad)
     return ad && (ad->hides_words || classad_hides_words(ad->base));
 }
 
+static uint64_t name_bit(const struct classad_string *name)
+{
+    return UINT64_C(1) << (name->folded_hash >> 26);
+}
+
 /* The entry of that name, or the empty one where it would go. The table must exist. */
 static struct classad_attribute *entry_for(const struct classad *ad,
                                            const struct classad_string *name)
@@ -100,7 +106,8 @@ static const struct classad_attribute *topmost_entry(const struct classad *ad,
                                                      const struct classad_string *name)
 {
     for (; ad; ad = ad->base) {
-        const struct classad_attribute *entry = ad->capacity ? entry_for(ad, name) : NULL;
+        const struct classad_attribute *entry =
+            ad->name_bits & name_bit(name) ? entry_for(ad, name) : NULL;
         if (entry && entry->name)
             return entry;
     }
@@ -113,23 +120,21 @@ const struct classad_expr *classad_find(const struct classad *ad, const struct c
     return entry ? entry->expr : NULL;
 }
 
-static struct classad_string name_from_text(const char *text)
-{
-    size_t length = strlen(text);
-    return (struct classad_string){text, (uint32_t)length, classad_folded_hash(text, length)};
-}
-
 const struct classad_expr *classad_get(const struct classad *ad, const char *name)
 {
-    struct classad_string sought = name_from_text(name);
-    return classad_find(ad, &sought);
+    return ad ? classad_find(ad, classad_name(ad->context, name)) : NULL;
 }
 
-static void grow(struct classad *ad)
+void classad_reserve(struct classad *ad, size_t more)
 {
+    uint32_t capacity = MAX(ad->capacity, FIRST_CAPACITY);
+    while (4 * (ad->used + more) > 3 * (size_t)capacity)
+        capacity *= 2;
+    if (capacity == ad->capacity)
+        return;
     g_autofree struct classad_attribute *old = ad->entries;
     uint32_t old_capacity = ad->capacity;
-    ad->capacity = old_capacity ? 2 * old_capacity : FIRST_CAPACITY;
+    ad->capacity = capacity;
     ad->entries = g_new0(struct classad_attribute, ad->capacity);
     for (uint32_t i = 0; i < old_capacity; i++)
         if (old[i].name)
@@ -141,11 +146,12 @@ static void store(struct classad *ad, struct classad_attribute attribute)
     struct classad_attribute *entry = ad->capacity ? entry_for(ad, attribute.name) : NULL;
     if (!entry || !entry->name) {
         if (!entry || 4 * (ad->used + 1) > 3 * ad->capacity) {
-            grow(ad);
+            classad_reserve(ad, 1);
             entry = entry_for(ad, attribute.name);
         }
         entry->name = classad_string_retain(attribute.name);
         ad->used++;
+        ad->name_bits |= name_bit(attribute.name);
         enum classad_word word = classad_string_word(attribute.name);
         ad->hides_words |= word == WORD_MY || word == WORD_TARGET;
     }
@@ -165,17 +171,17 @@ void classad_put_removal(struct classad *ad, const struct classad_string *name)
     store(ad, (struct classad_attribute){.name = name});
 }
 
+static bool is_own(const struct classad *ad, const struct classad_attribute *entry)
+{
+    return (uintptr_t)entry - (uintptr_t)ad->entries < ad->capacity * sizeof *entry;
+}
+
 void classad_set(struct classad *ad, const char *name, const struct classad_expr *expr)
 {
-    struct classad_string sought = name_from_text(name);
-    const struct classad_attribute *known = topmost_entry(ad, &sought);
-    if (known) {
-        classad_put(ad, (struct classad_attribute){known->name, expr});
-    } else if (expr) {
-        const struct classad_string *interned = classad_intern(ad->context, name, sought.length);
-        store(ad, (struct classad_attribute){interned, expr});
-        classad_string_release(ad->context, interned);
-    }
+    const struct classad_string *sought = classad_name(ad->context, name);
+    const struct classad_attribute *known = topmost_entry(ad, sought);
+    if (expr != (known ? known->expr : NULL) || (known && expr && !is_own(ad, known)))
+        store(ad, (struct classad_attribute){known ? known->name : sought, expr});
 }
 
 void classad_remove(struct classad *ad, const char *name)
@@ -270,8 +276,7 @@ size_t classad_own_bytes(const struct classad *ad)
 void classad_update(struct classad *ad, const struct classad *from)
 {
     /* Entries arrive in hash order, which would pile them up in a table that is still small. */
-    while (ad->capacity < from->capacity)
-        grow(ad);
+    classad_reserve(ad, from->used);
     for (struct classad_cursor at = {.ad = from}; classad_next(&at);)
         store(ad, at.attribute);
 }

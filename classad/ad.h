@@ -56,6 +56,9 @@ void classad_set_integer(struct classad *ad, const char *name, int64_t integer);
 void classad_set_real(struct classad *ad, const char *name, double real);
 void classad_set_string(struct classad *ad, const char *name, const char *text);
 
+/* Makes room for that many more attributes at once, which only saves time. */
+void classad_reserve(struct classad *ad, size_t more);
+
 /* Sets in `ad` every attribute that shows in `from`. */
 void classad_update(struct classad *ad, const struct classad *from);
 

@@ -20,6 +20,15 @@ struct classad_context *classad_context_create(uint32_t seed)
     return context;
 }
 
+static void forget_recent(struct classad_context *context)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(context->recent_names); i++)
+        if (context->recent_names[i])
+            classad_string_release(context, g_steal_pointer(&context->recent_names[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(context->recent_numbers); i++)
+        g_clear_pointer(&context->recent_numbers[i], classad_expr_release);
+}
+
 void classad_context_destroy(struct classad_context *context)
 {
     if (!context)
@@ -29,6 +38,7 @@ void classad_context_destroy(struct classad_context *context)
     if (context->patterns)
         context->destroy_patterns(context->patterns);
     g_ptr_array_unref(context->kept);
+    forget_recent(context);
     classad_release(context->empty_ad);
     classad_arena_finish(&context->scratch);
     g_free(context->stack);
@@ -43,8 +53,9 @@ void classad_context_set_host(struct classad_context *context, struct classad_ho
     context->host = host;
 }
 
-size_t classad_context_size(const struct classad_context *context)
+size_t classad_context_size(struct classad_context *context)
 {
+    forget_recent(context);
     return g_hash_table_size(context->strings) + g_hash_table_size(context->nodes);
 }
 

@@ -35,8 +35,8 @@ DEFINE_OWNED(classad_context, classad_context_destroy)
 
 void classad_context_set_host(struct classad_context *context, struct classad_host host);
 
-/* How many strings and expressions are interned now. */
-size_t classad_context_size(const struct classad_context *context);
+/* How many strings and expressions are in use now. */
+size_t classad_context_size(struct classad_context *context);
 
 /* Fills in `err` and returns false. */
 bool classad_fail(struct classad_error *err, int line, const char *format, ...) G_GNUC_PRINTF(3, 4);

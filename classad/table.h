@@ -23,8 +23,9 @@ void classad_table_set(struct classad_table *table, size_t row, const struct cla
 void classad_table_changed(struct classad_table *table, size_t row, const char *name);
 
 /* Lets a query that is repeated with the same expression and unchanged `other` skip its
- * preparation. Start with all zero. */
+ * preparation. Start with all zero but for `shared`. */
 struct classad_memo {
+    bool shared; /* by queries that differ in `other`: it then holds only what is true of all */
     struct term *term;
     uint64_t generation;
     bool reads_clock;

@@ -88,6 +88,11 @@ struct ended_message {
     int64_t peak_memory_kib;
 };
 
+static inline bool ended_by_itself(const struct ended_message *ended)
+{
+    return ended->outcome == CLAIM_EXITED || ended->outcome == CLAIM_SIGNALLED;
+}
+
 /* Jobs of a cluster that this connection was given, in order of ProcId from 0. Nothing is queued
  * before COMMIT; a FAILURE, or the connection's end, drops the whole submission. */
 struct jobs_message {

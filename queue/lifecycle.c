@@ -9,6 +9,11 @@ enum {
     VACATED_FOR_REMOVAL = 1023
 };
 
+/* How many a job gains by starting. */
+enum {
+    RUNNING_ATTRIBUTES = 16
+};
+
 static void count(struct job *job, const char *name)
 {
     int64_t so_far = classad_integer_of(job->ad, name, 0);
@@ -53,7 +58,7 @@ static int64_t seconds_run(const struct job *job, int64_t until_ms)
 
 struct claim_id job_claim_id(const struct job *job)
 {
-    return (struct claim_id){job->id, (int32_t)classad_integer_of(job->ad, "NumJobMatches", 0)};
+    return (struct claim_id){job->id, job->attempt};
 }
 
 bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
@@ -77,11 +82,14 @@ void job_claimed(struct queue *queue, struct job *job, const struct claim_terms 
                  int64_t now_ms)
 {
     struct classad *ad = job->ad;
+    if (job->attempt == 0)
+        classad_reserve(ad, RUNNING_ATTRIBUTES);
     enter(job, JOB_RUNNING, now_ms);
-    count(job, "NumJobMatches");
+    job->attempt = CLAMP(job->attempt, 0, INT32_MAX - 1) + 1;
+    classad_set_integer(ad, "NumJobMatches", job->attempt);
     classad_set_string(ad, "ClaimedStartd", terms->startd);
     classad_set_string(ad, "ClaimedSlot", terms->slot);
-    classad_set_string(ad, "RemoteHost", terms->slot);
+    classad_set(ad, "RemoteHost", classad_get(ad, "ClaimedSlot"));
     classad_set_real(ad, "MachineAttrSlotWeight0", terms->weight);
     classad_set_integer(ad, "JobCurrentStartDate", whole_seconds(now_ms));
     classad_remove(ad, "JobCurrentStartExecutingDate");
@@ -103,9 +111,9 @@ void job_started(struct queue *queue, struct job *job, const struct started_mess
     classad_set_integer(job->ad, "JobCurrentStartExecutingDate", whole_seconds(started->at_ms));
     if (!classad_get(job->ad, "JobStartDate"))
         classad_set_integer(job->ad, "JobStartDate", whole_seconds(started->at_ms));
-    const char *slot = classad_string_of(started->identity, "Name", NULL);
-    if (slot)
-        classad_set_string(job->ad, "RemoteHost", slot);
+    const struct classad_expr *slot = classad_get(started->identity, "Name");
+    if (classad_expr_literal(slot) && classad_expr_literal(slot)->type == CLASSAD_STRING)
+        classad_set(job->ad, "RemoteHost", slot);
     if (job->status == JOB_RUNNING)
         job_log_execute(queue, job, started);
     queue_save(queue, job);
@@ -166,7 +174,7 @@ static void put_on_hold(struct queue *queue, struct job *job, const struct ended
 
 static void take_outcome(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
-    if (ended->outcome == CLAIM_EXITED || ended->outcome == CLAIM_SIGNALLED) {
+    if (ended_by_itself(ended)) {
         complete(queue, job, ended);
     } else if (ended->outcome == CLAIM_FAILED) {
         put_on_hold(queue, job, ended);
@@ -190,6 +198,10 @@ static bool save_or_retire(struct queue *queue, struct job *job, int64_t at_ms)
 
 bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
+    if (!queue->records.store && job->status == JOB_RUNNING && ended_by_itself(ended)) {
+        queue_retire(queue, job); /* there is no history or log in which to record how it went */
+        return false;
+    }
     if (has_started(job))
         account_for_run(job, ended);
     if (job->status == JOB_RUNNING)

@@ -3,9 +3,15 @@
 #include "classad/eval.h"
 #include "common/instant.h"
 
-static int compare_ids(gconstpointer a, gconstpointer b, UNUSED void *arg)
+/* The id itself is the key, so that a search touches no job but the one that it finds. */
+static void *tree_key(struct job_id id)
 {
-    return job_id_compare(*(const struct job_id *)a, *(const struct job_id *)b);
+    return GSIZE_TO_POINTER(((size_t)id.cluster << 32) + (size_t)((int64_t)id.proc + 1));
+}
+
+static int compare_keys(gconstpointer a, gconstpointer b, UNUSED void *arg)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
 static void job_destroy(void *job)
@@ -16,18 +22,18 @@ static void job_destroy(void *job)
 
 struct job *queue_find(const struct queue *queue, struct job_id id)
 {
-    return g_tree_lookup(queue->jobs, &id);
+    return g_tree_lookup(queue->jobs, tree_key(id));
 }
 
 struct job *queue_first_from(const struct queue *queue, struct job_id id)
 {
-    GTreeNode *node = g_tree_lower_bound(queue->jobs, &id);
+    GTreeNode *node = g_tree_lower_bound(queue->jobs, tree_key(id));
     return node ? g_tree_node_value(node) : NULL;
 }
 
 struct job *queue_after(const struct queue *queue, struct job_id id)
 {
-    GTreeNode *node = g_tree_upper_bound(queue->jobs, &id);
+    GTreeNode *node = g_tree_upper_bound(queue->jobs, tree_key(id));
     return node ? g_tree_node_value(node) : NULL;
 }
 
@@ -56,10 +62,11 @@ struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *
         .id = id,
         .status = (enum job_status)classad_integer_of(ad, "JobStatus", JOB_IDLE),
         .priority = (int32_t)CLAMP(priority, INT32_MIN, INT32_MAX),
+        .attempt = (int32_t)classad_integer_of(ad, "NumJobMatches", 0),
         .queued_s = classad_integer_of(ad, "QDate", 0),
         .ad = classad_retain(ad),
     };
-    g_tree_insert(queue->jobs, &job->id, job);
+    g_tree_insert(queue->jobs, tree_key(job->id), job);
     resize_cluster(queue, id.cluster, 1);
     return job;
 }
@@ -85,7 +92,7 @@ void queue_retire(struct queue *queue, struct job *job)
         key_of_number(&key, (uint64_t)job->id.cluster);
         records_delete(&queue->records, STORE_CLUSTERS, &key);
     }
-    g_tree_remove(queue->jobs, &job->id);
+    g_tree_remove(queue->jobs, tree_key(job->id));
 }
 
 void queue_save_counters(struct queue *queue)
@@ -167,7 +174,7 @@ struct queue *queue_create(struct records records, const struct resource_kinds *
         .records = records,
         .kinds = kinds,
         .host = host,
-        .jobs = g_tree_new_full(compare_ids, NULL, NULL, job_destroy),
+        .jobs = g_tree_new_full(compare_keys, NULL, NULL, job_destroy),
         .cluster_size = g_hash_table_new(NULL, NULL),
         .last_event = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         /* An agent may remember numbers from a store that was since deleted: start above them. */

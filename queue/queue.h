@@ -12,6 +12,7 @@ struct job {
     struct job_id id;
     enum job_status status;
     int32_t priority; /* JobPrio */
+    int32_t attempt;  /* NumJobMatches */
     int64_t queued_s; /* QDate */
     struct classad *ad;
 

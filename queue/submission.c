@@ -22,7 +22,7 @@ struct submission {
 /* The queue's own record of a job, which a restart believes. */
 static const char *const reserved[] = {
     "ClusterId",    "Owner",         "User",          "QDate",       "EnteredCurrentStatus",
-    "NumJobStarts", "NumJobMatches", "ClaimedStartd", "ClaimedSlot",
+    "NumJobStarts", "NumJobMatches", "ClaimedStartd", "ClaimedSlot", "TotalSubmitProcs",
 };
 
 struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit)
@@ -49,14 +49,26 @@ void submission_destroy(struct submission *submission)
     g_free(submission);
 }
 
+/* Only now is it known how many jobs the cluster has. */
+static void close_cluster(struct submission *submission)
+{
+    if (!submission->shared)
+        return;
+    classad_set_integer(submission->shared, "TotalSubmitProcs", submission->next_proc);
+    struct key key;
+    key_of_number(&key, (uint64_t)submission->cluster);
+    records_put(&submission->aside, STORE_CLUSTERS, &key, submission->shared);
+    g_clear_pointer(&submission->shared, classad_release);
+}
+
 bool submission_new_cluster(struct submission *submission, int32_t *cluster, struct error *err)
 {
     struct queue_counters *counters = &submission->queue->counters;
     if (counters->cluster == INT32_MAX)
         return error_set(err, "this queue has used up its cluster numbers");
+    close_cluster(submission);
     *cluster = submission->cluster = (int32_t)++counters->cluster;
     submission->next_proc = 0;
-    g_clear_pointer(&submission->shared, classad_release);
     return true;
 }
 
@@ -75,9 +87,6 @@ static void begin_cluster(struct submission *submission, struct classad *shared,
 
     submission->shared = classad_flatten(shared);
     submission->shared_bytes = classad_own_bytes(submission->shared);
-    struct key key;
-    key_of_number(&key, (uint64_t)submission->cluster);
-    records_put(&submission->aside, STORE_CLUSTERS, &key, submission->shared);
 }
 
 /* The sender's own layer, on the cluster's ad as the queue has it. */
@@ -146,6 +155,7 @@ bool submission_add(struct submission *submission, int32_t cluster, struct class
 GPtrArray *submission_commit(struct submission *submission, int64_t now_ms)
 {
     struct queue *queue = submission->queue;
+    close_cluster(submission);
     batch_take(queue->records.writes, submission->aside.writes);
     GPtrArray *jobs = g_ptr_array_sized_new(submission->ads->len);
     for (size_t i = 0; i < submission->ads->len; i++) {

@@ -47,7 +47,6 @@ def test_q_shows_batches(busy):
     assert rows(busy, "q", "1.2")[1] == f"{ME} ID: 1 DATE _ 1 _ 1 1.2"
 
 
-@pytest.mark.xfail(strict=True, reason="the queue does not set TotalSubmitProcs")
 def test_q_counts_the_jobs_that_are_done(busy):
     assert rows(busy, "q")[1] == f"{ME} ID: 1 DATE 2 2 _ _ 4 1.2-3"
 

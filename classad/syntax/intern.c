@@ -92,6 +92,18 @@ const struct classad_string *classad_intern(struct classad_context *context, con
     return classad_string_retain(&interned->string);
 }
 
+const struct classad_string *classad_name(struct classad_context *context, const char *text)
+{
+    size_t place = (uintptr_t)text * UINT64_C(0x9E3779B97F4A7C15) >> (64 - RECENT_NAME_BITS);
+    const struct classad_string *known = context->recent_names[place];
+    if (known && strcmp(known->text, text) == 0)
+        return known;
+    context->recent_names[place] = classad_intern(context, text, strlen(text));
+    if (known)
+        classad_string_release(context, known);
+    return context->recent_names[place];
+}
+
 const struct classad_string *classad_string_retain(const struct classad_string *string)
 {
     ((struct interned *)string)->references++;

@@ -17,6 +17,11 @@ enum classad_word {
 struct classad_line_cache;
 struct classad_pattern_cache;
 
+enum {
+    RECENT_NAME_BITS = 9,
+    RECENT_NUMBER_BITS = 10,
+};
+
 struct classad_context {
     GHashTable *strings;
     GHashTable *nodes;
@@ -30,6 +35,10 @@ struct classad_context {
     struct classad_pattern_cache *patterns; /* made on first use, by functions/ */
     void (*destroy_lines)(struct classad_line_cache *lines);
     void (*destroy_patterns)(struct classad_pattern_cache *patterns);
+
+    /* Programs use the same few names and numbers over and over. Each holds a reference. */
+    const struct classad_string *recent_names[1 << RECENT_NAME_BITS]; /* by address of the text */
+    struct classad_expr *recent_numbers[1 << RECENT_NUMBER_BITS];     /* by hash */
 };
 
 GHashTable *classad_string_table_create(void);
@@ -37,6 +46,9 @@ GHashTable *classad_string_table_create(void);
 /* Returns a reference. `text` holds no NUL within `length`. */
 const struct classad_string *classad_intern(struct classad_context *context, const char *text,
                                             size_t length);
+
+/* The same for a name in a program's text, but borrowed until the next call. */
+const struct classad_string *classad_name(struct classad_context *context, const char *text);
 
 /* For interned strings only. */
 const struct classad_string *classad_string_retain(const struct classad_string *string);

@@ -105,6 +105,18 @@ static struct classad_expr *literal_node(struct classad_context *context,
     return classad_expr_retain(node);
 }
 
+static struct classad_expr *number_node(struct classad_context *context, struct classad_value value)
+{
+    size_t place = mix(value.type, (uint64_t)value.integer) >> (32 - RECENT_NUMBER_BITS);
+    struct classad_expr **recent = &context->recent_numbers[place];
+    if (!*recent || (*recent)->literal.type != value.type ||
+        (*recent)->literal.integer != value.integer) {
+        classad_expr_release(*recent);
+        *recent = literal_node(context, value);
+    }
+    return classad_expr_retain(*recent);
+}
+
 static struct classad_expr *string_node(struct classad_context *context, const char *text,
                                         size_t length)
 {
@@ -158,6 +170,9 @@ struct classad_expr *classad_expr_from_value(struct classad_context *context,
     case CLASSAD_UNDEFINED:
     case CLASSAD_ERROR:
         return literal_node(context, (struct classad_value){.type = value.type});
+    case CLASSAD_INTEGER:
+    case CLASSAD_REAL:
+        return number_node(context, value);
     case CLASSAD_STRING:
         return string_node(context, value.string->text, value.string->length);
     case CLASSAD_LIST:

@@ -26,6 +26,7 @@ struct fold {
     int nesting;
     int64_t steps; /* at least as many as the reference evaluator would take, for any one row */
     bool reads_clock;
+    bool reads_other;
     bool gave_up;
 };
 
@@ -55,6 +56,7 @@ static struct term *fold_opaque(struct fold *fold, const struct classad_expr *no
     struct classad_table *table = fold->table;
     struct reach reach = vocabulary_reach(&table->vocabulary, node, fold->query->other);
     OWNED(classad) *projection = reach.projection;
+    fold->reads_other = true;
     if (reach.traits & (CLASSAD_READS_ANY_NAME | CLASSAD_VARIES))
         return term_constant(table, UNKNOWN_VALUE);
 
@@ -121,6 +123,7 @@ static struct term *fold_forms(struct fold *fold, const struct attribute *attrib
 static struct term *fold_lookup(struct fold *fold, struct lookup lookup)
 {
     if (lookup.side == IN_OTHER) {
+        fold->reads_other = true;
         const struct classad_expr *expr = classad_find(fold->query->other, lookup.name);
         return expr ? fold_attribute(fold, expr, IN_OTHER) : fold_absence(fold, lookup);
     }
@@ -211,16 +214,19 @@ static struct term *fold_node(struct fold *fold, const struct classad_expr *node
 
 struct term *table_fold(struct classad_table *table, const struct classad_query *query)
 {
+    if (classad_hides_words(query->other))
+        return NULL;
     struct classad_memo *memo = query->memo;
     if (memo && memo->generation == table->generation &&
         (!memo->reads_clock || memo->now_s == query->now_s))
         return memo->term;
 
-    struct fold fold = {table, query, .gave_up = classad_hides_words(query->other)};
+    struct fold fold = {.table = table, .query = query};
     struct term *term = fold_attribute(&fold, query->expr, query->row_is_my ? IN_ROW : IN_OTHER);
     if (fold.gave_up || fold.steps > CLASSAD_MAX_STEPS)
         term = NULL;
-    if (memo)
-        *memo = (struct classad_memo){term, table->generation, fold.reads_clock, query->now_s};
+    if (memo && !(memo->shared && fold.reads_other))
+        *memo = (struct classad_memo){memo->shared, term, table->generation, fold.reads_clock,
+                                      query->now_s};
     return term;
 }

@@ -3,7 +3,7 @@
 
 #include "classad/table/inside.h"
 
-/* For this few rows, folding costs more than the reference evaluator. */
+/* For this few rows, folding anew costs more than the reference evaluator, and no column pays. */
 enum {
     FEW_ROWS = 3
 };
@@ -95,8 +95,8 @@ static void answer(struct classad_table *table, const struct classad_query *quer
                    const struct classad_rows *rows, struct listener *listener)
 {
     table_refresh(table);
-    struct term *term =
-        classad_rows_count(rows, FEW_ROWS) > FEW_ROWS ? table_fold(table, query) : NULL;
+    bool few = classad_rows_count(rows, FEW_ROWS) <= FEW_ROWS;
+    struct term *term = !few || query->memo ? table_fold(table, query) : NULL;
     AUTO_ROWS regular = {0};
     listener->asked = rows;
     if (!term) {
@@ -111,7 +111,10 @@ static void answer(struct classad_table *table, const struct classad_query *quer
         classad_rows_remove_all(&regular, &irregular);
         listener->asked = &regular;
     }
-    answer_by_term(table, query, term, listener);
+    if (few)
+        answer_singly(table, query, term, NULL, listener->asked, listener);
+    else
+        answer_by_term(table, query, term, listener);
     listener->asked = NULL;
 }
 

@@ -133,9 +133,8 @@ uint64_t classad_table_vocabulary(const struct classad_table *table)
 
 bool classad_table_was_read(const struct classad_table *table, const char *name)
 {
-    size_t length = strlen(name);
-    struct classad_string sought = {name, (uint32_t)length, classad_folded_hash(name, length)};
-    const struct attribute *attribute = g_hash_table_lookup(table->vocabulary.attributes, &sought);
+    const struct attribute *attribute =
+        g_hash_table_lookup(table->vocabulary.attributes, classad_name(table->context, name));
     return attribute && attribute->consulted;
 }
 

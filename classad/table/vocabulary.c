@@ -131,10 +131,9 @@ void vocabulary_learn_row(struct vocabulary *vocabulary, const struct classad *a
 uint64_t vocabulary_learn_change(struct vocabulary *vocabulary, const struct classad *ad,
                                  const char *name)
 {
-    const struct classad_string *interned = classad_intern(vocabulary->context, name, strlen(name));
+    const struct classad_string *interned = classad_name(vocabulary->context, name);
     const struct attribute *attribute =
         learn(vocabulary, (struct classad_attribute){interned, classad_find(ad, interned)});
-    classad_string_release(vocabulary->context, interned);
     return attribute ? attribute->bit : 0;
 }
 

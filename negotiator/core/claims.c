@@ -196,7 +196,7 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
     if (claim) {
         struct claim past = *claim;
         end_claim(claims, claim, ended, now_ms);
-        if (ended->outcome == CLAIM_EXITED || ended->outcome == CLAIM_SIGNALLED)
+        if (ended_by_itself(ended))
             pass_on(claims, &past, now_ms);
     }
     outbox_post(claims->outbox, machine->peer,

@@ -104,6 +104,16 @@ void classes_renew(struct classes *classes)
     classes->sample = farm->sample;
 }
 
+static bool requests_are_plain(const struct classad *job, const struct resource_kinds *kinds)
+{
+    for (int i = 0; i < kinds->count; i++) {
+        const struct classad_expr *request = classad_get(job, kinds->kind[i].request);
+        if (request && !classad_expr_literal(request))
+            return false;
+    }
+    return true;
+}
+
 static struct job_class *add_class(struct classes *classes, const struct job_class *sought,
                                    const struct classad *job, int64_t now_ms)
 {
@@ -111,6 +121,7 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
     struct job_class *class = g_memdup2(sought, sizeof *sought);
     classad_retain(class->ad);
     if (shape_of_job(job, NULL, farm->kinds, now_ms, &class->shape, NULL)) {
+        class->shape_is_fixed = requests_are_plain(job, farm->kinds);
         class->weight = farm_price(farm, farm->sample, &class->shape.per_node, job, now_ms);
     } else {
         class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};

@@ -14,6 +14,7 @@ struct job_class {
     size_t references;
     bool changes_unseen; /* it may come to match with nothing happening but time passing */
     struct shape shape;  /* as it is without a slot to look at */
+    bool shape_is_fixed; /* no slot would make it another */
     double weight;       /* what one job is expected to cost */
     GArray *limits;      /* from concurrency_needs() */
 

@@ -33,6 +33,8 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .table = classad_table_create(setup->context),
         .emptied = classad_table_create(setup->context),
         .machines = g_tree_new_full(compare_names, NULL, NULL, machine_destroy),
+        .pre_job_rank.shared = true,
+        .post_job_rank.shared = true,
         .by_row = g_ptr_array_new(),
         .spare_rows = g_array_new(false, false, sizeof(size_t)),
         .cores_only = classad_parse_builtin(setup->context, "Cpus"),

@@ -45,6 +45,7 @@ struct farm {
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
     struct classad_expr *cores_only;
+    struct classad_memo pre_job_rank, post_job_rank;
 
     /* The same rows as they are when empty, brought up to date only when somebody asks. */
     struct classad_table *emptied;

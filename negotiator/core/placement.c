@@ -1,14 +1,21 @@
 #include "negotiator/core/placement.h"
 
+/* As on a full farm. Up to here, looking at each slot's numbers beats asking for columns. */
+enum {
+    FEW_SLOTS = 64
+};
+
 static enum placement_outcome try_slot(const struct farm *farm,
                                        const struct placement_request *request, size_t row,
                                        struct placement *placement)
 {
     struct slot *slot = farm->by_row->pdata[row];
     struct room room = slot_room(slot);
-    struct shape shape;
-    if (!shape_of_job(request->job, slot->ad, farm->kinds, request->now_ms, &shape, NULL) ||
-        !shape_fits(&shape, &room, request->now_ms))
+    struct shape shape = request->class->shape;
+    bool has_shape =
+        request->class->shape_is_fixed ||
+        shape_of_job(request->job, slot->ad, farm->kinds, request->now_ms, &shape, NULL);
+    if (!has_shape || !shape_fits(&shape, &room, request->now_ms))
         return PLACE_NOWHERE;
     placement->slot = slot;
     placement->portion =
@@ -21,12 +28,14 @@ static enum placement_outcome try_slot(const struct farm *farm,
 static size_t best_row(struct farm *farm, const struct placement_request *request,
                        const struct classad_rows *candidates)
 {
+    if (classad_rows_count(candidates, 1) <= 1)
+        return classad_rows_next(candidates, 0);
     const struct negotiator_settings *settings = &farm->settings->negotiator;
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
-        {settings->pre_job_rank, request->job, .row_is_my = true, .now_s = now_s},
+        {settings->pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
         {classad_get(request->job, "Rank"), request->job, .now_s = now_s},
-        {settings->post_job_rank, request->job, .row_is_my = true, .now_s = now_s},
+        {settings->post_job_rank, request->job, true, now_s, &farm->post_job_rank},
     };
     AUTO_ROWS best = {0};
     classad_rows_copy(&best, candidates);
@@ -54,20 +63,59 @@ static enum placement_outcome place_with_care(struct farm *farm,
     return row == CLASSAD_NO_ROW ? failure : try_slot(farm, request, row, placement);
 }
 
-enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,
-                                 struct placement *placement)
+static void keep_matching(struct farm *farm, const struct placement_request *request,
+                          struct classad_rows *rows)
 {
-    AUTO_ROWS candidates = {0};
-    classad_rows_copy(&candidates, request->rows);
     struct classad_query matches = {
         .expr = request->condition,
         .other = request->class->ad,
         .now_s = whole_seconds(request->now_ms),
         .memo = &request->class->memo,
     };
-    classad_table_keep_true(farm->table, &matches, &candidates);
+    classad_table_keep_true(farm->table, &matches, rows);
+}
 
-    size_t row = best_row(farm, request, &candidates);
+static void keep_roomy(const struct farm *farm, const struct shape *shape,
+                       struct classad_rows *rows)
+{
+    CLASSAD_ROWS_EACH(row, rows) {
+        const struct slot *slot = farm->by_row->pdata[row];
+        for (int kind = 0; kind < farm->kinds->count; kind++) {
+            int64_t wanted = shape->per_node.amount[kind];
+            if (wanted > 0 && wanted > slot->total.amount[kind] - slot->used.amount[kind]) {
+                classad_rows_remove(rows, row);
+                break;
+            }
+        }
+    }
+}
+
+/* The best of the slots with room mostly matches too, and then no other's Requirements matter. */
+static size_t guess_row(struct farm *farm, const struct placement_request *request,
+                        struct classad_rows *candidates)
+{
+    keep_roomy(farm, &request->class->shape, candidates);
+    size_t row = best_row(farm, request, candidates);
+    if (row == CLASSAD_NO_ROW)
+        return row;
+    AUTO_ROWS guess = {0};
+    classad_rows_add(&guess, row);
+    keep_matching(farm, request, &guess);
+    return classad_rows_next(&guess, 0);
+}
+
+enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,
+                                 struct placement *placement)
+{
+    AUTO_ROWS candidates = {0};
+    classad_rows_copy(&candidates, request->rows);
+    size_t row = CLASSAD_NO_ROW;
+    if (request->class->shape_is_fixed && classad_rows_count(&candidates, FEW_SLOTS) <= FEW_SLOTS)
+        row = guess_row(farm, request, &candidates);
+    if (row == CLASSAD_NO_ROW && classad_rows_next(&candidates, 0) != CLASSAD_NO_ROW) {
+        keep_matching(farm, request, &candidates);
+        row = best_row(farm, request, &candidates);
+    }
     if (row == CLASSAD_NO_ROW)
         return PLACE_NOWHERE;
     if (try_slot(farm, request, row, placement) == PLACED)

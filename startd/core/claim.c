@@ -10,6 +10,7 @@ struct claim *claim_create(struct claim_id id)
 {
     struct claim *claim = g_new0(struct claim, 1);
     claim->id = id;
+    claim->link.data = claim;
     claim->started_ms = NEVER;
     return claim;
 }

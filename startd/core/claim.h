@@ -15,7 +15,8 @@ enum claim_phase {
 };
 
 struct claim {
-    struct claim_id id;
+    struct claim_id id; /* first, so that a claim is its own key */
+    GList link;
     enum claim_phase phase;
     struct tenancy tenancy;
     struct classad *job;      /* NULL once over, and if it was lost */

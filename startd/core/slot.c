@@ -31,7 +31,8 @@ struct slot {
     struct classad *present; /* on `advertised`, with what is free */
     struct resources free;   /* below zero only after slot_restore() */
     guint tenants;
-    GByteArray *numbers; /* at n - 1, how many tenancies are called slot<m>_<n> */
+    GByteArray *numbers;      /* at n - 1, how many tenancies are called slot<m>_<n> */
+    GPtrArray *dynamic_names; /* and that name, as an expression */
     GArray *racks;
 };
 
@@ -66,6 +67,7 @@ struct slot *slot_create(const struct advertiser *advertiser, const struct slot_
     slot->description = advertisement_describe(advertiser, plan);
     slot->name = g_strdup(classad_string_of(slot->description, "Name", NULL));
     slot->numbers = g_byte_array_new();
+    slot->dynamic_names = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
     slot->racks = g_array_new(false, false, sizeof(struct rack));
     g_array_set_clear_func(slot->racks, clear_rack);
     for (int kind = 0; kind < RESOURCE_KIND_LIMIT; kind++) {
@@ -83,6 +85,7 @@ void slot_destroy(struct slot *slot)
     classad_release(slot->advertised);
     classad_release(slot->present);
     g_byte_array_unref(slot->numbers);
+    g_ptr_array_unref(slot->dynamic_names);
     g_array_unref(slot->racks);
     g_free(slot);
 }
@@ -161,11 +164,16 @@ static void assign_units(struct rack *rack, const struct tenancy *tenancy, struc
         classad_set_value(identity, rack->attribute, CLASSAD_UNDEFINED_VALUE);
 }
 
-static void name_dynamic_slot(struct classad *identity, const char *parent, guint number)
+static void name_dynamic_slot(struct slot *slot, struct classad *identity, guint number)
 {
-    const char *at = strchr(parent, '@');
-    g_autofree char *name = g_strdup_printf("%.*s_%u%s", (int)(at - parent), parent, number, at);
-    classad_set_string(identity, "Name", name);
+    const char *at = strchr(slot->name, '@');
+    while (slot->dynamic_names->len < number) {
+        g_autofree char *name = g_strdup_printf("%.*s_%u%s", (int)(at - slot->name), slot->name,
+                                                slot->dynamic_names->len + 1, at);
+        g_ptr_array_add(slot->dynamic_names,
+                        classad_expr_from_text(classad_context_of(identity), name));
+    }
+    classad_set(identity, "Name", slot->dynamic_names->pdata[number - 1]);
     classad_set_integer(identity, "DSlotId", number);
 }
 
@@ -175,7 +183,7 @@ struct classad *slot_carve(struct slot *slot, const struct resources *portion,
     move_in(slot, portion, slot->partitionable ? lowest_free_number(slot) : 0, tenancy);
     struct classad *identity = classad_create(classad_context_of(slot->description));
     if (slot->partitionable)
-        name_dynamic_slot(identity, slot->name, tenancy->number);
+        name_dynamic_slot(slot, identity, tenancy->number);
     else
         classad_set_string(identity, "Name", slot->name);
     for (guint i = 0; i < slot->racks->len; i++)

@@ -8,7 +8,8 @@ struct startd {
     char *name;
     struct machine_readings readings;
     GPtrArray *slots;
-    GTree *claims; /* by id */
+    GQueue claims; /* by age */
+    GHashTable *claims_by_id;
     GArray *outbox;
 
     bool connected;   /* to the negotiator */
@@ -20,23 +21,27 @@ struct startd {
     int64_t signal_ms;  /* no job is due a signal before this */
 };
 
-static int compare_ids(const void *left, const void *right, UNUSED void *arg)
+static guint hash_id(gconstpointer key)
 {
-    const struct claim_id *a = left;
-    const struct claim_id *b = right;
-    int order = job_id_compare(a->job, b->job);
-    return order ? order : (a->attempt > b->attempt) - (a->attempt < b->attempt);
+    const struct claim_id *id = key;
+    return ((guint)id->job.cluster * 65599 + (guint)id->job.proc) * 31 + (guint)id->attempt;
+}
+
+static gboolean ids_equal(gconstpointer a, gconstpointer b)
+{
+    return claim_id_equal(*(const struct claim_id *)a, *(const struct claim_id *)b);
 }
 
 static struct claim *find_claim(const struct startd *startd, struct claim_id id)
 {
-    return g_tree_lookup(startd->claims, &id);
+    return g_hash_table_lookup(startd->claims_by_id, &id);
 }
 
 static struct claim *add_claim(struct startd *startd, struct claim_id id)
 {
     struct claim *claim = claim_create(id);
-    g_tree_insert(startd->claims, &claim->id, claim);
+    g_hash_table_add(startd->claims_by_id, claim);
+    g_queue_push_tail_link(&startd->claims, &claim->link);
     return claim;
 }
 
@@ -126,12 +131,12 @@ static void announce_machine(struct startd *startd, int64_t now_ms)
     update_slots(startd, now_ms);
     for (guint i = 0; i < startd->slots->len; i++)
         g_ptr_array_add(machine.slots, classad_retain(slot_advertised(startd->slots->pdata[i])));
-    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
-        g_array_append_vals(machine.claims, g_tree_node_key(node), 1);
+    for (const GList *link = startd->claims.head; link; link = link->next)
+        g_array_append_vals(machine.claims, &((struct claim *)link->data)->id, 1);
     tell(startd, (struct message){.kind = MESSAGE_MACHINE, .machine = machine});
 
-    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node)) {
-        const struct claim *claim = g_tree_node_value(node);
+    for (const GList *link = startd->claims.head; link; link = link->next) {
+        const struct claim *claim = link->data;
         report_start(startd, claim);
         if (claim->phase == CLAIM_OVER)
             tell(startd, claim_ended_message(claim));
@@ -184,8 +189,8 @@ static int64_t signal_due_ms(const struct startd *startd, const struct claim *cl
 static void signal_jobs(struct startd *startd, int64_t now_ms)
 {
     int64_t next_ms = NEVER;
-    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node)) {
-        struct claim *claim = g_tree_node_value(node);
+    for (const GList *link = startd->claims.head; link; link = link->next) {
+        struct claim *claim = link->data;
         if (signal_due_ms(startd, claim) <= now_ms)
             interrupt(startd, claim, "the machine lost touch with the negotiator", now_ms);
         if (signal_due_ms(startd, claim) <= now_ms) {
@@ -242,12 +247,13 @@ static void receive_stop(struct startd *startd, struct claim_id id, int64_t now_
 
 static void receive_forget(struct startd *startd, struct claim_id id)
 {
-    const struct claim *claim = find_claim(startd, id);
+    struct claim *claim = find_claim(startd, id);
     if (!claim || claim->phase != CLAIM_OVER)
         return;
     if (claim->kept)
         order(startd, STARTD_FORGET, claim);
-    g_tree_remove(startd->claims, &id);
+    g_queue_unlink(&startd->claims, &claim->link);
+    g_hash_table_remove(startd->claims_by_id, &id);
 }
 
 void startd_receive(struct startd *startd, struct message *message, int64_t now_ms)
@@ -314,8 +320,8 @@ static void settle_claim(struct startd *startd, struct claim *claim, int64_t now
 void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms)
 {
     startd->keeper_lost = false;
-    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
-        settle_claim(startd, g_tree_node_value(node), now_ms);
+    for (const GList *link = startd->claims.head; link; link = link->next)
+        settle_claim(startd, link->data, now_ms);
     if (startd->informed) {
         advertise_slots(startd, now_ms);
     } else {
@@ -329,8 +335,8 @@ void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int
 void startd_keeper_lost(struct startd *startd, int64_t now_ms)
 {
     startd->keeper_lost = true;
-    for (GTreeNode *node = g_tree_node_first(startd->claims); node; node = g_tree_node_next(node))
-        ((struct claim *)g_tree_node_value(node))->unconfirmed = true;
+    for (const GList *link = startd->claims.head; link; link = link->next)
+        ((struct claim *)link->data)->unconfirmed = true;
     advertise_slots(startd, now_ms);
 }
 
@@ -379,7 +385,8 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
         .name = full_name(settings->name, setup->machine.name),
         .readings = setup->readings,
         .slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_destroy),
-        .claims = g_tree_new_full(compare_ids, NULL, NULL, (GDestroyNotify)claim_destroy),
+        .claims_by_id =
+            g_hash_table_new_full(hash_id, ids_equal, (GDestroyNotify)claim_destroy, NULL),
         .outbox = g_array_new(false, false, sizeof(struct startd_action)),
         .cut_off_ms = now_ms,
         .signal_ms = NEVER,
@@ -399,7 +406,7 @@ void startd_destroy(struct startd *startd)
     if (!startd)
         return;
     g_array_unref(startd->outbox);
-    g_tree_destroy(startd->claims);
+    g_hash_table_unref(startd->claims_by_id);
     g_ptr_array_unref(startd->slots);
     g_free(startd->name);
     g_free(startd);
