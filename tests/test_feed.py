@@ -1,6 +1,6 @@
 """`croft feed` against live pools."""
 
-import json
+import csv
 import re
 import signal
 import subprocess
@@ -158,30 +158,36 @@ ROWS = "group_a 10 200 60 a 1,1,2\ngroup_b 10 300 100 b 1\ngroup_c 10 150 50 c 1
 SHARE_TOLERANCE = 0.05
 
 
-def shares(core_seconds):
-    return {group: amount / sum(core_seconds.values()) for group, amount in core_seconds.items()}
+def shares(jobs):
+    """From (feeder row, cores, seconds) for each job."""
+    used = Counter()
+    for row, cores, seconds in jobs:
+        used[int(row)] += int(cores) * float(seconds)
+    return {row: amount / used.total() for row, amount in used.items()}
 
 
 def test_live_and_simulated_shares_agree(tmp_path):
-    """Each group's share of the busy core time is the same to within five points.
+    """Over the same number of jobs, each group's share of the core time is within five points.
 
-    Jobs sleep for seconds and queues are deep, so that a slow machine changes little. The run ends
-    after a number of jobs, not at a time."""
+    Jobs sleep for seconds and queues are deep, so that a slow machine changes little."""
     with Pool(tmp_path, GROUPS + "NUM_CPUS = 20") as pool:
         with feeding(pool, ROWS, "--time-scale", 100, "--seed", 5) as feeder:
             wait_for(lambda: len(pool.history("-attributes", "ProcId")) >= 70, "70 finished jobs")
             finish(feeder, signal.SIGTERM)
         pool.wait_until_empty()
         ran = pool.history("-constraint", f"JobStatus != {REMOVED}")
-    live = Counter()
-    for job in ran:
-        live[job["AcctGroup"]] += job["RequestCpus"] * float(job["Args"])
+    live = shares((job["FeederRow"], job["RequestCpus"], job["Args"]) for job in ran)
 
     (tmp_path / "config").write_text(GROUPS)
-    done = croft(
-        *("simulate", "--config", tmp_path / "config", "--feeder", pool.work / "feeder.txt"),
-        *("--machines", "1 machine of 20 cores", "--duration", "1000", "--seed", 5, "--json"),
+    croft(
+        *("simulate", "--config", "config", "--feeder", pool.work / "feeder.txt", "--seed", 5),
+        *("--machines", "1 machine of 20 cores", "--duration", "2h", "--trace", "trace.csv"),
+        cwd=tmp_path,
     )
-    groups = json.loads(done.stdout)[0]["groups"]
-    simulated = {group["name"]: group["core_s"] for group in groups if group["core_s"]}
-    assert shares(live) == pytest.approx(shares(simulated), abs=SHARE_TOLERANCE)
+    with (tmp_path / "trace.csv").open() as trace:
+        first = sorted(csv.DictReader(trace), key=lambda stay: int(stay["start"]))[: len(ran)]
+    simulated = shares(
+        (stay["job"].split(".")[0], stay["cpus"], int(stay["end"]) - int(stay["start"]))
+        for stay in first
+    )
+    assert live == pytest.approx(simulated, abs=SHARE_TOLERANCE)

@@ -33,15 +33,16 @@ static bool add_slot(void *arg, const struct classad *slot)
 
 struct pool_sizes *pool_sizes_survey(struct session *session, struct error *err)
 {
-    OWNED(pool_sizes) *sizes = g_new(struct pool_sizes, 1);
+    AUTO_MESSAGE request = query_create(QUERY_SLOTS, "");
+    if (!selection_require(&request.query.selection, session->context, "DynamicSlot =!= true", err))
+        return NULL;
+    struct pool_sizes *sizes = g_new(struct pool_sizes, 1);
     sizes->kinds = resource_kinds_create();
     sizes->rooms = g_array_new(false, false, sizeof(struct room));
-    AUTO_MESSAGE request = query_create(QUERY_SLOTS, "");
-    if (!selection_require(&request.query.selection, session->context, "DynamicSlot =!= true",
-                           err) ||
-        !session_each(session, &request, add_slot, sizes, err))
-        return NULL;
-    return g_steal_pointer(&sizes);
+    if (session_each(session, &request, add_slot, sizes, err))
+        return sizes;
+    pool_sizes_destroy(sizes);
+    return NULL;
 }
 
 void pool_sizes_destroy(struct pool_sizes *sizes)

@@ -104,8 +104,8 @@ static bool read_row(struct classad_context *context, char **headings, const cha
         .attributes = attributes,
         .requirements = requirements,
         .cores = cores,
-        .memory_mib = {DEFAULT_MEMORY_MIB},
-        .disk_kib = {DEFAULT_DISK_KIB},
+        .memory_mib = {.units = DEFAULT_MEMORY_MIB},
+        .disk_kib = {.units = DEFAULT_DISK_KIB},
     };
     bool read = notation_check_line(line, err) && read_fields(&draft, headings, line, err) &&
                 feeder_columns_finish(&draft, err);
