@@ -8,6 +8,10 @@ function starvedCount(run) {
     return starvedOf(run).flatMap(({cohorts}) => cohorts).length;
 }
 
+function quoted(label) {
+    return `“${label}”`;
+}
+
 // Names a variant only where it does better than another by as much as the page shows.
 function contrast(runs, {value, show, better, words, alike}) {
     const known = runs.filter(run => Number.isFinite(value(run)))
@@ -19,12 +23,13 @@ function contrast(runs, {value, show, better, words, alike}) {
     if (figure(best) === figure(worst))
         return `${alike}: ${figure(best)}.`;
     const equals = known.filter(run => figure(run) === figure(best)).map(run => run.label);
-    return [html('bdi', {}, html('b', {}, formatList(equals, 3))), ` ${words}: ${figure(best)}, `,
-        `against ${figure(worst)} for `, html('bdi', {}, worst.label), '.'];
+    return [html('bdi', {}, html('b', {}, formatList(equals.map(quoted), 3))),
+        ` ${words}: ${figure(best)}, against ${figure(worst)} for `,
+        html('bdi', {}, quoted(worst.label)), '.'];
 }
 
 function comparisonFindings(runs) {
-    const starving = runs.filter(starvedCount).map(run => run.label);
+    const starving = runs.filter(starvedCount).map(run => quoted(run.label));
     return [
         contrast(runs, {value: run => run.utilisation, show: formatPercent, better: 1,
             words: 'kept the farm busiest', alike: 'All kept the farm equally busy'}),
@@ -95,14 +100,18 @@ function waitsPanel(runs, groups) {
     const scale = waitScale(greatest(runs.map(run => run.all.waits.longest_s)));
     const rows = ({name, inRuns}) => [{heading: name}, ...inRuns.flatMap((group, index) =>
         group ? [waitRange({...group, name: runs[index].label})] : [])];
-    return panel('group-waits', 'Waits by group', folded(groups, Math.ceil(16 / runs.length),
+    const starved = ({inRuns}) => inRuns.some(group => group && group.starved);
+    const ordered = [...groups].sort((a, b) => starved(b) - starved(a));
+    return panel('group-waits', 'Waits by group', folded(ordered, Math.ceil(16 / runs.length),
         'group', some => rangeBars(some.flatMap(rows), scale)));
 }
 
 function comparison(runs) {
     const groups = groupsAcross(runs);
+    const [{knobs = []}] = runs;
     return html('section.card.comparison', {},
-        html('h1', {}, `${runs.length} variants on the same workload`),
+        html('header', {}, html('h1', {}, `${runs.length} variants on the same workload`),
+            knobs.length > 0 && html('p.note', {}, `Each is named by its ${formatList(knobs)}.`)),
         html('ul.findings', {}, comparisonFindings(runs).map(words => html('li', {}, words))),
         html('div.outcomes', {}, outcomeTable(runs)),
         timeBars(runs),

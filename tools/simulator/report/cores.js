@@ -86,7 +86,8 @@ function idlenessCard(run) {
     const layers = causes.filter(cause => cause.core_s > 0);
     return card('idleness', 'Idle cores by cause',
         'Every idle core-second has one cause. With the busy time they add up to the farm.',
-        plotRun(run, {label: 'Idle cores by cause over time', layers}),
+        layers.length ? plotRun(run, {label: 'Idle cores by cause over time', layers}) :
+            html('p.nothing', {}, 'No core was ever idle.'),
         table(columns, parts, farm));
 }
 

@@ -37,7 +37,8 @@ function figuresCard(run) {
         group.arrived > 0 || group.parent && !parents.includes(group));
     return card('figures', 'The figures',
         'A share is of the farm’s slot weight over the whole run. A misfit is a job that fits no ' +
-        'machine. Click a heading to sort.',
+        'machine. To starve is to hold under a tenth of one’s due for an hour on end, while ' +
+        'one’s jobs wait five minutes or more. Click a heading to sort.',
         cohortTable('group', 'Group', leaves,
             [share, shareColumn('Quota', 'quota_share'), ...COHORT_COLUMNS], all),
         cohortTable('subtree', 'Group with its subgroups', parents,

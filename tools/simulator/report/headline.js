@@ -29,8 +29,8 @@ function starvationFindings({noun, cohorts}) {
     return [
         ...worst.slice(0, MOST_STARVED_TOLD).map(({name, drought_s, drought_from_s}) => [
             `The ${noun} `, html('bdi', {}, html('b.alarming', {}, name)),
-            ` starved: it was owed a start and had none for ${formatDuration(drought_s)}, ` +
-            `from ${formatDuration(drought_from_s)} into the run.`]),
+            ` starved: for ${formatDuration(drought_s)}, from ${formatDuration(drought_from_s)} ` +
+            'into the run, its jobs waited while it held under a tenth of its due.']),
         untold > 0 && `${plural(untold, `more ${noun}`)} starved; see the tables.`,
     ];
 }
@@ -39,6 +39,24 @@ function idlenessFinding(run) {
     const cause = largestIdleCause(run);
     return cause && [`The largest cause of idleness, at ${formatPercent(cause.share)} of the farm,`,
         ' was “', html('b', {}, cause.name), `”: ${cause.meaning}.`];
+}
+
+// Only a group that was left with jobs waiting can be said to have fallen short.
+function quotaFinding({groups}) {
+    const ofQuota = group => group.share / group.quota_share;
+    const ranked = groups.filter(group => group.arrived > 0 && group.quota_share > 0)
+        .sort((a, b) => ofQuota(a) - ofQuota(b));
+    const short = ranked.find(group => group.waiting_at_end > 0 && ofQuota(group) < 0.9);
+    const over = ranked.reverse().find(group => ofQuota(group) > 1.1);
+    const told = (group, side) => [`Furthest ${side} its quota was `,
+        html('bdi', {}, html('b', {}, group.name)), `, with ${formatPercent(group.share)} ` +
+        `of the farm against ${formatPercent(group.quota_share)}.`];
+    return ranked.length > 1 ? [short && told(short, 'below'), over && told(over, 'above')] : [];
+}
+
+function evictionFinding({all}) {
+    return all.evictions > 0 && [html('b', {}, plural(all.evictions, 'eviction')),
+        ` lost ${formatPercent(all.lost_core_s / all.core_s)} of the busy time.`];
 }
 
 function misfitFinding({all}) {
@@ -55,7 +73,8 @@ function headline(run) {
     const {all} = run;
     const parts = farmParts(run);
     const findings = [jobsFinding(run), ...starvedOf(run).flatMap(starvationFindings),
-        idlenessFinding(run), misfitFinding(run), skippedFinding(run)];
+        ...quotaFinding(run), idlenessFinding(run), evictionFinding(run), misfitFinding(run),
+        skippedFinding(run)];
     return html('section.card.headline', {},
         html('h1', {}, verdict(run)),
         html('ul.findings', {}, findings.filter(Boolean).map(words => html('li', {}, words))),

@@ -3,6 +3,8 @@
 /* exported readRuns, activeGroups, idleCauses, largestIdleCause, farmParts, starvedOf,
    notableFirst, starvedBadge */
 
+const LONGEST_LABEL = 24;
+
 const IDLE_CAUSES = {
     no_demand: ['no demand', 'no waiting job wanted the cores'],
     quota: ['quota', 'a group’s cap or a concurrency limit held jobs back'],
@@ -34,9 +36,18 @@ function readRun(variant, colourOf) {
     };
 }
 
+// A long label would be cut off just where it differs from the others, so it keeps only its
+// values, and `knobs` says whose they are.
+function shortenLabel(run) {
+    const assignment = /(?<=^|, )([\w.]+)=(?![=?!])/g;
+    const knobs = [...run.label.matchAll(assignment)].map(([, knob]) => knob);
+    return {...run, knobs, label: run.label.replace(assignment, '') || '(nothing)'};
+}
+
 function readRuns(variants) {
     const colourOf = groupColours(variants);
-    return variants.map(variant => readRun(variant, colourOf));
+    const runs = variants.map(variant => readRun(variant, colourOf));
+    return runs.some(run => run.label.length > LONGEST_LABEL) ? runs.map(shortenLabel) : runs;
 }
 
 function activeGroups(run) {
