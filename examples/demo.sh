@@ -1,11 +1,15 @@
 #!/bin/sh
 # Starts a personal pool with the shipped policy, runs 1-core and 8-core jobs of competing groups
-# on it, shows them finishing, and stops it.
+# on it, shows them finishing, and stops it. Then simulates a large farm, and writes a report.
 #
-# Usage: examples/demo.sh PATH-TO-CROFT
+# Usage: examples/demo.sh PATH-TO-CROFT [REPORT]
 set -eu
 
-[ $# -eq 1 ] || { echo "Usage: $0 PATH-TO-CROFT" >&2; exit 2; }
+case $# in
+1 | 2) ;;
+*) echo "Usage: $0 PATH-TO-CROFT [REPORT]" >&2; exit 2 ;;
+esac
+report=$(realpath -m "${2:-racf.html}")
 program=$(realpath "$(command -v "$1")")
 examples=$(dirname "$(realpath "$0")")
 pool=$(mktemp -d -t croft-demo.XXXXXX)
@@ -59,4 +63,15 @@ croft status -compact
 
 say "What the first 8-core job printed."
 cat multicore.0.out
-echo
+
+say "That is all for the live pool."
+cd "$examples/racf"
+croft down "$pool"
+trap - EXIT
+rm -rf "$pool"
+
+say "The same policy in virtual time: six hours of RACF's test feeder on 410 machines."
+croft simulate --config croft_config --machines farm.txt --feeder feeder.txt --duration 6h \
+    --report "$report"
+
+say "The plots are in $report"

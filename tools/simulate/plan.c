@@ -1,15 +1,14 @@
 #include "tools/simulate/plan.h"
 
-#include <math.h>
 #include <sys/stat.h>
 
 #include "common/config/text.h"
 #include "common/instant.h"
+#include "tools/simulator/inputs/notation.h"
 
 enum {
     MOST_VARIANTS = 64,
     DAY_S = 86400,
-    LONGEST_DAYS = 36500,
 };
 
 static const char *const workload_options[] = {
@@ -41,39 +40,17 @@ static bool read_inputs(struct plan *plan, const struct arguments *arguments)
     return false;
 }
 
-/* Such as "90", "1.5h" or "1d12h"; not a number if it is nothing of the kind. */
-static double seconds_in(const char *text)
-{
-    static const char units[] = "smhd";
-    static const double unit_s[] = {1, 60, 3600, DAY_S};
-    double total_s = 0;
-    for (const char *at = text; *at; at++) {
-        char *end = NULL;
-        double number = g_ascii_strtod(at, &end);
-        if (end == at || end != at + strspn(at, "0123456789."))
-            return NAN;
-        if (!*end)
-            return at == text ? number : NAN;
-        const char *unit = strchr(units, g_ascii_tolower(*end));
-        total_s += unit ? number * unit_s[unit - units] : NAN;
-        at = end;
-    }
-    return total_s;
-}
-
 static bool read_duration(struct plan *plan, const struct arguments *arguments)
 {
     const char *text = arguments_value(arguments, "duration");
-    if (!text && plan->workload_kind != WORKLOAD_FEEDER)
-        return true;
-    double duration_s = text ? round(seconds_in(text)) : DAY_S;
-    if (duration_s >= 1 && duration_s <= (double)LONGEST_DAYS * DAY_S) {
-        plan->duration_ms = (int64_t)duration_s * MS_PER_S;
-        return true;
-    }
-    usage_error(arguments, "--duration: \"%s\" is not a time from 1s to %dd, such as 90m or 60h",
-                text, LONGEST_DAYS);
-    return false;
+    int64_t duration_s = plan->workload_kind == WORKLOAD_FEEDER ? DAY_S : 0;
+    struct error err;
+    bool valid = !text || (notation_seconds(text, &duration_s, &err) &&
+                           (duration_s > 0 || error_set(&err, "it must be at least a second")));
+    if (!valid)
+        usage_error(arguments, "--duration: %s", err.cause);
+    plan->duration_ms = duration_s * MS_PER_S;
+    return valid;
 }
 
 /* The knob's name, which the caller frees; NULL, having said so, unless it is KNOB=VALUE. */
@@ -204,16 +181,18 @@ static bool read_outputs(const struct plan *plan, const struct arguments *argume
 
 struct plan *plan_create(const struct arguments *arguments)
 {
-    OWNED(plan) *plan = g_new0(struct plan, 1);
+    struct plan *plan = g_new0(struct plan, 1);
     plan->variants = g_ptr_array_new_with_free_func(variant_destroy);
     int64_t seed = 1;
     if (!read_inputs(plan, arguments) || !read_duration(plan, arguments) ||
         !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed) ||
         !read_configs(plan, arguments) || !read_variations(plan, arguments) ||
-        !read_outputs(plan, arguments))
+        !read_outputs(plan, arguments)) {
+        plan_destroy(plan);
         return NULL;
+    }
     plan->seed = (uint32_t)seed;
-    return g_steal_pointer(&plan);
+    return plan;
 }
 
 void plan_destroy(struct plan *plan)

@@ -49,8 +49,8 @@ static void run_in_parallel(struct task *tasks, const struct progress *progress,
 static bool simulate(const struct plan *plan, GPtrArray *variants, struct error *err)
 {
     size_t count = plan->variants->len;
-    g_autofree struct task *tasks = g_new0(struct task, count);
-    g_autofree struct progress *progress = g_new0(struct progress, count);
+    struct task *tasks = g_new0(struct task, count);
+    struct progress *progress = g_new0(struct progress, count);
     bool well = true;
     for (size_t i = 0; well && i < count; i++) {
         tasks[i].progress = &progress[i];
@@ -67,6 +67,8 @@ static bool simulate(const struct plan *plan, GPtrArray *variants, struct error 
         g_ptr_array_add(variants, tasks[i].results);
         trial_destroy(tasks[i].trial);
     }
+    g_free(progress);
+    g_free(tasks);
     return well;
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "tools/simulate/words.h"
+#include "tools/simulator/results/hunger.h"
 #include "tools/table.h"
 
 struct section {
@@ -192,8 +193,10 @@ static void print_starved(const struct results *results)
                    duration_words(cohort->drought_from_s).text);
         }
     }
-    if (!any)
+    if (!any && results->duration_s > HUNGER_STARVED_S)
         puts("Nothing starved.");
+    else if (!any)
+        puts("The run is too short for anything to starve.");
 }
 
 static void print_findings(const struct results *results)

@@ -62,9 +62,11 @@ static bool load_settings(struct trial *trial, struct error *err)
 struct trial *trial_create(const struct plan *plan, const struct variant *variant,
                            struct progress *progress, struct error *err)
 {
-    OWNED(trial) *trial = g_new(struct trial, 1);
+    struct trial *trial = g_new(struct trial, 1);
     *trial = (struct trial){plan, variant, progress, .context = host_context_create(plan->seed)};
-    return load_settings(trial, err) ? g_steal_pointer(&trial) : NULL;
+    if (!load_settings(trial, err))
+        g_clear_pointer(&trial, trial_destroy);
+    return trial;
 }
 
 void trial_destroy(struct trial *trial)

@@ -12,7 +12,6 @@ struct trial;
 struct trial *trial_create(const struct plan *plan, const struct variant *variant,
                            struct progress *progress, struct error *err);
 void trial_destroy(struct trial *trial);
-DEFINE_OWNED(trial, trial_destroy)
 
 /* In any thread. The results are the caller's; NULL on failure. */
 struct results *trial_run(struct trial *trial, struct error *err);

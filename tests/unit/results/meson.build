@@ -1,0 +1,1 @@
+unit_tests += {'results': {'sources': files('tally.c'), 'dependencies': [simulator]}}

@@ -5,7 +5,6 @@
 enum {
     LOOK_INTERVAL_S = 60,
     OVERDUE_S = 300,
-    STARVED_S = 3600,
 };
 
 static const double scant_fraction = 0.1;
@@ -41,6 +40,7 @@ struct queue_line {
 
 struct hunger {
     double weight_per_core;
+    int64_t now_s;
     int64_t next_look_s;
     size_t counts[COHORT_KIND_COUNT];
     struct watch *watches[COHORT_KIND_COUNT];
@@ -176,12 +176,11 @@ static void extend_drought(struct watch *watch, int64_t from_s, int64_t to_s)
     if (present->length_s == 0)
         present->from_s = from_s;
     present->length_s = to_s - present->from_s;
-    present->starved = present->length_s >= STARVED_S;
     if (present->length_s > watch->longest.length_s)
         watch->longest = *present;
 }
 
-/* What is so at `from_s` is known to stay so until `to_s`. */
+/* What is so at `from_s` counts until the next look, at `to_s`. */
 static void look(struct hunger *hunger, int64_t from_s, int64_t to_s)
 {
     reckon_dues(hunger, from_s);
@@ -202,14 +201,19 @@ void hunger_pass(struct hunger *hunger, int64_t from_s, int64_t to_s)
     while (hunger->next_look_s < to_s) {
         /* Once every waiting job is overdue, more time changes nobody's due. */
         bool settled = hunger->next_look_s >= from_s + OVERDUE_S;
-        int64_t until_s = settled ? to_s : MIN(hunger->next_look_s + LOOK_INTERVAL_S, to_s);
+        int64_t skipped = settled ? (to_s - 1 - hunger->next_look_s) / LOOK_INTERVAL_S : 0;
+        int64_t until_s = hunger->next_look_s + (1 + skipped) * LOOK_INTERVAL_S;
         look(hunger, hunger->next_look_s, until_s);
-        hunger->next_look_s = (until_s + LOOK_INTERVAL_S - 1) / LOOK_INTERVAL_S * LOOK_INTERVAL_S;
+        hunger->next_look_s = until_s;
     }
+    hunger->now_s = to_s;
 }
 
 struct drought hunger_longest_drought(const struct hunger *hunger, enum cohort_kind kind,
                                       size_t index)
 {
-    return hunger->watches[kind][index].longest;
+    struct drought drought = hunger->watches[kind][index].longest;
+    drought.length_s = MIN(drought.length_s, hunger->now_s - drought.from_s);
+    drought.starved = drought.length_s >= HUNGER_STARVED_S;
+    return drought;
 }

@@ -11,6 +11,10 @@
 
 #include "tools/simulator/simulation.h"
 
+enum {
+    HUNGER_STARVED_S = 3600
+};
+
 enum cohort_kind {
     COHORT_GROUP,
     COHORT_SHAPE, /* by shape_class_of() */
