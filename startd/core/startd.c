@@ -8,7 +8,7 @@ struct startd {
     char *name;
     struct machine_readings readings;
     GPtrArray *slots;
-    GQueue claims; /* by age */
+    GQueue claims; /* by id when they were last announced, then by age */
     GHashTable *claims_by_id;
     GArray *outbox;
 
@@ -121,6 +121,13 @@ static void report_start(struct startd *startd, const struct claim *claim)
         tell(startd, claim_started_message(claim));
 }
 
+static int compare_claims(gconstpointer left, gconstpointer right, UNUSED void *arg)
+{
+    const struct claim_id *a = left, *b = right;
+    int by_job = job_id_compare(a->job, b->job);
+    return by_job ? by_job : a->attempt - b->attempt;
+}
+
 static void announce_machine(struct startd *startd, int64_t now_ms)
 {
     struct machine_message machine = {
@@ -129,6 +136,7 @@ static void announce_machine(struct startd *startd, int64_t now_ms)
         .claims = g_array_new(false, false, sizeof(struct claim_id)),
     };
     update_slots(startd, now_ms);
+    g_queue_sort(&startd->claims, compare_claims, NULL);
     for (guint i = 0; i < startd->slots->len; i++)
         g_ptr_array_add(machine.slots, classad_retain(slot_advertised(startd->slots->pdata[i])));
     for (const GList *link = startd->claims.head; link; link = link->next)
