@@ -155,11 +155,12 @@ static struct column *combine(struct classad_table *table, const struct term *te
     struct column **children = g_newa(struct column *, count);
     struct uniform *uniforms = g_newa(struct uniform, count);
     for (size_t i = 0; i < count; i++) {
-        struct term *child = i < term->child_count ? term->children[i] : NULL;
-        children[i] = child && child->kind != TERM_CONSTANT
-                          ? column_of(table, child, false)
-                          : uniform_column(&uniforms[i], table,
-                                           child ? child->constant : CLASSAD_ERROR_VALUE);
+        if (i >= term->child_count)
+            children[i] = uniform_column(&uniforms[i], table, CLASSAD_ERROR_VALUE);
+        else if (term->children[i]->kind == TERM_CONSTANT)
+            children[i] = uniform_column(&uniforms[i], table, term->children[i]->constant);
+        else
+            children[i] = column_of(table, term->children[i], false);
     }
     struct column *column = combine_by_sets(table, term, children);
     *took_a_pass = !column;

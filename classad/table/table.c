@@ -100,8 +100,9 @@ void classad_table_set(struct classad_table *table, size_t row, const struct cla
 {
     if (row >= table->ads->len)
         make_room(table, row);
-    OWNED(classad) *replaced = table->ads->pdata[row];
+    struct classad *replaced = table->ads->pdata[row];
     table->ads->pdata[row] = classad_retain(ad);
+    classad_release(replaced);
     if (ad)
         vocabulary_learn_row(&table->vocabulary, ad);
     record_change(table, row, UINT64_MAX);

@@ -90,7 +90,7 @@ static void divide(struct group *group, double amount)
             divide(group->children->pdata[i], 0);
         return;
     }
-    g_autofree struct vessel *vessels = g_new(struct vessel, count + 1);
+    struct vessel *vessels = g_new(struct vessel, count + 1);
     for (size_t i = 0; i < count; i++) {
         const struct group *child = group->children->pdata[i];
         vessels[i] = (struct vessel){child->subtree_quota, child->subtree_demand, 0};
@@ -105,6 +105,7 @@ static void divide(struct group *group, double amount)
     group->allocation = vessels[count].filled;
     for (size_t i = 0; i < count; i++)
         divide(group->children->pdata[i], vessels[i].filled);
+    g_free(vessels);
 }
 
 void groups_allocate(struct groups *groups, double pool_weight)

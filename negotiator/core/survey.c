@@ -120,7 +120,7 @@ static void hear_all(struct inquiry *inquiry, bool bottomless)
                                              IDLE_QUOTA};
     const struct negotiator *negotiator = inquiry->negotiator;
     const GQueue *lanes = waiting_lanes(negotiator->waiting);
-    g_autofree struct witness *witnesses = g_new(struct witness, lanes->length);
+    struct witness *witnesses = g_new(struct witness, lanes->length);
     size_t count = 0;
     for (const GList *link = lanes->head; link; link = link->next)
         witnesses[count++] = witness_of(negotiator, link->data, bottomless);
@@ -129,6 +129,7 @@ static void hear_all(struct inquiry *inquiry, bool bottomless)
     for (size_t cause = has_cycles ? 0 : 1; cause < G_N_ELEMENTS(causes); cause++)
         for (size_t i = 0; i < count; i++)
             hear(inquiry, &witnesses[i], causes[cause]);
+    g_free(witnesses);
 }
 
 void survey_idle_cores(struct negotiator *negotiator, bool bottomless, int64_t now_ms,

@@ -123,7 +123,7 @@ void nodes_work(struct nodes *nodes, int64_t now_ms)
         end_job(nodes, due, CLAIM_EXITED, now_ms);
         act_for(nodes, node, now_ms);
     }
-    for (struct node *due; (due = heap_first(&nodes->by_work))->work_ms <= now_ms;) {
+    for (struct node *due; (due = heap_first(&nodes->by_work)) && due->work_ms <= now_ms;) {
         startd_work(due->startd, now_ms);
         act_for(nodes, due, now_ms);
     }

@@ -62,14 +62,27 @@ struct letter stage_take(struct stage *stage, enum message_kind kind);
 /* The claims, stops and failures so far, as in "claim 1.0#1 stop 1.0#1", and forgets them all. */
 char *stage_news(struct stage *stage);
 
-/* The value of `expr` in each listed ad, separated by blanks. */
-char *stage_list(struct stage *stage, enum query_subject subject, const char *expr);
+/* The value of the expression in each listed ad, separated by blanks. */
+char *stage_list(struct stage *stage, enum query_subject subject, const char *text);
 
 #define expect_text(produced, wanted)                                                              \
     do {                                                                                           \
         g_autofree char *text = produced;                                                          \
         g_assert_cmpstr(text, ==, wanted);                                                         \
     } while (0)
+
+enum {
+    N0 = FIRST_MACHINE,
+    N1
+};
+
+#define JOB(cluster, proc) ((struct job_id){cluster, proc})
+#define CLAIM(cluster, proc, attempt) ((struct claim_id){{cluster, proc}, attempt})
+#define expect_news(wanted) expect_text(stage_news(stage), wanted)
+#define expect_jobs(expr, wanted) expect_text(stage_list(stage, QUERY_JOBS, expr), wanted)
+#define expect_history(expr, wanted) expect_text(stage_list(stage, QUERY_HISTORY, expr), wanted)
+#define expect_slots(expr, wanted) expect_text(stage_list(stage, QUERY_SLOTS, expr), wanted)
+#define expect_act(user, action, id, wanted) expect_text(stage_act(stage, user, action, id), wanted)
 
 void add_stories(void);
 void add_endurance_tests(void);

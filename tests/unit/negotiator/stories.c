@@ -1,19 +1,6 @@
 /* Stories of jobs and machines, each told through the messages that the core gets and sends. */
 #include "tests/unit/negotiator/stage.h"
 
-enum {
-    N0 = FIRST_MACHINE,
-    N1
-};
-
-#define JOB(cluster, proc) ((struct job_id){cluster, proc})
-#define CLAIM(cluster, proc, attempt) ((struct claim_id){{cluster, proc}, attempt})
-#define expect_news(wanted) expect_text(stage_news(stage), wanted)
-#define expect_jobs(expr, wanted) expect_text(stage_list(stage, QUERY_JOBS, expr), wanted)
-#define expect_history(expr, wanted) expect_text(stage_list(stage, QUERY_HISTORY, expr), wanted)
-#define expect_slots(expr, wanted) expect_text(stage_list(stage, QUERY_SLOTS, expr), wanted)
-#define expect_act(user, action, id, wanted) expect_text(stage_act(stage, user, action, id), wanted)
-
 static void test_a_freed_core_is_matched_at_once(void)
 {
     OWNED(stage) *stage = stage_create("");
@@ -239,6 +226,7 @@ static void test_events_are_kept_until_the_agent_has_written_them(void)
     g_assert_cmpuint(stage->heard->len, ==, 0);
     expect_act(USER1, ACTION_RELEASE, JOB(1, 0), "");
     AUTO_MESSAGE nudge = stage_take(stage, MESSAGE_EVENTS).message;
+    g_assert_cmpuint(nudge.events.ads->len, ==, 0);
     int64_t from_the_start = 0;
     expect_text(ask_for_events(stage, &from_the_start), "13");
 }
