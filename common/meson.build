@@ -4,6 +4,7 @@ common_sources = files(
   'host.c',
   'job.c',
   'message.c',
+  'needs.c',
   'notes.c',
   'resources.c',
   'shape.c',

@@ -37,6 +37,9 @@ void message_clear(struct message *message)
     case MESSAGE_STARTED:
         classad_release(message->started.identity);
         break;
+    case MESSAGE_EVICT:
+        g_free(message->evict.reason);
+        break;
     case MESSAGE_ENDED:
         g_free(message->ended.reason);
         break;
@@ -55,6 +58,17 @@ void message_clear(struct message *message)
     case MESSAGE_PAGE:
         g_clear_pointer(&message->page.ads, g_ptr_array_unref);
         g_bytes_unref(message->page.cursor);
+        break;
+    case MESSAGE_DRAIN:
+        selection_clear(&message->drain.selection);
+        classad_expr_release(message->drain.start);
+        g_free(message->drain.reason);
+        break;
+    case MESSAGE_HOLDS:
+        g_clear_pointer(&message->holds, g_array_unref);
+        break;
+    case MESSAGE_NEEDS:
+        needs_clear(&message->needs);
         break;
     case MESSAGE_EVENTS:
         g_clear_pointer(&message->events.ads, g_ptr_array_unref);

@@ -9,7 +9,7 @@
  *     negotiator                startd
  *       commits, then CLAIM  ->   checks again, starts the job
  *                            <-   STARTED, unless it refuses or the start fails
- *       STOP, perhaps        ->
+ *       STOP or EVICT, maybe ->
  *                            <-   ENDED, and keeps the result
  *       commits, then FORGET ->   drops the result
  *
@@ -19,7 +19,7 @@
 
 #include "classad/ad.h"
 #include "common/job.h"
-#include "common/resources.h"
+#include "common/needs.h"
 
 enum message_kind {
     MESSAGE_FAILURE, /* the answer to any request that was refused */
@@ -29,6 +29,7 @@ enum message_kind {
     MESSAGE_CLAIM,
     MESSAGE_STARTED,
     MESSAGE_STOP,
+    MESSAGE_EVICT,
     MESSAGE_ENDED,
     MESSAGE_FORGET,
 
@@ -41,6 +42,10 @@ enum message_kind {
     MESSAGE_QUERY, /* answered by PAGE */
     MESSAGE_ACT,   /* answered by PAGE */
     MESSAGE_PAGE,
+
+    MESSAGE_DRAIN, /* answered by PAGE */
+    MESSAGE_HOLDS, /* answered by NEEDS, when there are some or there are holds */
+    MESSAGE_NEEDS,
 
     MESSAGE_WANT_EVENTS, /* answered by EVENTS, when there may be some */
     MESSAGE_EVENTS,
@@ -65,6 +70,22 @@ struct started_message {
     struct claim_id id;
     int64_t at_ms;
     struct classad *identity; /* as in struct slot_claim, with CondorScratchDir */
+};
+
+/* From the gentlest on. A claim follows the harshest that it has been sent since any reprieve. */
+enum eviction {
+    EVICT_REPRIEVE, /* not after all, unless the job has been signalled already */
+    EVICT_DRAINING, /* as the next, but never if no retirement time is configured */
+    EVICT_RETIRING, /* as the next, once the job has had its retirement time */
+    EVICT_QUICK,    /* the soft signal, and the hard one after the time to vacate */
+    EVICT_FAST,     /* the hard signal */
+    EVICTION_COUNT,
+};
+
+struct evict_message {
+    struct claim_id id;
+    enum eviction manner;
+    char *reason;
 };
 
 enum claim_outcome {
@@ -137,6 +158,27 @@ struct act_message {
     char *reason; /* or NULL */
 };
 
+enum drain_schedule {
+    DRAIN_CANCEL,
+    DRAIN_GRACEFUL,
+    DRAIN_QUICK,
+    DRAIN_FAST,
+    DRAIN_SCHEDULE_COUNT,
+};
+
+/* For the machines that have a selected slot. Its PAGE has an ad for each: Machine, and a string
+ * Refusal if it was left alone, such as "is already draining". */
+struct drain_message {
+    enum drain_schedule schedule;
+    struct selection selection;
+    int64_t deadline_ms; /* by when it must be empty, or NEVER */
+    struct classad_expr
+        *start; /* which jobs may run meanwhile, to be evicted at the end; or NULL */
+    char *reason;
+    bool resume; /* once it is empty, it takes jobs again */
+    bool lapses; /* it is not stored, and ends with the sender's connection */
+};
+
 /* A bounded piece of an answer, perhaps empty. Ask again with `cursor` until that is NULL. */
 struct page_message {
     GPtrArray *ads;
@@ -157,6 +199,7 @@ struct message {
         struct claim_message claim;
         struct started_message started;
         struct claim_id stop;
+        struct evict_message evict;
         struct ended_message ended;
         struct claim_id forget;
         int32_t cluster;
@@ -164,6 +207,9 @@ struct message {
         struct query_message query;
         struct act_message act;
         struct page_message page;
+        struct drain_message drain;
+        GArray *holds; /* struct hold_order: all that the sender wants */
+        struct needs needs;
         int64_t written_through; /* WANT_EVENTS: those up to this number may be dropped */
         struct events_message events;
     };

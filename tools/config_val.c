@@ -87,6 +87,8 @@ static const char *section_title(enum settings_section section)
         return "Slots";
     case SETTINGS_STARTD:
         return "Startd";
+    case SETTINGS_DEFRAG:
+        return "Defragmentation";
     case SETTINGS_SUBMIT:
         return "Submit";
     }
@@ -101,7 +103,7 @@ static const char *shown_default(const struct knob *knob)
 static void print_knobs_as_json(void)
 {
     json_auto_t *rows = json_array();
-    for (const struct knob *knob = knobs; knob->name; knob++)
+    EACH_KNOB(knob)
         json_array_append_new(rows, json_pack("{ss ss? ss ss ss? ss}", "name", knob->name, "alias",
                                               knob->alias, "section", section_title(knob->section),
                                               "type", knob->type->name, "default",
@@ -134,11 +136,13 @@ static void print_knobs(void)
          "The knobs that croft acts on, as `croft config-val --knobs` prints them. Any other name "
          "is\n"
          "an ordinary macro. A number may be written as an expression, such as `18 * $(HOUR)`.");
-    for (const struct knob *knob = knobs; knob->name; knob++) {
-        if (knob == knobs || knob->section != knob[-1].section)
+    const struct knob *previous = NULL;
+    EACH_KNOB(knob) {
+        if (!previous || knob->section != previous->section)
             printf("\n## %s\n\n| Knob | Type | Default | Meaning |\n|---|---|---|---|\n",
                    section_title(knob->section));
         print_knob(knob);
+        previous = knob;
     }
 }
 

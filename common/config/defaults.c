@@ -4,11 +4,12 @@
 #include "common/config/knobs.h"
 #include "common/config/text.h"
 
-/* Those that have no row in knobs.c: files build on them, but croft itself does not read them,
+/* Those that have no row in the table: files build on them, but croft itself does not read them,
  * or reads them under a pattern such as <subsystem>_LOG. */
 static const char *const defaults[][2] = {
     {"NEGOTIATOR_LOG", "$(LOG)/NegotiatorLog"},
     {"STARTD_LOG", "$(LOG)/StartLog"},
+    {"DEFRAG_LOG", "$(LOG)/DefragLog"},
     {"KEEPER_LOG", "$(LOG)/KeeperLog"},
     {"AGENT_LOG", "$(LOG)/AgentLog"},
     {"MAX_NEGOTIATOR_LOG", "$(MAX_DEFAULT_LOG)"},
@@ -63,16 +64,11 @@ static const char *const defaults[][2] = {
     {"WANT_VACATE", "True"},
     {"KILL", "False"},
     {"KILLING_TIMEOUT", "30"},
-    {"CLAIM_WORKLIFE", "1200"},
-    {"NEGOTIATOR_CONSIDER_PREEMPTION", "true"},
-    {"PREEMPTION_REQUIREMENTS", "False"},
-    {"PREEMPTION_RANK", "(RemoteUserPrio * 1000000) - "
-                        "ifThenElse(isUndefined(TotalJobRuntime), 0, TotalJobRuntime)"},
 };
 
 const char *default_text(const char *name)
 {
-    for (const struct knob *knob = knobs; knob->name; knob++)
+    EACH_KNOB(knob)
         if (text_same(knob->name, name))
             return knob->default_text;
     for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)

@@ -3,6 +3,8 @@
  * A row whose name holds <something> stands for a family; what fills the brackets is the member. */
 #pragma once
 
+#include <stddef.h>
+
 #include "common/config/settings.h"
 
 enum knob_scope {
@@ -54,10 +56,23 @@ struct knob {
     double least, most;         /* of a number; a `most` of 0 is no bound */
     const char *const *choices; /* of knob_choice, up to a NULL; the field is an index into them */
     const char *help;
+    const struct knob *more; /* in the nameless row that ends a file's rows: the next file's */
 };
 
-/* Up to a row without a name. */
-extern const struct knob knobs[];
+/* Rows are read in order: where two share a field, the later adds to it or wins. */
+extern const struct knob knobs[], negotiator_knobs[], defrag_knobs[], startd_knobs[],
+    submit_knobs[];
+
+#define EACH_KNOB(knob)                                                                            \
+    for (const struct knob *knob = knobs; knob;                                                    \
+         (knob) = (knob)[1].name ? (knob) + 1 : (knob)[1].more)
+
+#define FIELD_OF(record, field) .offset = offsetof(struct record, field), .has_field = true
+#define CHOICES(...)                                                                               \
+    .type = &knob_choice, .choices = (const char *const[])                                         \
+    {                                                                                              \
+        __VA_ARGS__, NULL                                                                          \
+    }
 
 /* Parses the rows of one scope, for one member, into `record`. */
 bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const char *member,

@@ -95,7 +95,7 @@ static bool read_family(const struct knob_reader *reader, const struct knob *fam
         const char *plain = text_after(name, prefix);
         add_member(members, family, plain ? plain : name);
     }
-    for (const struct knob *knob = knobs; knob->name; knob++)
+    EACH_KNOB(knob)
         if (knob->default_text && knob->section == family->section)
             add_member(members, family, knob->name);
 
@@ -113,7 +113,7 @@ static enum knob_scope record_of(const struct knob *knob)
 bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const char *member,
                 void *record, struct error *err)
 {
-    for (const struct knob *knob = knobs; knob->name; knob++) {
+    EACH_KNOB(knob) {
         if (record_of(knob) != scope || !(knob->section & reader->sections))
             continue;
         if (knob->has_field && knob->type->init)
@@ -158,7 +158,7 @@ void settings_destroy(struct settings *settings)
 {
     if (!settings)
         return;
-    for (const struct knob *knob = knobs; knob->name; knob++)
+    EACH_KNOB(knob)
         if (record_of(knob) == KNOB_SINGLE && knob->has_field && knob->type->clear)
             knob->type->clear((char *)settings + knob->offset);
     g_free(settings);

@@ -1,7 +1,7 @@
 /* settings.h: the configuration with types. Cores read these fields and never a knob by name.
  *
- * knobs.c has a row for each: its name, type, default and help. A program loads only the
- * sections that it uses, so that it is not stopped by a fault in another's. */
+ * The table of knobs.h has a row for each: its name, type, default and help. A program loads only
+ * the sections that it uses, so that it is not stopped by a fault in another's. */
 #pragma once
 
 #include "classad/ad.h"
@@ -56,20 +56,40 @@ enum negotiator_mode {
 };
 
 struct negotiator_settings {
-    int mode;                             /* NEGOTIATOR_MODE: an enum negotiator_mode */
-    int64_t interval_ms;                  /* NEGOTIATOR_INTERVAL */
-    struct classad_expr *pre_job_rank;    /* NEGOTIATOR_PRE_JOB_RANK, or NULL */
-    struct classad_expr *post_job_rank;   /* NEGOTIATOR_POST_JOB_RANK, or NULL */
-    struct classad_expr *slot_constraint; /* NEGOTIATOR_SLOT_CONSTRAINT, or NULL */
-    GArray *groups;                       /* struct group_settings, from GROUP_NAMES */
-    struct classad_expr *group_sort;      /* GROUP_SORT_EXPR, or NULL */
-    bool allow_oversubscription;          /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
-    int64_t priority_halflife_ms;         /* PRIORITY_HALFLIFE */
-    double default_priority_factor;       /* DEFAULT_PRIO_FACTOR */
-    GArray *limits;                       /* struct named_number, from <NAME>_LIMIT */
-    GArray *limit_set_defaults;           /* the same, from CONCURRENCY_LIMIT_DEFAULT_<SET> */
-    double default_limit;                 /* CONCURRENCY_LIMIT_DEFAULT */
-    int64_t max_jobs_per_submission;      /* MAX_JOBS_PER_SUBMISSION */
+    int mode;                                     /* NEGOTIATOR_MODE: an enum negotiator_mode */
+    int64_t interval_ms;                          /* NEGOTIATOR_INTERVAL */
+    struct classad_expr *pre_job_rank;            /* NEGOTIATOR_PRE_JOB_RANK, or NULL */
+    struct classad_expr *post_job_rank;           /* NEGOTIATOR_POST_JOB_RANK, or NULL */
+    struct classad_expr *slot_constraint;         /* NEGOTIATOR_SLOT_CONSTRAINT, or NULL */
+    bool avoid_stranding;                         /* NEGOTIATOR_AVOID_STRANDING */
+    bool consider_preemption;                     /* NEGOTIATOR_CONSIDER_PREEMPTION */
+    bool allow_pslot_preemption;                  /* ALLOW_PSLOT_PREEMPTION */
+    struct classad_expr *preemption_requirements; /* PREEMPTION_REQUIREMENTS */
+    struct classad_expr *preemption_rank;         /* PREEMPTION_RANK */
+    GArray *groups;                               /* struct group_settings, from GROUP_NAMES */
+    struct classad_expr *group_sort;              /* GROUP_SORT_EXPR, or NULL */
+    bool allow_oversubscription;                  /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
+    int64_t priority_halflife_ms;                 /* PRIORITY_HALFLIFE */
+    double default_priority_factor;               /* DEFAULT_PRIO_FACTOR */
+    GArray *limits;                               /* struct named_number, from <NAME>_LIMIT */
+    GArray *limit_set_defaults;      /* the same, from CONCURRENCY_LIMIT_DEFAULT_<SET> */
+    double default_limit;            /* CONCURRENCY_LIMIT_DEFAULT */
+    int64_t max_jobs_per_submission; /* MAX_JOBS_PER_SUBMISSION */
+};
+
+enum defrag_policy {
+    DEFRAG_AUTO,
+    DEFRAG_NONE,
+    DEFRAG_RATE,
+    DEFRAG_DEMAND,
+};
+
+struct defrag_settings {
+    int policy;               /* DEFRAG_POLICY: an enum defrag_policy */
+    int negotiator_mode;      /* NEGOTIATOR_MODE */
+    double waste_budget;      /* DEFRAG_WASTE_BUDGET */
+    int64_t waste_window_ms;  /* DEFRAG_WASTE_WINDOW */
+    double machines_per_hour; /* DEFRAG_DRAINING_MACHINES_PER_HOUR */
 };
 
 /* What both the startd and an offline negotiator need to know of slots. */
@@ -125,7 +145,8 @@ enum settings_section {
     SETTINGS_NEGOTIATOR = 1 << 2,
     SETTINGS_SLOTS = 1 << 3,
     SETTINGS_STARTD = 1 << 4,
-    SETTINGS_SUBMIT = 1 << 5,
+    SETTINGS_DEFRAG = 1 << 5,
+    SETTINGS_SUBMIT = 1 << 6,
 };
 
 /* A section that was not asked for is all zero. Settings outlive their config. */
@@ -133,6 +154,7 @@ struct settings {
     struct host_settings host;
     struct log_settings log;
     struct negotiator_settings negotiator;
+    struct defrag_settings defrag;
     struct slot_settings slots;
     struct startd_settings startd;
     struct submit_settings submit;

@@ -15,6 +15,15 @@ SAME_NUMBER(CLAIM_SIGNALLED, CROFT__ENDED__OUTCOME__SIGNALLED);
 SAME_NUMBER(CLAIM_EVICTED, CROFT__ENDED__OUTCOME__EVICTED);
 SAME_NUMBER(CLAIM_REFUSED, CROFT__ENDED__OUTCOME__REFUSED);
 SAME_NUMBER(CLAIM_FAILED, CROFT__ENDED__OUTCOME__FAILED);
+SAME_NUMBER(EVICT_REPRIEVE, CROFT__EVICT__MANNER__REPRIEVE);
+SAME_NUMBER(EVICT_DRAINING, CROFT__EVICT__MANNER__DRAINING);
+SAME_NUMBER(EVICT_RETIRING, CROFT__EVICT__MANNER__RETIRING);
+SAME_NUMBER(EVICT_QUICK, CROFT__EVICT__MANNER__QUICK);
+SAME_NUMBER(EVICT_FAST, CROFT__EVICT__MANNER__FAST);
+SAME_NUMBER(DRAIN_CANCEL, CROFT__DRAIN__SCHEDULE__CANCEL);
+SAME_NUMBER(DRAIN_GRACEFUL, CROFT__DRAIN__SCHEDULE__GRACEFUL);
+SAME_NUMBER(DRAIN_QUICK, CROFT__DRAIN__SCHEDULE__QUICK);
+SAME_NUMBER(DRAIN_FAST, CROFT__DRAIN__SCHEDULE__FAST);
 SAME_NUMBER(QUERY_JOBS, CROFT__QUERY__SUBJECT__JOBS);
 SAME_NUMBER(QUERY_HISTORY, CROFT__QUERY__SUBJECT__HISTORY);
 SAME_NUMBER(QUERY_SLOTS, CROFT__QUERY__SUBJECT__SLOTS);
@@ -33,6 +42,12 @@ static bool measure(struct decoder *decoder, const char *what, int64_t in, int64
 {
     *out = in;
     return in_range(decoder, what, in, 0, MEASURE_LIMIT);
+}
+
+static bool time_or_never(struct decoder *decoder, bool present, int64_t in, int64_t *out)
+{
+    *out = NEVER;
+    return !present || measure(decoder, "a time", in, out);
 }
 
 static bool cluster(struct decoder *decoder, int32_t in, int32_t *out)
@@ -164,7 +179,7 @@ static bool one_node(struct decoder *decoder, const Croft__Shape *in, struct res
     for (size_t i = 0; i < in->n_per_node; i++)
         if (!amount(decoder, in->per_node[i], out))
             return false;
-    return in_range(decoder, "a claim's nodes", in->nodes, 1, 1);
+    return in_range(decoder, "the number of nodes", in->nodes, 1, 1);
 }
 
 static bool selection(struct decoder *decoder, const Croft__Selection *in, struct selection *out)
@@ -220,6 +235,14 @@ bool decode_started(struct decoder *decoder, const Croft__Envelope *in, struct m
 bool decode_stop(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     return claim_id(decoder, in->stop, &out->stop);
+}
+
+bool decode_evict(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    out->evict.manner = (enum eviction)in->evict->manner;
+    return in_range(decoder, "a manner", in->evict->manner, 0, EVICTION_COUNT - 1) &&
+           claim_id(decoder, in->evict->id, &out->evict.id) &&
+           text(decoder, in->evict->reason, &out->evict.reason);
 }
 
 bool decode_ended(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
@@ -288,6 +311,87 @@ bool decode_page(struct decoder *decoder, const Croft__Envelope *in, struct mess
 {
     out->page.cursor = cursor(in->page->has_cursor, in->page->cursor);
     return ads(decoder, in->page->ads, in->page->n_ads, any_ad, &out->page.ads);
+}
+
+bool decode_drain(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Drain *body = in->drain;
+    struct drain_message *drain = &out->drain;
+    drain->schedule = (enum drain_schedule)body->schedule;
+    drain->resume = body->resume;
+    drain->lapses = body->lapses;
+    return in_range(decoder, "a schedule", body->schedule, 0, DRAIN_SCHEDULE_COUNT - 1) &&
+           selection(decoder, body->selection, &drain->selection) &&
+           time_or_never(decoder, body->has_deadline_ms, body->deadline_ms, &drain->deadline_ms) &&
+           (!body->has_start || expression(decoder, body->start, &drain->start)) &&
+           text(decoder, body->reason, &drain->reason);
+}
+
+bool decode_holds(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    out->holds = g_array_new(false, false, sizeof(struct hold_order));
+    for (size_t i = 0; i < in->holds->n_holds; i++) {
+        const Croft__Hold *hold = in->holds->holds[i];
+        struct hold_order order;
+        if (!measure(decoder, "a slot", hold->slot, &order.slot) ||
+            !measure(decoder, "a need", hold->need, &order.need) ||
+            !measure(decoder, "a time", hold->ready_ms, &order.ready_ms))
+            return false;
+        g_array_append_val(out->holds, order);
+    }
+    return true;
+}
+
+static bool need(struct decoder *decoder, const Croft__Needs__Need *in, size_t site_count,
+                 struct need *out)
+{
+    out->homes = g_array_new(false, false, sizeof(guint));
+    g_array_append_vals(out->homes, in->homes, in->n_homes);
+    for (size_t i = 0; i < in->n_homes; i++)
+        if (!in_range(decoder, "a home", in->homes[i], i ? in->homes[i - 1] + INT64_C(1) : 0,
+                      (int64_t)site_count - 1))
+            return false;
+    return measure(decoder, "a need", in->id, &out->id) &&
+           measure(decoder, "a count", in->count, &out->count) &&
+           one_node(decoder, in->shape, &out->shape);
+}
+
+static bool tenant(struct decoder *decoder, const Croft__Needs__Tenant *in, struct needs *out)
+{
+    g_array_append_vals(out->tenants, &(struct tenant){.borrower = in->borrower}, 1);
+    struct tenant *last = &g_array_index(out->tenants, struct tenant, out->tenants->len - 1);
+    return one_node(decoder, in->portion, &last->portion) &&
+           measure(decoder, "a time", in->started_ms, &last->started_ms) &&
+           time_or_never(decoder, in->has_ends_by_ms, in->ends_by_ms, &last->ends_by_ms) &&
+           measure(decoder, "a run time", in->typical_ms, &last->typical_ms);
+}
+
+static bool site(struct decoder *decoder, const Croft__Needs__Site *in, struct needs *out)
+{
+    for (size_t i = 0; i < in->n_tenants; i++)
+        if (!tenant(decoder, in->tenants[i], out))
+            return false;
+    g_array_append_vals(out->sites, &(struct site){.tenant_count = in->n_tenants}, 1);
+    struct site *last = &g_array_index(out->sites, struct site, out->sites->len - 1);
+    return measure(decoder, "a slot", in->slot, &last->slot) &&
+           measure(decoder, "a need", in->held_for, &last->held_for) &&
+           one_node(decoder, in->free, &last->free);
+}
+
+bool decode_needs(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Needs *body = in->needs;
+    struct needs *needs = &out->needs;
+    *needs = needs_create();
+    bool sound = measure(decoder, "the cores", body->farm_cores, &needs->farm_cores) &&
+                 measure(decoder, "the waste", body->wasted_core_ms, &needs->wasted_core_ms);
+    for (size_t i = 0; sound && i < body->n_sites; i++)
+        sound = site(decoder, body->sites[i], needs);
+    g_array_set_size(needs->needs, body->n_needs);
+    for (size_t i = 0; sound && i < body->n_needs; i++)
+        sound = need(decoder, body->needs[i], body->n_sites,
+                     &g_array_index(needs->needs, struct need, i));
+    return sound;
 }
 
 bool decode_want_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)

@@ -172,6 +172,14 @@ void encode_stop(struct encoder *encoder, const struct message *in, Croft__Envel
     out->stop = claim_id(encoder, in->stop);
 }
 
+void encode_evict(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Evict *body = out->evict = part(encoder, &croft__evict__descriptor);
+    body->id = claim_id(encoder, in->evict.id);
+    body->manner = (Croft__Evict__Manner)in->evict.manner;
+    body->reason = text(in->evict.reason);
+}
+
 void encode_ended(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
 {
     Croft__Ended *body = out->ended = part(encoder, &croft__ended__descriptor);
@@ -236,6 +244,88 @@ void encode_page(struct encoder *encoder, const struct message *in, Croft__Envel
     body->ads = list(encoder, in->page.ads, whole_ad, &body->n_ads);
     body->has_cursor = in->page.cursor != NULL;
     body->cursor = opaque(in->page.cursor);
+}
+
+void encode_drain(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Drain *body = out->drain = part(encoder, &croft__drain__descriptor);
+    body->schedule = (Croft__Drain__Schedule)in->drain.schedule;
+    body->selection = selection(encoder, &in->drain.selection);
+    body->has_deadline_ms = in->drain.deadline_ms != NEVER;
+    body->deadline_ms = in->drain.deadline_ms;
+    body->has_start = in->drain.start != NULL;
+    body->start = expression(encoder, in->drain.start);
+    body->reason = text(in->drain.reason);
+    body->resume = in->drain.resume;
+    body->lapses = in->drain.lapses;
+}
+
+void encode_holds(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Holds *body = out->holds = part(encoder, &croft__holds__descriptor);
+    body->n_holds = in->holds->len;
+    body->holds = pointers(encoder, body->n_holds);
+    for (size_t i = 0; i < body->n_holds; i++) {
+        const struct hold_order *order = &g_array_index(in->holds, struct hold_order, i);
+        Croft__Hold *hold = body->holds[i] = part(encoder, &croft__hold__descriptor);
+        hold->slot = order->slot;
+        hold->need = order->need;
+        hold->ready_ms = order->ready_ms;
+    }
+}
+
+static Croft__Needs__Need *need(struct encoder *encoder, const struct need *in)
+{
+    Croft__Needs__Need *out = part(encoder, &croft__needs__need__descriptor);
+    out->id = in->id;
+    out->shape = one_node(encoder, &in->shape);
+    out->count = in->count;
+    out->n_homes = in->homes->len;
+    out->homes = (uint32_t *)in->homes->data;
+    return out;
+}
+
+static Croft__Needs__Tenant *tenant(struct encoder *encoder, const struct tenant *in)
+{
+    Croft__Needs__Tenant *out = part(encoder, &croft__needs__tenant__descriptor);
+    out->portion = one_node(encoder, &in->portion);
+    out->started_ms = in->started_ms;
+    out->has_ends_by_ms = in->ends_by_ms != NEVER;
+    out->ends_by_ms = in->ends_by_ms;
+    out->typical_ms = in->typical_ms;
+    out->borrower = in->borrower;
+    return out;
+}
+
+static Croft__Needs__Site *site(struct encoder *encoder, const struct site *in, GArray *tenants,
+                                size_t first)
+{
+    Croft__Needs__Site *out = part(encoder, &croft__needs__site__descriptor);
+    out->slot = in->slot;
+    out->free = one_node(encoder, &in->free);
+    out->held_for = in->held_for;
+    out->n_tenants = in->tenant_count;
+    out->tenants = pointers(encoder, out->n_tenants);
+    for (size_t i = 0; i < out->n_tenants; i++)
+        out->tenants[i] = tenant(encoder, &g_array_index(tenants, struct tenant, first + i));
+    return out;
+}
+
+void encode_needs(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    const struct needs *needs = &in->needs;
+    Croft__Needs *body = out->needs = part(encoder, &croft__needs__descriptor);
+    body->n_needs = needs->needs->len;
+    body->needs = pointers(encoder, body->n_needs);
+    for (size_t i = 0; i < body->n_needs; i++)
+        body->needs[i] = need(encoder, &g_array_index(needs->needs, struct need, i));
+    body->n_sites = needs->sites->len;
+    body->sites = pointers(encoder, body->n_sites);
+    for (size_t i = 0, first = 0; i < body->n_sites; first += body->sites[i++]->n_tenants)
+        body->sites[i] =
+            site(encoder, &g_array_index(needs->sites, struct site, i), needs->tenants, first);
+    body->farm_cores = needs->farm_cores;
+    body->wasted_core_ms = needs->wasted_core_ms;
 }
 
 void encode_want_events(UNUSED struct encoder *encoder, const struct message *in,

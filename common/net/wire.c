@@ -17,6 +17,7 @@ static const struct codec {
     CODEC(CLAIM, claim),
     CODEC(STARTED, started),
     CODEC(STOP, stop),
+    CODEC(EVICT, evict),
     CODEC(ENDED, ended),
     CODEC(FORGET, forget),
     CODEC(NEW_CLUSTER, nothing),
@@ -27,6 +28,9 @@ static const struct codec {
     CODEC(QUERY, query),
     CODEC(ACT, act),
     CODEC(PAGE, page),
+    CODEC(DRAIN, drain),
+    CODEC(HOLDS, holds),
+    CODEC(NEEDS, needs),
     CODEC(WANT_EVENTS, want_events),
     CODEC(EVENTS, events),
 };

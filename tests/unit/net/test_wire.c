@@ -69,6 +69,27 @@ static struct query_message sample_query(void)
     return (struct query_message){QUERY_HISTORY, some_jobs(), attributes};
 }
 
+static GArray *sample_holds(void)
+{
+    GArray *holds = g_array_new(false, false, sizeof(struct hold_order));
+    return g_array_append_vals(holds, (struct hold_order[]){{0, 1, 2}, {3, 4, 5}}, 2);
+}
+
+static struct needs sample_needs(void)
+{
+    struct resources some = {.amount = {[RESOURCE_CPUS] = 8, [RESOURCE_MEMORY] = 512}};
+    struct needs needs = needs_create();
+    struct need need = {7, some, 3, g_array_new(false, false, sizeof(guint))};
+    g_array_append_vals(need.homes, &(guint){1}, 1);
+    g_array_append_val(needs.needs, need);
+    g_array_append_vals(needs.sites, (struct site[]){{4, some, 0, 1}, {9, some, 7, 1}}, 2);
+    g_array_append_vals(needs.tenants,
+                        (struct tenant[]){{some, 1, NEVER, 2, false}, {some, 3, 4, 0, true}}, 2);
+    needs.farm_cores = 64;
+    needs.wasted_core_ms = 5000;
+    return needs;
+}
+
 static struct message sample(enum message_kind kind)
 {
     switch (kind) {
@@ -100,6 +121,16 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .act = {ACTION_RELEASE, some_jobs(), g_strdup("")}};
     case MESSAGE_PAGE:
         return (struct message){kind, .page = {ads(ad(""), job_of_cluster()), g_bytes_new("", 0)}};
+    case MESSAGE_EVICT:
+        return (struct message){kind, .evict = {CLAIM_ID, EVICT_QUICK, g_strdup("why")}};
+    case MESSAGE_DRAIN:
+        return (struct message){kind, .drain = {DRAIN_FAST, some_jobs(), 9,
+                                                classad_parse_builtin(sender.context, "Short"),
+                                                g_strdup("why"), .lapses = true}};
+    case MESSAGE_HOLDS:
+        return (struct message){kind, .holds = sample_holds()};
+    case MESSAGE_NEEDS:
+        return (struct message){kind, .needs = sample_needs()};
     case MESSAGE_WANT_EVENTS:
         return (struct message){kind, .written_through = INT64_C(1) << 40};
     case MESSAGE_EVENTS:
