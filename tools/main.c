@@ -8,10 +8,7 @@
 
 extern const struct command up_command, down_command, submit_command, q_command, status_command,
     history_command, rm_command, hold_command, release_command, wait_command, negotiate_command,
-    eval_command, config_val_command;
-
-/* Weak, so that they can arrive one by one. */
-extern const struct command __attribute__((weak)) simulate_command, feed_command;
+    simulate_command, feed_command, eval_command, config_val_command;
 
 static const struct command *const commands[] = {
     &up_command,        &down_command,     &submit_command, &q_command,       &status_command,
@@ -23,9 +20,25 @@ static void print_commands(FILE *out)
 {
     fputs("Usage: croft COMMAND [ARGUMENT...]\n\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n'croft COMMAND --help' says more. Options take one dash or two.\n", out);
+        fprintf(out, "  %-12s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'croft help COMMAND' says more. Options take one dash or two.\n", out);
+}
+
+static int run_named(const char *name, char **argv)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(commands[i]->name, name))
+            return command_run(commands[i], argv);
+    fprintf(stderr, "croft: there is no command \"%s\"\nTry 'croft --help'.\n", name);
+    return EXIT_USAGE;
+}
+
+static int help(const char *name)
+{
+    if (name)
+        return run_named(name, (char *[]){"--help", NULL});
+    print_commands(stdout);
+    return EXIT_SUCCESS;
 }
 
 static int dispatch(char **argv)
@@ -34,21 +47,14 @@ static int dispatch(char **argv)
         print_commands(stderr);
         return EXIT_USAGE;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i] && g_str_equal(commands[i]->name, argv[0]))
-            return command_run(commands[i], argv + 1);
-
     const char *word = argv[0] + strspn(argv[0], "-");
-    if (g_str_equal(word, "help") || g_str_equal(word, "h")) {
-        print_commands(stdout);
-        return EXIT_SUCCESS;
-    }
+    if (g_str_equal(word, "help") || g_str_equal(word, "h"))
+        return help(argv[1]);
     if (g_str_equal(word, "version")) {
         puts("croft " CROFT_VERSION);
         return EXIT_SUCCESS;
     }
-    fprintf(stderr, "croft: there is no command \"%s\"\nTry 'croft --help'.\n", argv[0]);
-    return EXIT_USAGE;
+    return run_named(argv[0], argv + 1);
 }
 
 int main(UNUSED int argc, char **argv)
