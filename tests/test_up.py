@@ -128,6 +128,19 @@ def test_down_lets_the_agent_write_what_is_pending(tmp_path):
     assert all(kinds[0] == SUBMIT and kinds[-1] == ABORTED for kinds in written.values())
 
 
+@pytest.mark.parametrize("frozen", DAEMONS)
+def test_down_ends_a_daemon_under_sigstop(tmp_path, frozen):
+    with Pool(tmp_path) as pool:
+        pool.submit("executable = /bin/sleep\narguments = 600\nlog = job.log\nqueue")
+        log = pool.work / "job.log"
+        wait_for(lambda: EXECUTE in events(log).get("1.0", []))
+        before = pids(pool)
+        pool.kill(frozen, signal.SIGSTOP)
+        pool.down()
+        assert not any(map(is_alive, before.values()))
+        assert events(log) == {"1.0": [SUBMIT, EXECUTE, EVICTED]}
+
+
 def test_a_hangup_stops_no_daemon(tmp_path):
     with Pool(tmp_path) as pool:
         before = pids(pool)

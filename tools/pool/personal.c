@@ -167,8 +167,6 @@ static bool stop(pid_t pid, const char *name, struct error *err)
     int pidfd = pidfd_open(pid, 0);
     bool signalled = pidfd >= 0 && pidfd_send_signal(pidfd, SIGTERM, NULL, 0) == 0;
     bool stopped = signalled || errno == ESRCH || error_errno(err, "cannot stop the %s", name);
-    if (signalled)
-        pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
     if (signalled && !await_exit(pidfd, PATIENCE_MS)) {
         fprintf(stderr, "Waiting for the %s, pid %d, to stop.\n", name, pid);
         await_exit(pidfd, -1);
@@ -178,8 +176,19 @@ static bool stop(pid_t pid, const char *name, struct error *err)
     return stopped;
 }
 
+/* A daemon under SIGSTOP would hold up not only its own end, but those that take leave of it. */
+static void wake_all(const struct personal_pool *pool)
+{
+    for (enum pool_daemon daemon = 0; daemon < POOL_DAEMON_COUNT; daemon++) {
+        pid_t pid = personal_pool_find(pool, daemon);
+        if (pid)
+            kill(pid, SIGCONT);
+    }
+}
+
 bool personal_pool_stop(const struct personal_pool *pool, unsigned chosen, struct error *err)
 {
+    wake_all(pool);
     for (size_t i = 0; i < POOL_DAEMON_COUNT; i++) {
         enum pool_daemon daemon = stopping_order[i];
         pid_t pid = chosen & 1U << daemon ? personal_pool_find(pool, daemon) : 0;
