@@ -16,6 +16,7 @@ POLICY = """GROUP_NAMES = small, big
 GROUP_QUOTA_small = 12
 GROUP_QUOTA_big = 16
 GROUP_ACCEPT_SURPLUS = true
+DEFRAG_POLICY = none
 """
 MARKUP = "</script><img src=x onerror=alert(1)><!--&amp;"
 
@@ -113,7 +114,13 @@ def test_real_waits_are_shown_when_the_workload_has_them(show, browser):
 def test_a_run_in_which_nothing_starts(show, browser):
     show(jobs="huge 1 100 0 x 64\n")
     assert browser.texts("h1") == ["No job started"]
-    assert "could fit no machine" in browser.texts(".findings")[0]
+    assert "1 job of “huge” could fit no machine, and never ran." in browser.texts(".findings li")
+
+
+def test_a_short_run_gives_no_verdict_on_starvation(show, browser):
+    show("--duration=1h", "--vary=NEGOTIATOR_MODE=event,cycle")
+    assert browser.texts(".headline h1")[0].endswith("in a run too short for anything to starve")
+    assert not any("starved" in finding for finding in browser.texts(".findings li"))
 
 
 def test_names_stay_text(show, browser):

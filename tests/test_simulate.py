@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import pty
 import re
@@ -15,6 +16,7 @@ from harness import CROFT, ROOT, TESTS, croft, environment
 
 RACF = ROOT / "examples" / "racf"
 POLICY = ("--config", RACF / "croft_config")
+NO_DEFRAG = "--set=DEFRAG_POLICY=none"
 
 
 @pytest.fixture
@@ -74,6 +76,15 @@ def starved_by_the_trace(run, trace, opens_s):
     return starved
 
 
+def waits_by_the_trace(run, trace, number, idle_jobs):
+    """A queue opens with its idle jobs, and each later one arrives as another starts."""
+    own = [row for row in stays(trace) if row["job"].startswith(f"{number}.")]
+    starts = {row["job"]: int(row["start"]) for row in own}
+    arrivals = [run["start"]] * idle_jobs + sorted(starts.values())
+    end = run["start"] + run["duration_s"]
+    return sorted(starts.get(f"{number}.{n}", end) - time for n, time in enumerate(arrivals))
+
+
 def starved(cohorts):
     return {cohort["name"] for cohort in cohorts if cohort["starved"]}
 
@@ -90,7 +101,7 @@ def test_racf_multicore_queue_starves_if_it_comes_to_a_full_farm(inputs, tmp_pat
     header, *rows = (RACF / "feeder.txt").read_text().splitlines()
     late = [f"{header} active", *(row + (" 30m-" if "prod.mp" in row else " -") for row in rows)]
     trace = tmp_path / "trace.csv"
-    options = (*POLICY, *inputs("8 machines of 32 cores", "\n".join(late)), "--duration=2h")
+    options = (*POLICY, NO_DEFRAG, *inputs("8 machines of 32 cores", "\n".join(late)), "--duration=2h")
     (run,) = simulate(*options, "--trace", trace)
 
     assert starved(run["queues"]) == starved_by_the_trace(run, trace, {5: 1800})
@@ -99,6 +110,18 @@ def test_racf_multicore_queue_starves_if_it_comes_to_a_full_farm(inputs, tmp_pat
     assert "group_grid" not in starved(run["queues"])
     said = croft("simulate", *options).stdout
     assert "queue group_atlas.prod.mp: for 1h25m, from 35m into the run" in said
+
+
+def test_waits_agree_with_the_trace(inputs, tmp_path):
+    trace = tmp_path / "trace.csv"
+    options = inputs(feeder="a 20 400 300 x 1,2,4\nb 3 100 50 x 1")
+    (run,) = simulate(*options, NO_DEFRAG, "--duration=6h", "--trace", trace)
+    for number, idle_jobs in (1, 20), (2, 3):
+        waits = waits_by_the_trace(run, trace, number, idle_jobs)
+        said = run["queues"][number - 1]["waits"]
+        assert (said["count"], said["longest_s"]) == (len(waits), waits[-1])
+        ranked = [waits[math.ceil(len(waits) * part) - 1] for part in (0.5, 0.95)]
+        assert [said["median_s"], said["p95_s"]] == pytest.approx(ranked, rel=0.008)
 
 
 def test_a_group_at_its_cap_waits_long_but_does_not_starve(inputs):
@@ -126,7 +149,7 @@ def test_the_same_seed_gives_the_same_bytes(inputs, tmp_path):
 def test_busy_and_idle_time_add_up_to_the_farm(inputs, tmp_path):
     feeder = "queue num_idle avg_runtime splay weight_string memory active\na 3 100 50 1,3,5 7GB 0-1h"
     options = ("--duration=2h", "--set=NEGOTIATOR_MODE=cycle", "--trace", tmp_path / "trace.csv")
-    (run,) = simulate(*inputs(feeder=feeder), *options)
+    (run,) = simulate(*inputs(feeder=feeder), NO_DEFRAG, *options)
 
     assert run["busy_core_s"] == sum(cores_each_second(run, stays(tmp_path / "trace.csv")))
     assert run["busy_core_s"] + sum(run["idle_core_s"].values()) == 16 * 7200
@@ -179,6 +202,24 @@ def test_set_beats_a_prefixed_knob_and_warns_of_a_misspelt_one(inputs, tmp_path)
     assert done.stderr == "<command line>: warning: the simulation does not read GROUP_QOUTA_a\n"
 
 
+def test_a_queue_that_is_no_group_gets_a_warning(inputs):
+    feeder = "\n".join(f"{queue} 1 100 0 x 1" for queue in ("A", "A", "a.tpyo", "a.tpyo", "<none>"))
+    options = (*inputs(feeder=feeder), "--duration=1m", "--set=GROUP_NAMES=a", "--set=GROUP_QUOTA_a=4")
+    (warning,) = croft("simulate", *options).stderr.splitlines()
+    assert "the queue a.tpyo is not in GROUP_NAMES" in warning
+
+
+def test_misfits_are_named(inputs):
+    said = croft("simulate", *inputs(feeder="a 1 100 0 x 1\nb 1 100 0 x 9"), "--duration=1m").stdout
+    assert "never ran:\n  group <none>: 1\n  queue b: 1\n  shape 9 cores, 128 MB: 1\n" in said
+
+
+def test_help_for_one_command():
+    assert croft("help", "simulate").stdout == croft("simulate", "--help").stdout
+    assert "\n  simulate " in croft("help").stdout
+    assert 'no command "simulation"' in croft("help", "simulation", status=2).stderr
+
+
 def test_progress_shows_only_on_a_terminal(inputs):
     options = (*inputs(), "--duration=1h")
     assert croft("simulate", *options).stderr == ""
@@ -219,6 +260,7 @@ def test_names_cannot_steer_the_terminal(inputs):
         (["--vary=A=1,2,3,4,5,6,7,8,9"] * 2, "more than 64 variants"),
         (["--trace=jobs"], "jobs is an input"),
         (["--report=farm"], "farm is an input"),
+        (["--trace=out", "--report=./out"], "both the trace and the report"),
     ],
 )
 def test_wrong_usage(inputs, tmp_path, more, message):
@@ -230,6 +272,7 @@ def test_wrong_usage(inputs, tmp_path, more, message):
     [
         (["--vary=NEGOTIATOR_INTERVAL=60,soon"], "<command line>: NEGOTIATOR_INTERVAL"),
         (["--report=nowhere/report.html"], "nowhere/report.html: cannot write"),
+        (["--report=."], ".: cannot write: Is a directory"),
         (["--trace=/dev/full", "--duration=1m"], "cannot write /dev/full"),
         (["--config=absent"], "absent"),
     ],
@@ -245,9 +288,22 @@ def test_a_fault_that_every_variant_meets_is_told_once(inputs, tmp_path):
     assert said.startswith(f"{tmp_path / 'jobs'}:2: ") and said.count("\n") == 1
 
 
-def test_variants_cannot_share_a_pipe(inputs):
-    options = (*inputs()[:2], "--swf=/dev/stdin", "--vary=NEGOTIATOR_INTERVAL=1,2")
+@pytest.mark.parametrize("pipe", ["/dev/stdin", "-"])
+def test_variants_cannot_share_a_pipe(inputs, pipe):
+    options = (*inputs()[:2], "--swf", pipe, "--vary=NEGOTIATOR_INTERVAL=1,2")
     assert "not a pipe" in croft("simulate", *options, status=1).stderr
+
+
+def test_two_inputs_cannot_share_the_standard_one():
+    assert "only one file" in croft("simulate", "--machines=-", "--history=-", status=2).stderr
+
+
+def test_the_configuration_is_an_input_however_it_is_named(inputs, tmp_path):
+    config = tmp_path / "config"
+    config.write_text("MINE = 1\n")
+    croft("simulate", *inputs(), "--trace", config, "--config", config, status=2)
+    croft("simulate", *inputs(), "--report", config, env={"CROFT_CONFIG": config}, status=2)
+    assert config.read_text() == "MINE = 1\n"
 
 
 def test_scenario_locality_empty(tmp_path):

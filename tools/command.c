@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 struct given {
     const struct command_option *option;
@@ -77,6 +78,13 @@ bool arguments_integer(const struct arguments *arguments, const char *name, int6
 struct config_request arguments_config(const struct arguments *arguments, const char *subsystem)
 {
     return (struct config_request){arguments_value(arguments, "config"), subsystem};
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 int usage_error(const struct arguments *arguments, const char *format, ...)

@@ -48,6 +48,9 @@ bool arguments_integer(const struct arguments *arguments, const char *name, int6
 /* What --config asks for. */
 struct config_request arguments_config(const struct arguments *arguments, const char *subsystem);
 
+/* Whether both name one regular file that exists. Either may be NULL. */
+bool is_same_file(const char *a, const char *b);
+
 /* Each prints a message and returns the exit status that goes with it. */
 int usage_error(const struct arguments *arguments, const char *format, ...) G_GNUC_PRINTF(2, 3);
 int command_failed(const struct error *err);

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "common/host.h"
 #include "negotiator/core/snapshot.h"
@@ -144,14 +143,6 @@ static bool negotiate(const struct arguments *arguments, const struct negotiator
     if (arguments_has(arguments, "statistics"))
         print_statistics(&cycle);
     return true;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 /* A dump may be the only record of a moment, and standard input can be read only once. */

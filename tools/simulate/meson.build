@@ -1,1 +1,1 @@
-tools_sources += files('plan.c', 'progress.c', 'simulate.c', 'summary.c', 'trial.c', 'words.c')
+tools_sources += files('files.c', 'plan.c', 'progress.c', 'simulate.c', 'summary.c', 'trial.c', 'words.c')

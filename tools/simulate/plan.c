@@ -1,7 +1,5 @@
 #include "tools/simulate/plan.h"
 
-#include <sys/stat.h>
-
 #include "common/config/text.h"
 #include "common/instant.h"
 #include "tools/simulator/inputs/notation.h"
@@ -148,37 +146,6 @@ static void name_traces(const struct plan *plan, const char *path)
     }
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool spares_inputs(const struct plan *plan, const struct arguments *arguments,
-                          const char *output)
-{
-    bool spared =
-        !is_same_file(output, plan->machines_path) && !is_same_file(output, plan->workload_path);
-    const GPtrArray *configs = arguments_values(arguments, "config");
-    for (size_t i = 0; spared && i < configs->len; i++)
-        spared = !is_same_file(output, configs->pdata[i]);
-    if (!spared)
-        usage_error(arguments, "%s is an input, and would be overwritten", output);
-    return spared;
-}
-
-static bool read_outputs(const struct plan *plan, const struct arguments *arguments)
-{
-    if (arguments_has(arguments, "trace"))
-        name_traces(plan, arguments_value(arguments, "trace"));
-    for (size_t i = 0; i < plan->variants->len; i++)
-        if (!spares_inputs(plan, arguments,
-                           ((struct variant *)plan->variants->pdata[i])->trace_path))
-            return false;
-    return spares_inputs(plan, arguments, arguments_value(arguments, "report"));
-}
-
 struct plan *plan_create(const struct arguments *arguments)
 {
     struct plan *plan = g_new0(struct plan, 1);
@@ -186,12 +153,14 @@ struct plan *plan_create(const struct arguments *arguments)
     int64_t seed = 1;
     if (!read_inputs(plan, arguments) || !read_duration(plan, arguments) ||
         !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed) ||
-        !read_configs(plan, arguments) || !read_variations(plan, arguments) ||
-        !read_outputs(plan, arguments)) {
+        !read_configs(plan, arguments) || !read_variations(plan, arguments)) {
         plan_destroy(plan);
         return NULL;
     }
     plan->seed = (uint32_t)seed;
+    plan->report_path = arguments_value(arguments, "report");
+    if (arguments_has(arguments, "trace"))
+        name_traces(plan, arguments_value(arguments, "trace"));
     return plan;
 }
 

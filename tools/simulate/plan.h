@@ -21,7 +21,8 @@ struct plan {
     const char *machines_path;
     const char *workload_path;
     enum workload_kind workload_kind;
-    int64_t duration_ms; /* 0 to go on while jobs can finish */
+    const char *report_path; /* or NULL */
+    int64_t duration_ms;     /* 0 to go on while jobs can finish */
     uint32_t seed;
     GPtrArray *variants; /* struct variant; at least one */
 };

@@ -1,12 +1,10 @@
 /* simulate.c: `croft simulate`, which runs each variant in a thread and says what they came to. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "tools/simulate/files.h"
 #include "tools/simulate/summary.h"
 #include "tools/simulate/trial.h"
 
@@ -72,29 +70,6 @@ static bool simulate(const struct plan *plan, GPtrArray *variants, struct error 
     return well;
 }
 
-static bool check_rereadable(const char *path, struct error *err)
-{
-    struct stat status;
-    return stat(path, &status) != 0 || !S_ISFIFO(status.st_mode) ||
-           error_at(err, (struct origin){.file = path},
-                    "each variant reads it, so it must be a file and not a pipe");
-}
-
-/* So that a long run does not end in finding that its report has nowhere to go. */
-static bool check_writable(const char *path, struct error *err)
-{
-    g_autofree char *directory = g_path_get_dirname(path);
-    return access(path, W_OK) == 0 || (errno == ENOENT && access(directory, W_OK) == 0) ||
-           error_at(err, (struct origin){.file = path}, "cannot write: %s", g_strerror(errno));
-}
-
-static bool check_files(const struct plan *plan, const char *report_path, struct error *err)
-{
-    return (!report_path || check_writable(report_path, err)) &&
-           (plan->variants->len == 1 || (check_rereadable(plan->machines_path, err) &&
-                                         check_rereadable(plan->workload_path, err)));
-}
-
 static void print_statistics(const GPtrArray *variants, int64_t elapsed_us)
 {
     int64_t jobs = 0;
@@ -119,10 +94,11 @@ static int run(const struct arguments *arguments)
     if (!plan)
         return EXIT_USAGE;
     struct error err;
-    const char *report_path = arguments_value(arguments, "report");
+    if (!files_check_apart(plan, &err))
+        return usage_error(arguments, "%s", err.cause);
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func((GDestroyNotify)results_destroy);
     int64_t began_us = g_get_monotonic_time();
-    if (!check_files(plan, report_path, &err) || !simulate(plan, variants, &err))
+    if (!files_check_usable(plan, &err) || !simulate(plan, variants, &err))
         return command_failed(&err);
 
     if (arguments_has(arguments, "statistics"))
@@ -131,7 +107,7 @@ static int run(const struct arguments *arguments)
         print_json(variants);
     else
         summary_print(variants);
-    if (report_path && !report_write(report_path, variants, &err))
+    if (plan->report_path && !report_write(plan->report_path, variants, &err))
         return command_failed(&err);
     return EXIT_SUCCESS;
 }

@@ -199,6 +199,21 @@ static void print_starved(const struct results *results)
         puts("The run is too short for anything to starve.");
 }
 
+static void print_misfits(const struct results *results)
+{
+    printf("%s could fit no machine, and never ran:\n",
+           count_words(results->all.misfits, "job").text);
+    for (const struct section *section = sections; section < sections + G_N_ELEMENTS(sections);
+         section++) {
+        const struct cohort *cohort = NULL;
+        for (size_t i = 0; (cohort = cohort_at(results, section, i)); i++) {
+            g_autofree char *name = printable_text(cohort->name);
+            if (cohort->misfits > 0)
+                printf("  %s %s: %" PRId64 "\n", section->noun, name, cohort->misfits);
+        }
+    }
+}
+
 static void print_findings(const struct results *results)
 {
     const struct cohort *all = &results->all;
@@ -207,7 +222,7 @@ static void print_findings(const struct results *results)
            duration_words((double)results->duration_s).text, count_words(all->arrived, "job").text,
            all->completed, all->waiting_at_end, farm_percent(results, results->busy_core_s).text);
     if (all->misfits > 0)
-        printf("%s could fit no machine, and never ran.\n", count_words(all->misfits, "job").text);
+        print_misfits(results);
     if (all->evictions > 0)
         printf("%s lost %.0f core-seconds.\n", count_words(all->evictions, "eviction").text,
                all->lost_core_s);

@@ -90,6 +90,27 @@ static struct workload *open_workload(const struct trial *trial, struct error *e
                                 err);
 }
 
+static bool has_group(const struct simulated_farm *farm, const char *name)
+{
+    for (size_t i = 0; i < farm->groups->len; i++)
+        if (text_same(g_array_index(farm->groups, struct simulated_group, i).name, name))
+            return true;
+    return false;
+}
+
+/* A misspelt queue would otherwise run quietly on another group's quota. Only the later rows of a
+ * queue have a blank in their names. */
+static void warn_of_stray_queues(void *workload, const struct simulated_farm *farm)
+{
+    const GPtrArray *names = ((const struct workload *)workload)->queue_names;
+    for (size_t i = 0; farm->groups->len > 1 && i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (!strchr(name, ' ') && !has_group(farm, name))
+            text_warn(NOWHERE, "the queue %s is not in GROUP_NAMES, and has no quota of its own",
+                      name);
+    }
+}
+
 struct tracer {
     struct trace *trace;
     const GArray *machines;
@@ -136,6 +157,7 @@ static struct results *observe(const struct trial *trial, struct simulation_setu
     const struct observer observers[] = {
         tally_observer(tally),
         progress_observer(trial->progress),
+        {.began = warn_of_stray_queues, .arg = setup.workload},
         {.met_fate = trace ? trace_stay : NULL, .arg = &tracer},
     };
     setup.observers = observers;

@@ -38,7 +38,7 @@ function comparisonFindings(runs) {
             alike: 'All had the same 95th-percentile wait'}),
         starving.length ? ['Jobs ', html('b.alarming', {}, 'starved'), ' under ',
             starving.length < runs.length ? formatList(starving, 4) : 'every variant', '.'] :
-            'Nothing starved under any.',
+            !runs.every(run => run.tooShortToStarve) && 'Nothing starved under any.',
     ].filter(Boolean);
 }
 

@@ -12,7 +12,10 @@ function verdict(run) {
         return 'No job started';
     const starved = starvedOf(run).filter(({cohorts}) => cohorts.length)
         .map(({noun, cohorts}) => plural(cohorts.length, noun));
-    return [`The farm was ${formatPercent(run.utilisation)} busy, and `, starved.length ?
+    const busy = `The farm was ${formatPercent(run.utilisation)} busy`;
+    if (run.tooShortToStarve)
+        return `${busy}, in a run too short for anything to starve`;
+    return [`${busy}, and `, starved.length ?
         html('span.alarming', {}, `${formatList(starved)} starved`) : 'nothing starved'];
 }
 
@@ -59,9 +62,11 @@ function evictionFinding({all}) {
         ` lost ${formatPercent(all.lost_core_s / all.core_s)} of the busy time.`];
 }
 
-function misfitFinding({all}) {
-    return all.misfits > 0 &&
-        [html('b', {}, plural(all.misfits, 'job')), ' could fit no machine, and never ran.'];
+function misfitFinding({all, queues, shapes}) {
+    const names = (queues.length ? queues : shapes).filter(cohort => cohort.misfits > 0)
+        .map(cohort => `“${cohort.name}”`);
+    return all.misfits > 0 && [html('b', {}, plural(all.misfits, 'job')), ' of ',
+        html('bdi', {}, formatList(names, 4)), ' could fit no machine, and never ran.'];
 }
 
 function skippedFinding({skipped}) {

@@ -4,6 +4,7 @@
    notableFirst, starvedBadge */
 
 const LONGEST_LABEL = 24;
+const STARVED_S = 3600;
 
 const IDLE_CAUSES = {
     no_demand: ['no demand', 'no waiting job wanted the cores'],
@@ -32,6 +33,7 @@ function readRun(variant, colourOf) {
         groups,
         queues: variant.queues.map(queue =>
             groupNames.has(queue.name) ? {...queue, colour: colourOf(queue.name)} : queue),
+        tooShortToStarve: variant.duration_s <= STARVED_S,
         utilisation: variant.busy_core_s / (variant.cores * variant.duration_s),
     };
 }

@@ -1,0 +1,10 @@
+/* files.h: what can be known of a plan's files before a long run, or a lost dump, shows it. */
+#pragma once
+
+#include "tools/simulate/plan.h"
+
+/* No output is an input or another output, and at most one input is the standard one. */
+bool files_check_apart(const struct plan *plan, struct error *err);
+
+/* Every variant can read the inputs, and the report has somewhere to go. */
+bool files_check_usable(const struct plan *plan, struct error *err);
