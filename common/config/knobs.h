@@ -12,6 +12,7 @@ enum knob_scope {
     KNOB_SUBSYSTEM, /* the member is the subsystem that is loading */
     KNOB_EVERY,     /* every member that is set is parsed into the same field, in name order */
     KNOB_GROUP,     /* the field is in a struct group_settings */
+    KNOB_SHAPE,     /* the field is in a struct shape_share */
     KNOB_SLOT_TYPE, /* the field is in a struct slot_type_settings */
 };
 

@@ -1,4 +1,5 @@
-/* knobs_negotiator.c: the negotiator's rows, and the types of the group tree and of limits. */
+/* knobs_negotiator.c: the negotiator's rows, and the types of groups, shares and limits. */
+#include "common/config/evaluate.h"
 #include "common/config/knobs.h"
 #include "common/config/text.h"
 
@@ -10,6 +11,7 @@ static void clear_array(void *field)
 static void group_clear(void *group)
 {
     g_free(((struct group_settings *)group)->name);
+    clear_array(&((struct group_settings *)group)->shapes);
 }
 
 static void init_groups(UNUSED const struct knob_reader *reader, void *field)
@@ -73,6 +75,70 @@ static bool parse_quota(const struct knob_value *value, void *field, struct erro
 
 const struct knob_type knob_static_quota = {.name = "number", .parse = parse_quota};
 const struct knob_type knob_dynamic_quota = {.name = "fraction", .parse = parse_quota};
+
+static const char OTHER_SHAPE[] = "other";
+static const double FRACTION_TOLERANCE = 1e-9;
+
+static void share_clear(void *doomed)
+{
+    struct shape_share *share = doomed;
+    g_free(share->name);
+    classad_expr_release(share->condition);
+}
+
+static bool parse_fraction(struct classad_context *context, const char *text, double *fraction,
+                           struct error *err)
+{
+    bool percent = g_str_has_suffix(text, "%");
+    g_autofree char *number = g_strndup(text, strlen(text) - percent);
+    if (!evaluate_real(context, number, fraction, err))
+        return false;
+    *fraction /= percent ? 100 : 1;
+    return (*fraction >= 0 && *fraction <= 1) ||
+           error_set(err, "%.80s is not a share from 0 to 1, or from 0%% to 100%%", text);
+}
+
+static bool parse_share(const struct knob_reader *reader, const char *text,
+                        struct shape_share *share, struct error *err)
+{
+    size_t length = text_name_length(text);
+    share->name = g_strndup(text, length);
+    if (length == 0 || !g_ascii_isspace(text[length]))
+        return error_set(err, "\"%.80s\" is not a shape and its share, as in \"multicore 40%%\"",
+                         text);
+    if (text_same(share->name, OTHER_SHAPE))
+        return error_set(err, "\"%s\" stands for the jobs of no listed shape, which get the rest",
+                         OTHER_SHAPE);
+    if (!parse_fraction(reader->context, text_skip_blanks(text + length), &share->fraction, err) ||
+        !knobs_read(reader, KNOB_SHAPE, share->name, share, err))
+        return false;
+    return share->condition || error_set(err, "JOB_SHAPE_%s is not set", share->name);
+}
+
+static bool parse_shares(const struct knob_value *value, void *field, struct error *err)
+{
+    g_auto(GStrv) items = text_split(value->text, ",");
+    g_autoptr(GHashTable) listed = text_table_create(NULL, NULL);
+    GArray *shares = *(GArray **)field = g_array_new(false, true, sizeof(struct shape_share));
+    g_array_set_clear_func(shares, share_clear);
+    g_array_set_size(shares, g_strv_length(items));
+    double sum = 0;
+    for (size_t i = 0; i < shares->len; i++) {
+        struct shape_share *share = &g_array_index(shares, struct shape_share, i);
+        if (!parse_share(value->reader, items[i], share, err))
+            return false;
+        if (!g_hash_table_add(listed, share->name))
+            return error_set(err, "%s is listed twice", share->name);
+        sum += share->fraction;
+    }
+    struct shape_share rest = {.name = g_strdup(OTHER_SHAPE),
+                               .fraction = 1 - sum > FRACTION_TOLERANCE ? 1 - sum : 0};
+    g_array_append_val(shares, rest);
+    return sum <= 1 + FRACTION_TOLERANCE ||
+           error_set(err, "the shares add up to %.10g%%", sum * 100);
+}
+
+static const struct knob_type knob_shares = {"list", parse_shares, .clear = clear_array};
 
 static void limit_clear(void *limit)
 {
@@ -201,6 +267,21 @@ const struct knob negotiator_knobs[] = {
      GROUP(priority_factor),
      .type = &knob_real,
      .help = "The priority factor of the group's users, in place of DEFAULT_PRIO_FACTOR."},
+    {.name = "JOB_SHAPE_<name>",
+     .section = SETTINGS_NEGOTIATOR,
+     .scope = KNOB_SHAPE,
+     FIELD_OF(shape_share, condition),
+     .type = &knob_expression,
+     .help = "True for the jobs of that shape, such as `RequestCpus >= 8`."},
+    {.name = "GROUP_SHAPE_SHARES_<group>",
+     GROUP(shapes),
+     .type = &knob_shares,
+     .help = "How the group's own jobs divide what they get, such as `multicore 40%, himem 10%`. "
+             "Other jobs have the rest."},
+    {.name = "UNGROUPED_SHAPE_SHARES",
+     NEGOTIATOR(ungrouped_shapes),
+     .type = &knob_shares,
+     .help = "The same for the jobs that have no group."},
     {.name = "GROUP_SORT_EXPR",
      NEGOTIATOR(group_sort),
      .type = &knob_expression,

@@ -41,6 +41,13 @@ struct log_settings {
     int64_t old_files;    /* MAX_NUM_<SUBSYSTEM>_LOG */
 };
 
+/* The part of a group's own cores that is meant for some of its jobs. */
+struct shape_share {
+    char *name;
+    double fraction;
+    struct classad_expr *condition; /* NULL in the last of a list, which takes the other jobs */
+};
+
 struct group_settings {
     char *name; /* as GROUP_NAMES spells it; a parent comes before its children */
     bool dynamic;
@@ -48,6 +55,7 @@ struct group_settings {
     bool accept_surplus;
     bool autoregroup;
     double priority_factor; /* 0 if the group sets none */
+    GArray *shapes;         /* struct shape_share, whose fractions add up to 1; or NULL */
 };
 
 enum negotiator_mode {
@@ -67,11 +75,12 @@ struct negotiator_settings {
     struct classad_expr *preemption_requirements; /* PREEMPTION_REQUIREMENTS */
     struct classad_expr *preemption_rank;         /* PREEMPTION_RANK */
     GArray *groups;                               /* struct group_settings, from GROUP_NAMES */
-    struct classad_expr *group_sort;              /* GROUP_SORT_EXPR, or NULL */
-    bool allow_oversubscription;                  /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
-    int64_t priority_halflife_ms;                 /* PRIORITY_HALFLIFE */
-    double default_priority_factor;               /* DEFAULT_PRIO_FACTOR */
-    GArray *limits;                               /* struct named_number, from <NAME>_LIMIT */
+    GArray *ungrouped_shapes;        /* UNGROUPED_SHAPE_SHARES, as a group's `shapes` */
+    struct classad_expr *group_sort; /* GROUP_SORT_EXPR, or NULL */
+    bool allow_oversubscription;     /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
+    int64_t priority_halflife_ms;    /* PRIORITY_HALFLIFE */
+    double default_priority_factor;  /* DEFAULT_PRIO_FACTOR */
+    GArray *limits;                  /* struct named_number, from <NAME>_LIMIT */
     GArray *limit_set_defaults;      /* the same, from CONCURRENCY_LIMIT_DEFAULT_<SET> */
     double default_limit;            /* CONCURRENCY_LIMIT_DEFAULT */
     int64_t max_jobs_per_submission; /* MAX_JOBS_PER_SUBMISSION */

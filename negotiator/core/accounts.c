@@ -17,10 +17,22 @@ struct accounts {
     int sweep_at_count;
 };
 
-static void submitter_destroy(void *submitter)
+static void submitter_destroy(void *doomed)
 {
-    g_free(((struct submitter *)submitter)->name);
+    struct submitter *submitter = doomed;
+    g_free(submitter->stand_ins);
+    g_free(submitter->name);
     g_free(submitter);
+}
+
+static void brief_stand_ins(const struct submitter *submitter)
+{
+    for (size_t i = 0; i < submitter->group->shapes->len; i++) {
+        struct submitter *stand_in = &submitter->stand_ins[i];
+        stand_in->factor = submitter->factor;
+        stand_in->real_priority = submitter->real_priority;
+        stand_in->updated_ms = submitter->updated_ms;
+    }
 }
 
 static double factor_in(const struct accounts *accounts, const struct group *group)
@@ -41,7 +53,13 @@ static struct submitter *add_submitter(struct accounts *accounts, const char *na
         .factor = factor_in(accounts, group),
         .real_priority = BEST_REAL_PRIORITY,
         .updated_ms = now_ms,
+        .principal = submitter,
+        .stand_ins = g_new(struct submitter, group->shapes->len),
     };
+    for (size_t i = 0; i < group->shapes->len; i++)
+        submitter->stand_ins[i] = (struct submitter){
+            .name = submitter->name, .group = group->shapes->pdata[i], .principal = submitter};
+    brief_stand_ins(submitter);
     g_tree_insert(accounts->submitters, submitter->name, submitter);
     return submitter;
 }
@@ -63,8 +81,8 @@ struct submitter *accounts_named(struct accounts *accounts, const char *name, in
     return submitter ? submitter : add_submitter(accounts, plain, group, now_ms);
 }
 
-struct submitter *accounts_of_job(struct accounts *accounts, const struct classad *job,
-                                  int64_t now_ms)
+static struct submitter *principal_of(struct accounts *accounts, const struct classad *job,
+                                      int64_t now_ms)
 {
     const char *name = classad_string_of(job, "AccountingGroup", "");
     if (*name)
@@ -77,6 +95,20 @@ struct submitter *accounts_of_job(struct accounts *accounts, const struct classa
     return accounts_named(accounts, joined ? joined : user, now_ms);
 }
 
+struct submitter *submitter_for_job(struct submitter *submitter, const struct classad *job,
+                                    int64_t now_ms)
+{
+    if (!submitter->stand_ins)
+        return submitter;
+    return &submitter->stand_ins[group_shape_of(submitter->group, job, now_ms)];
+}
+
+struct submitter *accounts_of_job(struct accounts *accounts, const struct classad *job,
+                                  int64_t now_ms)
+{
+    return submitter_for_job(principal_of(accounts, job, now_ms), job, now_ms);
+}
+
 static void catch_up(const struct accounts *accounts, struct submitter *submitter, int64_t now_ms)
 {
     if (now_ms <= submitter->updated_ms)
@@ -87,25 +119,49 @@ static void catch_up(const struct accounts *accounts, struct submitter *submitte
     submitter->real_priority =
         fmax(usage + (submitter->real_priority - usage) * exp2(-halflives), BEST_REAL_PRIORITY);
     submitter->updated_ms = now_ms;
+    brief_stand_ins(submitter);
 }
 
 double accounts_effective_priority(const struct accounts *accounts, struct submitter *submitter,
                                    int64_t now_ms)
 {
-    catch_up(accounts, submitter, now_ms);
+    catch_up(accounts, submitter->principal, now_ms);
     return submitter->real_priority * submitter->factor;
+}
+
+static void note_change(struct accounts *accounts, struct submitter *submitter)
+{
+    brief_stand_ins(submitter);
+    if (!submitter->unsaved && accounts->records.store) {
+        submitter->unsaved = true;
+        g_ptr_array_add(accounts->unsaved, submitter);
+    }
 }
 
 void accounts_charge(struct accounts *accounts, struct submitter *submitter, double weight,
                      int count, int64_t now_ms)
 {
-    catch_up(accounts, submitter, now_ms);
-    tally_change(&submitter->usage, weight, count);
+    struct submitter *principal = submitter->principal;
+    catch_up(accounts, principal, now_ms);
+    tally_change(&principal->usage, weight, count);
+    if (submitter != principal)
+        tally_change(&submitter->usage, weight, count);
     group_charge(submitter->group, weight, count);
-    if (!submitter->unsaved && accounts->records.store) {
-        submitter->unsaved = true;
-        g_ptr_array_add(accounts->unsaved, submitter);
-    }
+    note_change(accounts, principal);
+}
+
+void accounts_set_factor(struct accounts *accounts, struct submitter *submitter, double factor)
+{
+    submitter->factor = factor;
+    note_change(accounts, submitter);
+}
+
+void accounts_set_priority(struct accounts *accounts, struct submitter *submitter,
+                           double real_priority, int64_t now_ms)
+{
+    catch_up(accounts, submitter, now_ms);
+    submitter->real_priority = real_priority;
+    note_change(accounts, submitter);
 }
 
 static void save(struct accounts *accounts, struct submitter *submitter)
@@ -120,11 +176,18 @@ static void save(struct accounts *accounts, struct submitter *submitter)
     submitter->unsaved = false;
 }
 
+static bool has_jobs(const struct submitter *submitter)
+{
+    for (size_t i = 0; i < submitter->group->shapes->len; i++)
+        if (submitter->stand_ins[i].all_lanes.length > 0)
+            return true;
+    return submitter->usage.count > 0 || submitter->all_lanes.length > 0;
+}
+
 static bool is_as_new(const struct accounts *accounts, struct submitter *submitter, int64_t now_ms)
 {
     catch_up(accounts, submitter, now_ms);
-    return submitter->usage.count == 0 && submitter->all_lanes.length == 0 &&
-           submitter->real_priority == BEST_REAL_PRIORITY &&
+    return !has_jobs(submitter) && submitter->real_priority == BEST_REAL_PRIORITY &&
            submitter->factor == factor_in(accounts, submitter->group);
 }
 
@@ -160,6 +223,7 @@ static enum visit load(void *accounts, UNUSED struct span key, struct classad *a
     struct submitter *submitter = accounts_named(accounts, classad_string_of(ad, "Name", ""), 0);
     submitter->real_priority = classad_real_of(ad, "RealPriority", BEST_REAL_PRIORITY);
     submitter->updated_ms = classad_integer_of(ad, "UpdatedMs", 0);
+    brief_stand_ins(submitter);
     return VISIT_NEXT;
 }
 

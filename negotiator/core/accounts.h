@@ -2,7 +2,10 @@
  *
  * A submitter's real priority drifts towards the weight that it has running, half of the way in
  * each PRIORITY_HALFLIFE, and never below 0.5. Times its factor that is its effective priority, of
- * which less is better. Use is constant between changes, so one record per change is exact. */
+ * which less is better. Use is constant between changes, so one record per change is exact.
+ *
+ * In a group with shares by shape, a submitter has a stand-in in each shape, which holds its jobs
+ * of that shape. They have lanes and use of their own, and the submitter's name and priority. */
 #pragma once
 
 #include "common/heap.h"
@@ -17,6 +20,8 @@ struct submitter {
     int64_t updated_ms;
     struct tally usage;
     bool unsaved;
+    struct submitter *principal; /* itself, unless it is a stand-in */
+    struct submitter *stand_ins; /* one for each of the group's shapes */
 
     /* waiting.c's */
     struct heap lanes;
@@ -35,6 +40,14 @@ void accounts_destroy(struct accounts *accounts);
 struct submitter *accounts_named(struct accounts *accounts, const char *name, int64_t now_ms);
 struct submitter *accounts_of_job(struct accounts *accounts, const struct classad *job,
                                   int64_t now_ms);
+
+/* The one that holds that job of `submitter`'s: itself, or a stand-in. */
+struct submitter *submitter_for_job(struct submitter *submitter, const struct classad *job,
+                                    int64_t now_ms);
+
+void accounts_set_factor(struct accounts *accounts, struct submitter *submitter, double factor);
+void accounts_set_priority(struct accounts *accounts, struct submitter *submitter,
+                           double real_priority, int64_t now_ms);
 
 double accounts_effective_priority(const struct accounts *accounts, struct submitter *submitter,
                                    int64_t now_ms);

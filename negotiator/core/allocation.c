@@ -11,7 +11,8 @@
  *
  * So everyone gets the smaller of quota and demand, surplus stays as near as it can to where it
  * arose, and quotas that promise more than there is shrink alike. Groups without a quota share
- * equally what the others leave. */
+ * equally what the others leave. What a group's own jobs get is poured once more, among their
+ * shapes. */
 #include <math.h>
 
 #include "negotiator/core/groups.h"
@@ -34,18 +35,27 @@ static void set_quotas(struct group *group, double quota, bool oversubscribe)
         remainder -= child->subtree_quota;
     }
     group->subtree_quota = quota;
-    group->quota = oversubscribe && group->parent ? quota
-                   : remainder > WEIGHT_TOLERANCE ? remainder
-                                                  : 0;
+    remainder = remainder > WEIGHT_TOLERANCE ? remainder : 0;
+    group->quota = oversubscribe && group->parent ? quota : remainder;
+    for (size_t i = 0; i < group->shapes->len; i++) {
+        struct group *shape = group->shapes->pdata[i];
+        shape->subtree_quota = remainder * shape->share->fraction;
+        shape->quota = group->quota * shape->share->fraction;
+    }
 }
 
 static double own_demand(const struct group *group)
 {
-    return group->usage.weight + fmax(group->idle.weight - group->unusable, 0);
+    double demand = group->usage.weight + fmax(group->idle.weight - group->unusable, 0);
+    for (size_t i = 0; i < group->shapes->len; i++)
+        demand += ((const struct group *)group->shapes->pdata[i])->subtree_demand;
+    return demand;
 }
 
 static double gather_demand(struct group *group)
 {
+    for (size_t i = 0; i < group->shapes->len; i++)
+        gather_demand(group->shapes->pdata[i]);
     double demand = own_demand(group);
     for (size_t i = 0; i < group->children->len; i++)
         demand += gather_demand(group->children->pdata[i]);
@@ -81,11 +91,36 @@ static double pour(struct vessel *vessels, size_t count, double amount)
     return amount;
 }
 
+static void share_out(struct vessel *vessels, size_t count, double amount)
+{
+    amount = pour(vessels, count, amount);
+    for (size_t i = 0; i < count; i++)
+        vessels[i].width = vessels[i].width > 0 ? 0 : 1;
+    pour(vessels, count, amount > WEIGHT_TOLERANCE ? amount : 0);
+}
+
+/* By fraction and not by quota, so that shares hold in a group that lives on surplus alone. */
+static void allocate_own(struct group *group, double amount)
+{
+    size_t count = group->shapes->len;
+    group->allocation = count ? 0 : amount;
+    if (count == 0)
+        return;
+    struct group **shapes = (struct group **)group->shapes->pdata;
+    struct vessel *vessels = g_new(struct vessel, count);
+    for (size_t i = 0; i < count; i++)
+        vessels[i] = (struct vessel){shapes[i]->share->fraction, shapes[i]->subtree_demand, 0};
+    share_out(vessels, count, amount);
+    for (size_t i = 0; i < count; i++)
+        shapes[i]->allocation = vessels[i].filled;
+    g_free(vessels);
+}
+
 static void divide(struct group *group, double amount)
 {
     size_t count = group->children->len;
     if (count == 0 || amount == 0) {
-        group->allocation = amount;
+        allocate_own(group, amount);
         for (size_t i = 0; i < count; i++)
             divide(group->children->pdata[i], 0);
         return;
@@ -96,13 +131,9 @@ static void divide(struct group *group, double amount)
         vessels[i] = (struct vessel){child->subtree_quota, child->subtree_demand, 0};
     }
     vessels[count] = (struct vessel){group->quota, own_demand(group), 0};
+    share_out(vessels, count + 1, amount);
 
-    amount = pour(vessels, count + 1, amount);
-    for (size_t i = 0; i <= count; i++)
-        vessels[i].width = vessels[i].width > 0 ? 0 : 1;
-    pour(vessels, count + 1, amount > WEIGHT_TOLERANCE ? amount : 0);
-
-    group->allocation = vessels[count].filled;
+    allocate_own(group, vessels[count].filled);
     for (size_t i = 0; i < count; i++)
         divide(group->children->pdata[i], vessels[i].filled);
     g_free(vessels);

@@ -2,29 +2,60 @@
 
 #include <math.h>
 
-static const struct group_settings root_settings = {.name = (char *)"<none>",
-                                                    .accept_surplus = true};
+#include "classad/eval.h"
+#include "common/instant.h"
 
 static void group_destroy(void *doomed)
 {
     struct group *group = doomed;
     g_ptr_array_unref(group->children);
+    g_ptr_array_unref(group->shapes);
     g_ptr_array_unref(group->submitters);
+    g_free(group->label);
     g_free(group);
+}
+
+/* Takes over `label`. */
+static struct group *add_node(struct groups *groups, struct group_settings settings, char *label,
+                              struct group *parent)
+{
+    struct group *group = g_new(struct group, 1);
+    *group = (struct group){
+        .settings = &group->in_force,
+        .in_force = settings,
+        .index = (int)groups->all->len,
+        .parent = parent,
+        .children = g_ptr_array_new(),
+        .shapes = g_ptr_array_new(),
+        .submitters = g_ptr_array_new(),
+    };
+    group->label = label;
+    g_ptr_array_add(groups->all, group);
+    return group;
+}
+
+static void add_shape(struct groups *groups, struct group *whole, const struct shape_share *share)
+{
+    struct group_settings settings = {
+        .name = whole->settings->name,
+        .dynamic = true,
+        .quota = share->fraction,
+        .accept_surplus = true,
+        .autoregroup = whole->settings->autoregroup,
+    };
+    char *label = g_strconcat(whole->label, "/", share->name, NULL);
+    struct group *shape = add_node(groups, settings, label, whole->parent ? whole : NULL);
+    shape->whole = whole;
+    shape->share = share;
+    g_ptr_array_add(whole->shapes, shape);
 }
 
 static void add_group(struct groups *groups, const struct group_settings *settings,
                       struct group *parent)
 {
-    struct group *group = g_new(struct group, 1);
-    *group = (struct group){
-        .settings = settings,
-        .index = (int)groups->all->len,
-        .parent = parent,
-        .children = g_ptr_array_new(),
-        .submitters = g_ptr_array_new(),
-    };
-    g_ptr_array_add(groups->all, group);
+    struct group *group = add_node(groups, *settings, g_strdup(settings->name), parent);
+    for (size_t i = 0; settings->shapes && i < settings->shapes->len; i++)
+        add_shape(groups, group, &g_array_index(settings->shapes, struct shape_share, i));
     if (!parent)
         return;
     g_ptr_array_add(parent->children, group);
@@ -40,7 +71,9 @@ struct groups *groups_create(const struct negotiator_settings *settings)
         .oversubscribe = settings->allow_oversubscription,
         .pool_weight = NAN,
     };
-    add_group(groups, &root_settings, NULL);
+    struct group_settings root = {
+        .name = (char *)"<none>", .accept_surplus = true, .shapes = settings->ungrouped_shapes};
+    add_group(groups, &root, NULL);
     for (size_t i = 0; i < settings->groups->len; i++) {
         const struct group_settings *own =
             &g_array_index(settings->groups, struct group_settings, i);
@@ -71,10 +104,20 @@ struct group *groups_find(const struct groups *groups, const char *submitter)
     }
 }
 
+size_t group_shape_of(const struct group *group, const struct classad *job, int64_t now_ms)
+{
+    struct classad_env env = {.my = job, .now_s = whole_seconds(now_ms)};
+    for (size_t i = 0;; i++) {
+        const struct shape_share *share = ((struct group *)group->shapes->pdata[i])->share;
+        if (!share->condition || classad_is_true(classad_eval(share->condition, env)))
+            return i;
+    }
+}
+
 void group_charge(struct group *group, double weight, int count)
 {
     tally_change(&group->usage, weight, count);
-    for (; group; group = group->parent)
+    for (; group; group = group_above(group))
         tally_change(&group->subtree_usage, weight, count);
 }
 

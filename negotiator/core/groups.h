@@ -1,6 +1,10 @@
 /* groups.h: the tree of accounting groups: what each uses, wants, and is allocated.
  *
- * Every quantity is slot weight. A group's own figures leave out its subgroups'. */
+ * Every quantity is slot weight. A group's own figures leave out its subgroups'.
+ *
+ * A group with shares by shape has a subgroup for each shape, and they hold all of its own jobs.
+ * Each has the group's name and settings, but accepts surplus; so whoever takes turns among groups
+ * serves shapes too, and treats each as it would the group. */
 #pragma once
 
 #include "common/config/settings.h"
@@ -21,10 +25,15 @@ static inline void tally_change(struct tally *tally, double weight, int count)
 }
 
 struct group {
-    const struct group_settings *settings;
-    int index;            /* in `all` */
-    struct group *parent; /* NULL for the root, which holds the jobs without a group */
-    GPtrArray *children;
+    const struct group_settings *settings; /* those in force */
+    char *label;                           /* its name, or "name/shape" */
+    int index;                             /* in `all` */
+    struct group *parent; /* NULL where the jobs have no group: in the root, and in its shapes */
+    GPtrArray *children;  /* without the shapes */
+    GPtrArray *shapes;    /* perhaps empty */
+    struct group *whole;  /* of which this is a shape; else NULL */
+    const struct shape_share *share; /* likewise */
+    struct group_settings in_force;  /* a copy that borrows from the configured ones */
 
     double subtree_quota; /* also the cap of a group that refuses surplus */
     double quota;
@@ -54,8 +63,17 @@ static inline struct group *groups_root(const struct groups *groups)
     return groups->all->pdata[0];
 }
 
+/* The next one towards the root, even from one of the root's shapes. */
+static inline struct group *group_above(const struct group *group)
+{
+    return group->whole ? group->whole : group->parent;
+}
+
 /* For "group.subgroup.user", the deepest group of those that is defined; else the root. */
 struct group *groups_find(const struct groups *groups, const char *submitter);
+
+/* Which of the group's `shapes` the job belongs in. There must be some. */
+size_t group_shape_of(const struct group *group, const struct classad *job, int64_t now_ms);
 
 /* `count` is 1 when a claim begins and -1 when it ends. */
 void group_charge(struct group *group, double weight, int count);

@@ -30,6 +30,16 @@ static struct submitter *submitter_of(struct negotiator *negotiator, const struc
     return accounts_named(negotiator->accounts, name, now_ms);
 }
 
+/* A dump has the slot and not its job, which is taken to have asked for what it got. */
+static struct classad *likely_job(struct classad *slot, const struct resource_kinds *kinds,
+                                  const struct resources *portion)
+{
+    struct classad *job = classad_create_on(slot);
+    for (int i = 0; i < kinds->count; i++)
+        classad_set_integer(job, kinds->kind[i].request, portion->amount[i]);
+    return job;
+}
+
 bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad, int64_t now_ms,
                                struct error *err)
 {
@@ -41,7 +51,10 @@ bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad
     struct resources portion = slot_ad_resources(ad, farm->kinds);
     double weight = farm_price(farm, ad, &portion, NULL, now_ms);
     tally_change(&farm->weight, weight, 1);
-    accounts_charge(negotiator->accounts, submitter_of(negotiator, ad, now_ms), weight, 1, now_ms);
+    OWNED(classad) *job = likely_job(ad, farm->kinds, &portion);
+    struct submitter *submitter =
+        submitter_for_job(submitter_of(negotiator, ad, now_ms), job, now_ms);
+    accounts_charge(negotiator->accounts, submitter, weight, 1, now_ms);
     g_autoptr(GArray) limits = concurrency_needs(negotiator->concurrency, ad);
     concurrency_charge(negotiator->concurrency, limits, 1);
     return true;
@@ -52,9 +65,9 @@ void snapshot_set_priority(struct negotiator *negotiator, const char *name,
 {
     struct submitter *submitter = accounts_named(negotiator->accounts, name, now_ms);
     if (factor > 0)
-        submitter->factor = factor;
-    submitter->real_priority = effective_priority / submitter->factor;
-    submitter->updated_ms = now_ms;
+        accounts_set_factor(negotiator->accounts, submitter, factor);
+    accounts_set_priority(negotiator->accounts, submitter, effective_priority / submitter->factor,
+                          now_ms);
 }
 
 GArray *snapshot_groups(struct negotiator *negotiator)
@@ -65,8 +78,8 @@ GArray *snapshot_groups(struct negotiator *negotiator)
     for (size_t i = 0; i < groups->len; i++) {
         const struct group *group = groups->pdata[i];
         struct group_report report = {
-            .name = group->settings->name,
-            .parent = group->parent ? group->parent->index : -1,
+            .name = group->label,
+            .parent = group_above(group) ? group_above(group)->index : -1,
             .accept_surplus = group->settings->accept_surplus,
             .subtree_quota = group->subtree_quota,
             .quota = group->quota,

@@ -18,7 +18,7 @@ void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                            double effective_priority, double factor, int64_t now_ms);
 
 struct group_report {
-    const char *name; /* "<none>" for the root */
+    const char *name; /* "<none>" for the root, and "group/shape" for a shape */
     int parent;       /* an index; -1 for the root */
     bool accept_surplus;
     double subtree_quota;

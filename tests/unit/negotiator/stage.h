@@ -85,4 +85,5 @@ enum {
 #define expect_act(user, action, id, wanted) expect_text(stage_act(stage, user, action, id), wanted)
 
 void add_stories(void);
+void add_shape_stories(void);
 void add_endurance_tests(void);

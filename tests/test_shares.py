@@ -1,0 +1,71 @@
+"""Shares by shape, as `croft negotiate` and `croft simulate` show them."""
+
+import pytest
+
+from harness import croft
+from test_negotiate import Cycle, claimed, jobs, machine
+from test_simulate import named, simulate
+
+SHAPES = """
+GROUP_NAMES = a, b
+GROUP_ACCEPT_SURPLUS = true
+GROUP_QUOTA_DYNAMIC_a = 0.5
+GROUP_QUOTA_DYNAMIC_b = 0.5
+JOB_SHAPE_wide = RequestCpus >= 8
+JOB_SHAPE_merge = RACF_Group == "merge"
+"""
+
+
+def simulated_shares(folder, config, feeder):
+    for name, text in ("config", config), ("farm", "10 machines of 10 cores\n"), ("feeder", feeder):
+        (folder / name).write_text(text)
+    files = "--config", folder / "config", "--machines", folder / "farm", "--feeder", folder / "feeder"
+    (run,) = simulate(*files, "--duration", "4h")
+    shares = {name: group["share"] for name, group in named(run["groups"]).items()}
+    return shares, [queue["share"] for queue in run["queues"]]
+
+
+def test_a_simulated_group_is_divided_by_shape(tmp_path):
+    feeder = "a 100 600 200 merge 1\na 100 300 100 reco 1\nb 100 300 100 merge 1\n"
+    groups, queues = simulated_shares(tmp_path, SHAPES + "GROUP_SHAPE_SHARES_a = merge 20%", feeder)
+    assert queues == pytest.approx([0.1, 0.4, 0.5], abs=0.005)
+    expected = {"<none>": 0, "a": 0, "a/merge": 0.1, "a/other": 0.4, "b": 0.5}
+    assert groups == pytest.approx(expected, abs=0.005)
+
+
+def test_claimed_slots_count_towards_their_shape(tmp_path):
+    slots = [claimed("c", "a.user1", 8), machine("m", 32)]
+    queue = jobs(40, "a.user1") + jobs(5, "a.user1", RequestCpus=8)
+    groups = Cycle(tmp_path, slots, queue, SHAPES + "GROUP_SHAPE_SHARES_a = wide 40%").groups
+    columns = "quota", "allocation", "in_use", "matches"
+    assert [groups["a/wide"][column] for column in columns] == [8, 16, 16, 1]
+    assert [groups["a/other"][column] for column in columns] == [12, 24, 24, 24]
+
+
+def test_shapes_keep_their_groups_place_and_priority_factor(tmp_path):
+    config = SHAPES + 'GROUP_SHAPE_SHARES_b = wide 50%\nGROUP_SORT_EXPR = AccountingGroup == "b" ? 1 : 2'
+    assert Cycle(tmp_path, [machine("m", 4)], jobs(2, "a.u") + jobs(2, "b.u"), config).order == [3, 4, 1, 2]
+
+    config = "GROUP_NAMES = a\nGROUP_AUTOREGROUP = true\nGROUP_PRIO_FACTOR_a = 3000\n"
+    config += "JOB_SHAPE_any = true\nGROUP_SHAPE_SHARES_a = any 100%"
+    cycle = Cycle(tmp_path, [machine("m", 40)], jobs(40, "a.u") + jobs(40, "u"), config)
+    assert cycle.users == {"a.u": 10, "u": 30}
+
+
+@pytest.mark.parametrize(
+    "shares, complaint",
+    [
+        ("wide", '"wide" is not a shape and its share'),
+        ("wide 40", "40 is not a share from 0 to 1"),
+        ("wide lots", '"lots" is not a number'),
+        ("wide 60%, merge 0.5", "the shares add up to 110%"),
+        ("wide 10%, WIDE 10%", "WIDE is listed twice"),
+        ("tall 10%", "JOB_SHAPE_tall is not set"),
+        ("other 10%", '"other" stands for the jobs of no listed shape'),
+    ],
+)
+def test_faulty_shares_are_refused(tmp_path, shares, complaint):
+    (tmp_path / "config").write_text(f"GROUP_SHAPE_SHARES_a = {shares}\n{SHAPES}")
+    nothing = "--machines", "/dev/null", "--jobs", "/dev/null"
+    said = croft("negotiate", "--config", tmp_path / "config", *nothing, status=1).stderr
+    assert f"config:1: GROUP_SHAPE_SHARES_a: {complaint}" in said
