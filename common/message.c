@@ -59,6 +59,9 @@ void message_clear(struct message *message)
         g_clear_pointer(&message->page.ads, g_ptr_array_unref);
         g_bytes_unref(message->page.cursor);
         break;
+    case MESSAGE_ADJUST:
+        g_free(message->adjust.name);
+        break;
     case MESSAGE_DRAIN:
         selection_clear(&message->drain.selection);
         classad_expr_release(message->drain.start);

@@ -43,6 +43,8 @@ enum message_kind {
     MESSAGE_ACT,   /* answered by PAGE */
     MESSAGE_PAGE,
 
+    MESSAGE_ADJUST, /* answered by DONE */
+
     MESSAGE_DRAIN, /* answered by PAGE */
     MESSAGE_HOLDS, /* answered by NEEDS, when there are some or there are holds */
     MESSAGE_NEEDS,
@@ -125,7 +127,7 @@ struct jobs_message {
 /* The jobs that match any of `ids` and `owners`, or all if both are empty, and `constraint`. */
 struct selection {
     GArray *ids;                     /* struct job_id */
-    GPtrArray *owners;               /* strings; for slots, names of slots or machines */
+    GPtrArray *owners;               /* strings; for other things than jobs, their names */
     struct classad_expr *constraint; /* or NULL */
     GBytes *cursor;                  /* from the previous PAGE; NULL to begin */
 };
@@ -134,6 +136,7 @@ enum query_subject {
     QUERY_JOBS,    /* by id */
     QUERY_HISTORY, /* latest first */
     QUERY_SLOTS,   /* by name, dynamic slots after their parent */
+    QUERY_GROUPS,  /* each before its shapes and subgroups */
     QUERY_SUBJECT_COUNT,
 };
 
@@ -156,6 +159,26 @@ struct act_message {
     enum job_action action;
     struct selection selection;
     char *reason; /* or NULL */
+};
+
+enum adjustment {
+    ADJUST_QUOTA,    /* a group's, to `value` in slot weight */
+    ADJUST_FRACTION, /* the same, as a fraction of its parent's */
+    ADJUST_SURPLUS,  /* it accepts surplus unless `value` is 0 */
+    ADJUST_RESTORE_QUOTA,
+    ADJUST_RESTORE_SURPLUS,
+    ADJUST_RESTORE_BOTH,
+    ADJUST_DEMAND, /* work of weight `value` is still to be submitted, for `duration_ms` */
+    ADJUSTMENT_COUNT,
+};
+
+#define ADJUST_VALUE_LIMIT 1e15
+
+struct adjust_message {
+    enum adjustment what;
+    char *name;
+    double value; /* from 0 to the limit */
+    int64_t duration_ms;
 };
 
 enum drain_schedule {
@@ -207,6 +230,7 @@ struct message {
         struct query_message query;
         struct act_message act;
         struct page_message page;
+        struct adjust_message adjust;
         struct drain_message drain;
         GArray *holds; /* struct hold_order: all that the sender wants */
         struct needs needs;

@@ -1,4 +1,4 @@
-"""Shares by shape, as `croft negotiate` and `croft simulate` show them."""
+"""Shares by shape and quotas that follow demand, as `negotiate` and `simulate` show them."""
 
 import pytest
 
@@ -14,6 +14,20 @@ GROUP_QUOTA_DYNAMIC_b = 0.5
 JOB_SHAPE_wide = RequestCpus >= 8
 JOB_SHAPE_merge = RACF_Group == "merge"
 """
+FOLLOWING = """
+GROUP_NAMES = a, b
+GROUP_QUOTA_a = 50
+GROUP_QUOTA_b = 50
+GROUP_QUOTA_MIN_a = 20
+GROUP_QUOTA_MIN_b = 20
+GROUP_DEMAND_HALFLIFE = 60
+"""
+
+
+def refusal(folder, config):
+    (folder / "config").write_text(config)
+    nothing = "--machines", "/dev/null", "--jobs", "/dev/null"
+    return croft("negotiate", "--config", folder / "config", *nothing, status=1).stderr
 
 
 def simulated_shares(folder, config, feeder):
@@ -65,7 +79,29 @@ def test_shapes_keep_their_groups_place_and_priority_factor(tmp_path):
     ],
 )
 def test_faulty_shares_are_refused(tmp_path, shares, complaint):
-    (tmp_path / "config").write_text(f"GROUP_SHAPE_SHARES_a = {shares}\n{SHAPES}")
-    nothing = "--machines", "/dev/null", "--jobs", "/dev/null"
-    said = croft("negotiate", "--config", tmp_path / "config", *nothing, status=1).stderr
+    said = refusal(tmp_path, f"GROUP_SHAPE_SHARES_a = {shares}\n{SHAPES}")
     assert f"config:1: GROUP_SHAPE_SHARES_a: {complaint}" in said
+
+
+def test_simulated_quotas_follow_the_queues(tmp_path):
+    """For two hours a has 300 jobs waiting to b's 100; then a runs dry, and b has its 80."""
+    feeder = "queue num_idle avg_runtime splay active\na 300 60 20 0-2h\nb 100 60 20 -\n"
+    groups, _ = simulated_shares(tmp_path, FOLLOWING, feeder)
+    assert [groups["a"], groups["b"]] == pytest.approx([0.75 / 2, (0.25 + 0.8) / 2], abs=0.025)
+
+
+def test_one_cycle_goes_by_the_present_demand(tmp_path):
+    cycle = Cycle(tmp_path, [machine("m", 100)], jobs(140, "a.u") + jobs(60, "b.u"), FOLLOWING)
+    assert cycle.users == {"a.u": 70, "b.u": 30}
+
+
+@pytest.mark.parametrize(
+    "bound, complaint",
+    [
+        ("MIN_a = 0.6", "MIN_a: 0.6 is more than the group's quota of 0.5"),
+        ("MAX_a = 0.4", "MAX_a: 0.4 is less than the group's quota of 0.5"),
+        ("MAX_a = 60", "MAX_a: 60 is more than 1, and the group's quota is a fraction"),
+    ],
+)
+def test_faulty_bounds_are_refused(tmp_path, bound, complaint):
+    assert f"config:1: GROUP_QUOTA_{complaint}" in refusal(tmp_path, f"GROUP_QUOTA_{bound}\n{SHAPES}")

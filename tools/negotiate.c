@@ -45,6 +45,7 @@ static void run_cycle(struct cycle *cycle)
 {
     GArray *letters = negotiator_outbox(cycle->negotiator)->letters;
     int64_t began_us = g_get_monotonic_time();
+    snapshot_assume_steady(cycle->negotiator, cycle->now_ms);
     while (negotiator_next_work_ms(cycle->negotiator) <= cycle->now_ms) {
         negotiator_work(cycle->negotiator, cycle->now_ms);
         for (size_t i = 0; cycle->trace && i < letters->len; i++)

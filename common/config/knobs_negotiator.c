@@ -1,4 +1,6 @@
 /* knobs_negotiator.c: the negotiator's rows, and the types of groups, shares and limits. */
+#include <math.h>
+
 #include "common/config/evaluate.h"
 #include "common/config/knobs.h"
 #include "common/config/text.h"
@@ -50,7 +52,7 @@ static bool parse_groups(const struct knob_value *value, void *field, struct err
     for (char **name = names; *name; name++) {
         if (!g_hash_table_add(listed, *name))
             continue;
-        struct group_settings group = {.name = g_strdup(*name)};
+        struct group_settings group = {.name = g_strdup(*name), .most_quota = INFINITY};
         g_array_append_val(groups, group);
     }
     g_array_sort(groups, compare_depths);
@@ -66,15 +68,36 @@ static bool parse_groups(const struct knob_value *value, void *field, struct err
 
 const struct knob_type knob_groups = {"list", parse_groups, init_groups, clear_array};
 
+static struct group_settings *group_around(const struct knob_value *value, void *field)
+{
+    return (void *)((char *)field - value->knob->offset);
+}
+
 static bool parse_quota(const struct knob_value *value, void *field, struct error *err)
 {
-    struct group_settings *group = (void *)((char *)field - value->knob->offset);
-    group->dynamic = value->knob->type == &knob_dynamic_quota;
+    group_around(value, field)->dynamic = value->knob->type == &knob_dynamic_quota;
     return knob_real.parse(value, field, err);
 }
 
 const struct knob_type knob_static_quota = {.name = "number", .parse = parse_quota};
 const struct knob_type knob_dynamic_quota = {.name = "fraction", .parse = parse_quota};
+
+/* The quota has been read by now. */
+static bool parse_bound(const struct knob_value *value, void *field, struct error *err)
+{
+    struct group_settings *group = group_around(value, field);
+    const double *bound = field;
+    group->follows_demand = true;
+    if (!knob_real.parse(value, field, err))
+        return false;
+    if (group->dynamic && *bound > 1)
+        return error_set(err, "%.15g is more than 1, and the group's quota is a fraction", *bound);
+    return (group->least_quota <= group->quota && group->quota <= group->most_quota) ||
+           error_set(err, "%.15g is %s than the group's quota of %.15g", *bound,
+                     *bound > group->quota ? "more" : "less", group->quota);
+}
+
+static const struct knob_type knob_bound = {.name = "number", .parse = parse_bound};
 
 static const char OTHER_SHAPE[] = "other";
 static const double FRACTION_TOLERANCE = 1e-9;
@@ -253,6 +276,21 @@ const struct knob negotiator_knobs[] = {
      GROUP(quota),
      .type = &knob_static_quota,
      .help = "The group's quota in slot weight. It beats a dynamic one."},
+    {.name = "GROUP_QUOTA_MIN_<group>",
+     GROUP(least_quota),
+     .type = &knob_bound,
+     .help = "Makes the group's quota follow demand, down to this. It is a fraction if the quota "
+             "is."},
+    {.name = "GROUP_QUOTA_MAX_<group>",
+     GROUP(most_quota),
+     .type = &knob_bound,
+     .help = "The same, up to this. Siblings with either bound divide the sum of their quotas."},
+    {.name = "GROUP_DEMAND_HALFLIFE",
+     NEGOTIATOR(demand_halflife_ms),
+     .type = &knob_seconds,
+     .default_text = "3600",
+     .help = "The time in which past demand loses half its say in those quotas. With 0, only the "
+             "present counts."},
     {.name = "GROUP_ACCEPT_SURPLUS_<group>",
      GROUP(accept_surplus),
      .type = &knob_boolean,

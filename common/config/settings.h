@@ -51,7 +51,10 @@ struct shape_share {
 struct group_settings {
     char *name; /* as GROUP_NAMES spells it; a parent comes before its children */
     bool dynamic;
-    double quota; /* a fraction if dynamic, else slot weight */
+    double quota;        /* a fraction if dynamic, else slot weight */
+    bool follows_demand; /* between the next two, which are in the units of `quota` */
+    double least_quota;
+    double most_quota; /* may be INFINITY */
     bool accept_surplus;
     bool autoregroup;
     double priority_factor; /* 0 if the group sets none */
@@ -78,6 +81,7 @@ struct negotiator_settings {
     GArray *ungrouped_shapes;        /* UNGROUPED_SHAPE_SHARES, as a group's `shapes` */
     struct classad_expr *group_sort; /* GROUP_SORT_EXPR, or NULL */
     bool allow_oversubscription;     /* NEGOTIATOR_ALLOW_QUOTA_OVERSUBSCRIPTION */
+    int64_t demand_halflife_ms;      /* GROUP_DEMAND_HALFLIFE; may be 0 */
     int64_t priority_halflife_ms;    /* PRIORITY_HALFLIFE */
     double default_priority_factor;  /* DEFAULT_PRIO_FACTOR */
     GArray *limits;                  /* struct named_number, from <NAME>_LIMIT */

@@ -27,6 +27,14 @@ SAME_NUMBER(DRAIN_FAST, CROFT__DRAIN__SCHEDULE__FAST);
 SAME_NUMBER(QUERY_JOBS, CROFT__QUERY__SUBJECT__JOBS);
 SAME_NUMBER(QUERY_HISTORY, CROFT__QUERY__SUBJECT__HISTORY);
 SAME_NUMBER(QUERY_SLOTS, CROFT__QUERY__SUBJECT__SLOTS);
+SAME_NUMBER(QUERY_GROUPS, CROFT__QUERY__SUBJECT__GROUPS);
+SAME_NUMBER(ADJUST_QUOTA, CROFT__ADJUST__WHAT__QUOTA);
+SAME_NUMBER(ADJUST_FRACTION, CROFT__ADJUST__WHAT__FRACTION);
+SAME_NUMBER(ADJUST_SURPLUS, CROFT__ADJUST__WHAT__SURPLUS);
+SAME_NUMBER(ADJUST_RESTORE_QUOTA, CROFT__ADJUST__WHAT__RESTORE_QUOTA);
+SAME_NUMBER(ADJUST_RESTORE_SURPLUS, CROFT__ADJUST__WHAT__RESTORE_SURPLUS);
+SAME_NUMBER(ADJUST_RESTORE_BOTH, CROFT__ADJUST__WHAT__RESTORE_BOTH);
+SAME_NUMBER(ADJUST_DEMAND, CROFT__ADJUST__WHAT__DEMAND);
 SAME_NUMBER(ACTION_REMOVE, CROFT__ACT__ACTION__REMOVE);
 SAME_NUMBER(ACTION_HOLD, CROFT__ACT__ACTION__HOLD);
 SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
@@ -311,6 +319,18 @@ bool decode_page(struct decoder *decoder, const Croft__Envelope *in, struct mess
 {
     out->page.cursor = cursor(in->page->has_cursor, in->page->cursor);
     return ads(decoder, in->page->ads, in->page->n_ads, any_ad, &out->page.ads);
+}
+
+bool decode_adjust(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Adjust *body = in->adjust;
+    out->adjust.what = (enum adjustment)body->what;
+    out->adjust.value = body->value;
+    if (!(body->value >= 0 && body->value <= ADJUST_VALUE_LIMIT))
+        return error_set(decoder->err, "a value cannot be %g", body->value);
+    return in_range(decoder, "an adjustment", body->what, 0, ADJUSTMENT_COUNT - 1) &&
+           name(decoder, body->name, &out->adjust.name) &&
+           measure(decoder, "a duration", body->duration_ms, &out->adjust.duration_ms);
 }
 
 bool decode_drain(struct decoder *decoder, const Croft__Envelope *in, struct message *out)

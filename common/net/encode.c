@@ -246,6 +246,15 @@ void encode_page(struct encoder *encoder, const struct message *in, Croft__Envel
     body->cursor = opaque(in->page.cursor);
 }
 
+void encode_adjust(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Adjust *body = out->adjust = part(encoder, &croft__adjust__descriptor);
+    body->what = (Croft__Adjust__What)in->adjust.what;
+    body->name = text(in->adjust.name);
+    body->value = in->adjust.value;
+    body->duration_ms = in->adjust.duration_ms;
+}
+
 void encode_drain(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
 {
     Croft__Drain *body = out->drain = part(encoder, &croft__drain__descriptor);

@@ -15,9 +15,16 @@
  * shapes. */
 #include <math.h>
 
+#include "negotiator/core/apportion.h"
 #include "negotiator/core/groups.h"
 
-static void set_quotas(struct group *group, double quota, bool oversubscribe)
+/* What a child's quota, as it is written, is multiplied by to give slot weight. */
+struct scales {
+    double fixed;
+    double fraction;
+};
+
+static struct scales scales_below(const struct group *group, double quota, bool oversubscribe)
 {
     double fixed = 0, fractions = 0;
     for (size_t i = 0; i < group->children->len; i++) {
@@ -26,13 +33,33 @@ static void set_quotas(struct group *group, double quota, bool oversubscribe)
     }
     bool may_overpromise = oversubscribe && quota > 0; /* one with nothing hands nothing down */
     double fixed_scale = may_overpromise || fixed <= quota ? 1 : quota / fixed;
-    double fraction_scale = fmax(quota - fixed * fixed_scale, 0) / fmax(fractions, 1);
+    return (struct scales){fixed_scale, fmax(quota - fixed * fixed_scale, 0) / fmax(fractions, 1)};
+}
+
+/* A quota that does not follow demand is its own least and most. */
+static struct allotment allotment_of(const struct group *group, struct scales scales)
+{
+    const struct group_settings *settings = group->settings;
+    double scale = settings->dynamic ? scales.fraction : scales.fixed;
+    double quota = settings->quota * scale;
+    if (!settings->follows_demand || scale == 0)
+        return (struct allotment){quota, quota, quota, 0};
+    return (struct allotment){quota, settings->least_quota * scale, settings->most_quota * scale,
+                              group->followed_demand};
+}
+
+static void set_quotas(struct group *group, double quota, bool oversubscribe)
+{
+    size_t count = group->children->len;
+    struct scales scales = scales_below(group, quota, oversubscribe);
+    g_autofree struct allotment *allotments = g_new(struct allotment, count);
+    for (size_t i = 0; i < count; i++)
+        allotments[i] = allotment_of(group->children->pdata[i], scales);
+    apportion(allotments, count);
     double remainder = quota;
-    for (size_t i = 0; i < group->children->len; i++) {
-        struct group *child = group->children->pdata[i];
-        double scale = child->settings->dynamic ? fraction_scale : fixed_scale;
-        set_quotas(child, child->settings->quota * scale, oversubscribe);
-        remainder -= child->subtree_quota;
+    for (size_t i = 0; i < count; i++) {
+        set_quotas(group->children->pdata[i], allotments[i].amount, oversubscribe);
+        remainder -= allotments[i].amount;
     }
     group->subtree_quota = quota;
     remainder = remainder > WEIGHT_TOLERANCE ? remainder : 0;
@@ -112,13 +139,14 @@ static void allocate_own(struct group *group, double amount)
         vessels[i] = (struct vessel){shapes[i]->share->fraction, shapes[i]->subtree_demand, 0};
     share_out(vessels, count, amount);
     for (size_t i = 0; i < count; i++)
-        shapes[i]->allocation = vessels[i].filled;
+        shapes[i]->subtree_allocation = shapes[i]->allocation = vessels[i].filled;
     g_free(vessels);
 }
 
 static void divide(struct group *group, double amount)
 {
     size_t count = group->children->len;
+    group->subtree_allocation = amount;
     if (count == 0 || amount == 0) {
         allocate_own(group, amount);
         for (size_t i = 0; i < count; i++)
@@ -146,4 +174,10 @@ void groups_allocate(struct groups *groups, double pool_weight)
         set_quotas(root, pool_weight, groups->oversubscribe);
     groups->pool_weight = pool_weight;
     divide(root, fmin(gather_demand(root), pool_weight));
+}
+
+void groups_revise_quotas(struct groups *groups)
+{
+    if (!isnan(groups->pool_weight))
+        set_quotas(groups_root(groups), groups->pool_weight, groups->oversubscribe);
 }

@@ -91,6 +91,12 @@ void groups_destroy(struct groups *groups)
     g_free(groups);
 }
 
+struct group *groups_named(const struct groups *groups, const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_hash_table_lookup(groups->by_name, lower);
+}
+
 /* The last part of a name is its user, unless it is the only one. */
 struct group *groups_find(const struct groups *groups, const char *submitter)
 {

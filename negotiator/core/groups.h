@@ -35,13 +35,15 @@ struct group {
     const struct shape_share *share; /* likewise */
     struct group_settings in_force;  /* a copy that borrows from the configured ones */
 
-    double subtree_quota; /* also the cap of a group that refuses surplus */
+    double followed_demand; /* the average by which its quota was set, if that follows demand */
+    double subtree_quota;   /* also the cap of a group that refuses surplus */
     double quota;
     struct tally subtree_usage;
     struct tally usage;
     struct tally idle;
     double unusable; /* the part of `idle` for which this pass found no place */
     double subtree_demand;
+    double subtree_allocation;
     double allocation;
 
     GPtrArray *submitters; /* those with an idle job that still has a chance in this round */
@@ -69,6 +71,9 @@ static inline struct group *group_above(const struct group *group)
     return group->whole ? group->whole : group->parent;
 }
 
+/* In any letter case. NULL unless GROUP_NAMES has it. */
+struct group *groups_named(const struct groups *groups, const char *name);
+
 /* For "group.subgroup.user", the deepest group of those that is defined; else the root. */
 struct group *groups_find(const struct groups *groups, const char *submitter);
 
@@ -83,3 +88,6 @@ double group_headroom(const struct group *group);
 
 /* In allocation.c: sets every quota for a pool of that size, and shares it out by demand. */
 void groups_allocate(struct groups *groups, double pool_weight);
+
+/* Sets the quotas again for the same pool, after a change to settings or followed demand. */
+void groups_revise_quotas(struct groups *groups);

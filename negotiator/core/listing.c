@@ -1,9 +1,10 @@
 #include "negotiator/core/listing.h"
 
-#include "negotiator/core/claims.h"
+#include "negotiator/core/parts.h"
 #include "negotiator/core/selection.h"
 
 struct listing {
+    const struct negotiator *negotiator;
     const struct queue *queue;
     const struct farm *farm;
     const struct query_message *query;
@@ -145,16 +146,66 @@ static void list_slots(struct listing *listing)
     }
 }
 
-bool listing_page(const struct queue *queue, const struct farm *farm, struct query_message *query,
-                  int64_t now_ms, struct page_message *answer, struct error *err)
+static bool is_within(const struct group *group, GPtrArray *names)
 {
-    struct listing listing = {queue, farm, query, now_ms, page_create()};
+    for (; group; group = group_above(group))
+        if (g_ptr_array_find_with_equal_func(names, group->label, same_name, NULL))
+            return true;
+    return names->len == 0;
+}
+
+static void gather_tree(struct group *group, GPtrArray *tree)
+{
+    g_ptr_array_add(tree, group);
+    g_ptr_array_extend(tree, group->shapes, NULL, NULL);
+    for (size_t i = 0; i < group->children->len; i++)
+        gather_tree(group->children->pdata[i], tree);
+}
+
+static gboolean has_label(gconstpointer group, gconstpointer label)
+{
+    return same_name(((const struct group *)group)->label, label);
+}
+
+static bool list_groups(struct listing *listing, struct error *err)
+{
+    const struct selection *selection = &listing->query->selection;
+    struct groups *groups = listing->negotiator->groups;
+    for (size_t i = 0; i < selection->owners->len; i++) {
+        const char *name = selection->owners->pdata[i];
+        if (!g_ptr_array_find_with_equal_func(groups->all, name, has_label, NULL))
+            return error_set(err, "GROUP_NAMES has no group %.200s", name);
+    }
+    groups_allocate(groups, listing->farm->weight.weight);
+    g_autoptr(GPtrArray) tree = g_ptr_array_new();
+    gather_tree(groups_root(groups), tree);
+    for (uint64_t place = key_number(selection_start(selection)); place < tree->len; place++) {
+        struct key key;
+        key_of_number(&key, place);
+        if (page_ends_before(&listing->page, key_span(&key)))
+            break;
+        const struct group *group = tree->pdata[place];
+        OWNED(classad) *ad = quotas_describe(listing->negotiator->quotas, group, listing->now_ms);
+        if (is_within(group, selection->owners) &&
+            selection_constraint_holds(selection, ad, listing->now_ms))
+            list_ad(listing, ad);
+    }
+    return true;
+}
+
+bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
+                  struct page_message *answer, struct error *err)
+{
+    const struct queue *queue = negotiator->queue;
+    struct listing listing = {negotiator, queue, negotiator->farm, query, now_ms, page_create()};
     bool listed = true;
     selection_prepare(&query->selection);
     if (query->subject == QUERY_JOBS)
         selection_each_job(&query->selection, queue, &listing.page, now_ms, list_job, &listing);
     else if (query->subject == QUERY_HISTORY)
         listed = list_history(&listing, err);
+    else if (query->subject == QUERY_GROUPS)
+        listed = list_groups(&listing, err);
     else
         list_slots(&listing);
     *answer = listing.page.message;

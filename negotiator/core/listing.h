@@ -1,9 +1,9 @@
-/* listing.h: answers to queries about jobs, the history and slots. */
+/* listing.h: answers to queries about jobs, the history, slots and groups. */
 #pragma once
 
-#include "negotiator/core/farm.h"
-#include "queue/queue.h"
+#include "negotiator/core/negotiator.h"
 
-/* `*answer` becomes the caller's either way. It fails only if the store cannot be read. */
-bool listing_page(const struct queue *queue, const struct farm *farm, struct query_message *query,
-                  int64_t now_ms, struct page_message *answer, struct error *err);
+/* `*answer` becomes the caller's either way. It fails if the store cannot be read, or a group is
+ * asked for that does not exist. */
+bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
+                  struct page_message *answer, struct error *err);

@@ -62,8 +62,12 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
     self->accounts = accounts_create(&setup->settings->negotiator, self->groups, records, err);
     if (!self->accounts)
         return NULL;
+    self->quotas = quotas_create(&setup->settings->negotiator, self->groups, records, now_ms, err);
+    if (!self->quotas)
+        return NULL;
     assemble(self, now_ms);
     claims_restore(&self->claims, now_ms);
+    quotas_observe(self->quotas, now_ms);
     note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %d jobs",
          g_tree_nnodes(self->queue->jobs));
     return g_steal_pointer(&self);
@@ -81,6 +85,7 @@ void negotiator_destroy(struct negotiator *negotiator)
     classes_destroy(negotiator->classes);
     concurrency_destroy(negotiator->concurrency);
     accounts_destroy(negotiator->accounts);
+    quotas_destroy(negotiator->quotas);
     groups_destroy(negotiator->groups);
     farm_destroy(negotiator->farm);
     queue_destroy(negotiator->queue);
@@ -97,6 +102,7 @@ static void end_step(struct negotiator *negotiator, int64_t now_ms)
 {
     queue_save_counters(negotiator->queue);
     accounts_save(negotiator->accounts, now_ms);
+    quotas_observe(negotiator->quotas, now_ms);
     requests_announce_events(negotiator);
 }
 
@@ -130,12 +136,15 @@ void negotiator_receive(struct negotiator *negotiator, peer_id id, struct messag
 
 int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
 {
-    return MIN(matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims));
+    int64_t due_ms = MIN(matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims));
+    return MIN(due_ms, quotas_due_ms(negotiator->quotas));
 }
 
 void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
 {
     claims_work(&negotiator->claims, now_ms);
+    if (quotas_work(negotiator->quotas, now_ms))
+        matcher_stir(negotiator->matcher);
     int budget = WORK_BUDGET;
     struct match match;
     while (matcher_next(negotiator->matcher, &budget, now_ms, &match))

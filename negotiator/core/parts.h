@@ -1,8 +1,9 @@
 /* parts.h: what a negotiator is made of. Only the files that wire the parts together include this:
- * negotiator.c, requests.c, snapshot.c and survey.c. */
+ * negotiator.c, requests.c, listing.c, snapshot.c and survey.c. */
 #pragma once
 
 #include "negotiator/core/claims.h"
+#include "negotiator/core/quotas.h"
 #include "queue/submission.h"
 
 struct peer {
@@ -24,6 +25,7 @@ struct negotiator {
     struct queue *queue;
     struct farm *farm;
     struct groups *groups;
+    struct quotas *quotas;
     struct accounts *accounts;
     struct concurrency *concurrency;
     struct classes *classes;

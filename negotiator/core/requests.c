@@ -124,8 +124,8 @@ static bool on_commit(const struct request *request, UNUSED struct error *err)
 static bool on_query(const struct request *request, struct error *err)
 {
     struct message answer = {.kind = MESSAGE_PAGE};
-    if (listing_page(request->negotiator->queue, request->negotiator->farm,
-                     &request->message->query, request->now_ms, &answer.page, err))
+    if (listing_page(request->negotiator, &request->message->query, request->now_ms, &answer.page,
+                     err))
         return reply(request, answer);
     message_clear(&answer);
     return false;
@@ -138,6 +138,39 @@ static bool on_act(const struct request *request, UNUSED struct error *err)
                                             peer->user, peer->administrator, request->now_ms);
     matcher_stir(request->negotiator->matcher);
     return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
+}
+
+/* How the log tells of each. */
+static const struct {
+    const char *words;
+    bool has_value;
+} adjustments[ADJUSTMENT_COUNT] = {
+    [ADJUST_QUOTA] = {"set the quota", true},
+    [ADJUST_FRACTION] = {"set the dynamic quota", true},
+    [ADJUST_SURPLUS] = {"set the surplus flag", true},
+    [ADJUST_RESTORE_QUOTA] = {"restored the quota", false},
+    [ADJUST_RESTORE_SURPLUS] = {"restored the surplus flag", false},
+    [ADJUST_RESTORE_BOTH] = {"restored the quota and surplus flag", false},
+    [ADJUST_DEMAND] = {"set the announced demand", true},
+};
+
+static void note_adjustment(const struct request *request, const struct adjust_message *adjust)
+{
+    g_autofree char *value =
+        adjustments[adjust->what].has_value ? g_strdup_printf(" to %.10g", adjust->value) : NULL;
+    note(&request->negotiator->setup.notes, LOG_LEVEL_INFO, "%s %s of %s%s", request->peer->user,
+         adjustments[adjust->what].words, adjust->name, value ? value : "");
+}
+
+static bool on_adjust(const struct request *request, struct error *err)
+{
+    struct negotiator *negotiator = request->negotiator;
+    const struct adjust_message *adjust = &request->message->adjust;
+    if (!quotas_adjust(negotiator->quotas, adjust, request->now_ms, err))
+        return false;
+    note_adjustment(request, adjust);
+    matcher_stir(negotiator->matcher);
+    return reply(request, (struct message){.kind = MESSAGE_DONE});
 }
 
 /* Events that are not yet committed cannot be read. An empty answer leaves only after they are, so
@@ -190,17 +223,19 @@ enum sender {
 static const struct {
     bool (*handle)(const struct request *request, struct error *err);
     enum sender from;
+    const char *deed; /* what only an administrator may do */
 } handlers[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_MACHINE] = {on_machine, ADMINISTRATOR},
-    [MESSAGE_SLOT] = {on_slot, MACHINE},
-    [MESSAGE_STARTED] = {on_started, MACHINE},
-    [MESSAGE_ENDED] = {on_ended, MACHINE},
-    [MESSAGE_NEW_CLUSTER] = {on_new_cluster, ANYONE},
-    [MESSAGE_JOBS] = {on_jobs, SUBMITTER},
-    [MESSAGE_COMMIT] = {on_commit, SUBMITTER},
-    [MESSAGE_QUERY] = {on_query, ANYONE},
-    [MESSAGE_ACT] = {on_act, ANYONE},
-    [MESSAGE_WANT_EVENTS] = {on_want_events, ANYONE},
+    [MESSAGE_MACHINE] = {on_machine, ADMINISTRATOR, .deed = "add a machine"},
+    [MESSAGE_SLOT] = {on_slot, .from = MACHINE},
+    [MESSAGE_STARTED] = {on_started, .from = MACHINE},
+    [MESSAGE_ENDED] = {on_ended, .from = MACHINE},
+    [MESSAGE_NEW_CLUSTER] = {on_new_cluster, .from = ANYONE},
+    [MESSAGE_JOBS] = {on_jobs, .from = SUBMITTER},
+    [MESSAGE_COMMIT] = {on_commit, .from = SUBMITTER},
+    [MESSAGE_QUERY] = {on_query, .from = ANYONE},
+    [MESSAGE_ACT] = {on_act, .from = ANYONE},
+    [MESSAGE_ADJUST] = {on_adjust, ADMINISTRATOR, .deed = "change quotas or priorities"},
+    [MESSAGE_WANT_EVENTS] = {on_want_events, .from = ANYONE},
 };
 
 bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct message *message,
@@ -210,7 +245,7 @@ bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct me
     if (!handlers[message->kind].handle)
         return error_set(err, "that message is not one for the negotiator");
     if (from == ADMINISTRATOR && !peer->administrator)
-        return error_set(err, "only an administrator may add a machine");
+        return error_set(err, "only an administrator may %s", handlers[message->kind].deed);
     if (from == MACHINE && !peer->machine)
         return error_set(err, "only a machine may send that message");
     if (from == SUBMITTER && !peer->submission)

@@ -70,6 +70,12 @@ void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                           now_ms);
 }
 
+void snapshot_assume_steady(struct negotiator *negotiator, int64_t now_ms)
+{
+    waiting_sort(negotiator->waiting, &(int){INT_MAX}, now_ms);
+    quotas_assume_steady(negotiator->quotas, now_ms);
+}
+
 GArray *snapshot_groups(struct negotiator *negotiator)
 {
     const GPtrArray *groups = negotiator->groups->all;

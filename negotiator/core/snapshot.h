@@ -17,6 +17,9 @@ bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad
 void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                            double effective_priority, double factor, int64_t now_ms);
 
+/* Once all is added: quotas that follow demand take it to have always been what it is now. */
+void snapshot_assume_steady(struct negotiator *negotiator, int64_t now_ms);
+
 struct group_report {
     const char *name; /* "<none>" for the root, and "group/shape" for a shape */
     int parent;       /* an index; -1 for the root */

@@ -18,6 +18,7 @@ enum store_table {
     STORE_HISTORY,
     STORE_EVENTS,
     STORE_SUBMITTERS,
+    STORE_QUOTAS,
     STORE_TABLE_COUNT,
 };
 

@@ -138,7 +138,7 @@ static int select_operands(struct query_message *query, const struct arguments *
     const GPtrArray *operands = arguments_operands(arguments);
     for (size_t i = 0; i < operands->len; i++) {
         const char *operand = operands->pdata[i];
-        if (query->subject == QUERY_SLOTS)
+        if (query->subject != QUERY_JOBS && query->subject != QUERY_HISTORY)
             g_ptr_array_add(query->selection.owners, g_strdup(operand));
         else if (!selection_add_job_operand(&query->selection, operand))
             return usage_error(arguments, "\"%s\" is not a job id", operand);
@@ -176,4 +176,13 @@ int listing_run(const struct listing *listing, const struct arguments *arguments
     struct config_request config = arguments_config(arguments, "TOOL");
     OWNED(session) *session = session_create(&config, &err);
     return session ? list(listing, arguments, session) : command_failed(&err);
+}
+
+const char *listing_option_given(const struct arguments *arguments)
+{
+    static const struct command_option options[] = {LISTING_OPTIONS};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        if (arguments_has(arguments, options[i].name))
+            return options[i].name;
+    return NULL;
 }

@@ -1,4 +1,4 @@
-/* listing.h: what q, status and history share: selecting ads, and every way of printing them
+/* listing.h: what the commands that list share: selecting ads, and every way of printing them
  * other than the command's own table. */
 #pragma once
 
@@ -21,7 +21,7 @@ struct listing {
     const char *constraint; /* that the command's own options imply, or NULL */
 
     /* The command's own table. */
-    const char *attributes; /* those that it reads, separated by blanks */
+    const char *attributes; /* those that it reads, separated by blanks; none for all */
     void (*add)(void *arg, const struct classad *ad);
     void (*print)(void *arg);
 
@@ -33,3 +33,6 @@ struct listing {
 
 /* The command's options must include LISTING_OPTIONS. Returns the exit status. */
 int listing_run(const struct listing *listing, const struct arguments *arguments);
+
+/* The name of one of LISTING_OPTIONS that was given, or NULL. */
+const char *listing_option_given(const struct arguments *arguments);

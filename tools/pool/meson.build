@@ -1,5 +1,6 @@
 tools_sources += files(
   'act.c',
+  'adjust.c',
   'autoformat.c',
   'batches.c',
   'cells.c',
@@ -12,6 +13,7 @@ tools_sources += files(
   'personal.c',
   'personal_config.c',
   'q.c',
+  'quota.c',
   'release.c',
   'rm.c',
   'session.c',

@@ -5,6 +5,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_stories();
     add_shape_stories();
+    add_quota_stories();
     add_endurance_tests();
     return g_test_run();
 }

@@ -36,6 +36,13 @@ void shift_change(struct stage *stage)
         stage_end(stage, N0, g_array_index(claims, struct claim_id, i), CLAIM_EXITED);
 }
 
+void shift_adjust(struct stage *stage, enum adjustment what, const char *name, double value,
+                  int64_t seconds)
+{
+    struct adjust_message adjust = {what, g_strdup(name), value, seconds * MS_PER_S};
+    stage_send(stage, N1, (struct message){.kind = MESSAGE_ADJUST, .adjust = adjust});
+}
+
 char *shift_census(struct stage *stage, const char *text)
 {
     g_auto(GStrv) values = of_running_jobs(stage, text);

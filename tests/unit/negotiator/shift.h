@@ -9,6 +9,10 @@ void shift_join(struct stage *stage, int cores);
 /* Each running job ends, one after another, so that the machine is shared out afresh. */
 void shift_change(struct stage *stage);
 
+/* As an administrator. */
+void shift_adjust(struct stage *stage, enum adjustment what, const char *name, double value,
+                  int64_t seconds);
+
 /* How many running jobs give each value of the expression, as in "a=4 b=6". */
 char *shift_census(struct stage *stage, const char *text);
 

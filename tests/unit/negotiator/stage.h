@@ -86,4 +86,5 @@ enum {
 
 void add_stories(void);
 void add_shape_stories(void);
+void add_quota_stories(void);
 void add_endurance_tests(void);

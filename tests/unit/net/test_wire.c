@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "classad/files.h"
 #include "common/net/wire.h"
 
@@ -123,6 +125,8 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .page = {ads(ad(""), job_of_cluster()), g_bytes_new("", 0)}};
     case MESSAGE_EVICT:
         return (struct message){kind, .evict = {CLAIM_ID, EVICT_QUICK, g_strdup("why")}};
+    case MESSAGE_ADJUST:
+        return (struct message){kind, .adjust = {ADJUST_DEMAND, g_strdup("a.b"), 0.1, 7}};
     case MESSAGE_DRAIN:
         return (struct message){kind, .drain = {DRAIN_FAST, some_jobs(), 9,
                                                 classad_parse_builtin(sender.context, "Short"),
@@ -267,6 +271,9 @@ static void test_broken_promises_are_refused(void)
     ASSERT_REFUSED(MESSAGE_ENDED, g_clear_pointer(&sent.ended.reason, g_free), "needs a reason");
     ASSERT_REFUSED(MESSAGE_QUERY, sent.query.subject = QUERY_SUBJECT_COUNT, "a subject cannot be");
     ASSERT_REFUSED(MESSAGE_ACT, sent.act.action = JOB_ACTION_COUNT, "an action cannot be");
+    ASSERT_REFUSED(MESSAGE_ADJUST, sent.adjust.what = ADJUSTMENT_COUNT, "an adjustment cannot be");
+    ASSERT_REFUSED(MESSAGE_ADJUST, sent.adjust.value = NAN, "a value cannot be nan");
+    ASSERT_REFUSED(MESSAGE_ADJUST, sent.adjust.duration_ms = INT64_MAX, "a duration cannot be");
 
     g_autofree char *large = g_strnfill(WIRE_JOB_AD_LIMIT_BYTES / 2, 'x');
     ASSERT_REFUSED(MESSAGE_JOBS,
