@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure croft on synthetic workloads, and print the median of several runs of each."""
+"""Measure croft, and print the median of several runs of each workload."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CROFT = Path(os.environ.get("CROFT_BUILD", ROOT / "build")) / "tools" / "croft"
+RACF = ROOT / "examples" / "racf"
+LCG = ROOT.parent / "shared" / "public" / "lcg" / "LCG.swf.gz"
 SCENARIO: list[str | Path] = [sys.executable, ROOT / "tests" / "scenarios" / "scenario.py"]
 
 
@@ -62,6 +64,25 @@ def cycle(name: str, scale: float, repeats: int) -> None:
     )
 
 
+def simulation(name: str, repeats: int, *arguments: str) -> None:
+    runs = [measure("simulate", *arguments) for _ in range(repeats)]
+    jobs = int(runs[0].report[0])
+    seconds = statistics.median(run.seconds for run in runs)
+    peak_mib = statistics.median(run.peak_mib for run in runs)
+    print_row(name, f"{jobs:,}", f"{jobs / seconds:,.0f}", f"{seconds:.1f}", f"{peak_mib:,.1f}")
+
+
+def simulations(repeats: int) -> None:
+    files = {"config": "croft_config", "machines": "farm.txt", "feeder": "feeder.txt"}
+    racf = [f"--{option}={RACF / name}" for option, name in files.items()]
+    simulation("RACF, 6 hours", 1, *racf, "--duration=6h")
+    simulation("RACF, a day", repeats, *racf, "--duration=1d")
+    simulation("RACF, 4 days", 1, *racf, "--duration=4d")
+    if LCG.exists():
+        farm = "--machines=24515 machines of 1 core"
+        simulation("LCG replay", repeats, "--config=ONLY_ENV", farm, f"--swf={LCG}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="1 is 2,000 machines and 20,000 jobs")
@@ -70,6 +91,9 @@ def main() -> None:
     print_row("croft negotiate", "matches", "matches/s", "with reading", "peak MiB")
     for name in ("cycle-uniform", "cycle-unique-rank"):
         cycle(name, options.scale, options.repeats)
+    print()
+    print_row("croft simulate", "jobs", "jobs/s", "seconds", "peak MiB")
+    simulations(options.repeats)
 
 
 if __name__ == "__main__":

@@ -112,6 +112,13 @@ def test_a_cycle_takes_a_submitters_jobs_in_order(replay):
     assert replay(jobs, CYCLES + "CLAIM_WORKLIFE = 0").starts == [120, 240, 0]
 
 
+def test_a_cycle_serves_one_group_before_the_next(replay):
+    config = "GROUP_NAMES = a, b\nGROUP_QUOTA_a = 2\nGROUP_QUOTA_b = 2\nCLAIM_WORKLIFE = 0\n"
+    jobs = [job(AccountingGroup=f'"{group}.u"', RequestMemory=4096) for group in "aabb"]
+    assert replay(jobs, config).starts == [0, 100, 0, 100]
+    assert replay(jobs, config + CYCLES).starts == [0, 0, 120, 120]
+
+
 @pytest.mark.parametrize("mode", ["event", "cycle"])
 def test_a_machine_that_opens_by_the_clock_is_waited_for(replay, mode):
     jobs = [job(), job(queued=2 * HOUR + 60), job(queued=4 * HOUR)]
