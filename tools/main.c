@@ -36,8 +36,9 @@ static int run_named(const char *name, char **argv)
 
 static int help(const char *name)
 {
+    char option[] = "--help";
     if (name)
-        return run_named(name, (char *[]){"--help", NULL});
+        return run_named(name, (char *[]){option, NULL});
     print_commands(stdout);
     return EXIT_SUCCESS;
 }
