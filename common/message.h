@@ -133,10 +133,11 @@ struct selection {
 };
 
 enum query_subject {
-    QUERY_JOBS,    /* by id */
-    QUERY_HISTORY, /* latest first */
-    QUERY_SLOTS,   /* by name, dynamic slots after their parent */
-    QUERY_GROUPS,  /* each before its shapes and subgroups */
+    QUERY_JOBS,       /* by id */
+    QUERY_HISTORY,    /* latest first */
+    QUERY_SLOTS,      /* by name, dynamic slots after their parent */
+    QUERY_GROUPS,     /* each before its shapes and subgroups */
+    QUERY_SUBMITTERS, /* by name */
     QUERY_SUBJECT_COUNT,
 };
 
@@ -169,6 +170,11 @@ enum adjustment {
     ADJUST_RESTORE_SURPLUS,
     ADJUST_RESTORE_BOTH,
     ADJUST_DEMAND, /* work of weight `value` is still to be submitted, for `duration_ms` */
+
+    ADJUST_PRIORITY, /* the real one, to `value`. From here on they concern a submitter */
+    ADJUST_FACTOR,
+    ADJUST_RESET_USAGE,
+    ADJUST_DELETE,
     ADJUSTMENT_COUNT,
 };
 
@@ -176,7 +182,7 @@ enum adjustment {
 
 struct adjust_message {
     enum adjustment what;
-    char *name;
+    char *name;   /* of the group or submitter */
     double value; /* from 0 to the limit */
     int64_t duration_ms;
 };

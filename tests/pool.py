@@ -125,6 +125,15 @@ class Pool:
     def wait_until_empty(self):
         wait_for(lambda: not self.q("-limit", 1, "-attributes", "ProcId"), "an empty queue")
 
+    def wait_until_running(self, count):
+        wait_for(lambda: list(self.states().values()).count(RUNNING) == count, f"{count} running jobs")
+
+    def crash_and_restart(self, daemon):
+        pid = self.pid(daemon)
+        self.kill(daemon)
+        wait_for(lambda: not is_alive(pid), f"the end of the {daemon}")
+        self.up()
+
     def pid(self, daemon):
         return int((self.directory / "run" / f"{daemon}.pid").read_text())
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import croft
-from pool import RUNNING, Pool, is_alive, wait_for
+from pool import Pool, wait_for
 
 GROUPS = """
 NUM_CPUS = 10
@@ -31,28 +31,17 @@ def groups(pool, *arguments):
     return {ad["Name"]: ad for ad in pool.ads("quota", *arguments)}
 
 
-def crash_and_restart(pool):
-    pid = pool.pid("negotiator")
-    pool.kill("negotiator")
-    wait_for(lambda: not is_alive(pid))
-    pool.up()
-
-
-def wait_until_running(pool, count):
-    wait_for(lambda: list(pool.states().values()).count(RUNNING) == count, f"{count} running jobs")
-
-
 def test_changes_start_jobs_and_survive_a_crash(pool):
     pool.submit("executable = /bin/sleep\narguments = 600\naccounting_group = a\nqueue 5")
-    wait_until_running(pool, 2)
+    pool.wait_until_running(2)
     assert pool.croft("quota", "set", "a", "3").stdout == "a: the quota is 3 in slot weight\n"
-    wait_until_running(pool, 3)
+    pool.wait_until_running(3)
     pool.croft("quota", "set", "a.x", "100%")
     pool.croft("quota", "surplus", "a", "yes")
-    wait_until_running(pool, 5)
+    pool.wait_until_running(5)
     pool.croft("quota", "demand", "b", "50", "--for", "2h")
 
-    crash_and_restart(pool)
+    pool.crash_and_restart("negotiator")
     assert pool.croft("quota").stdout.splitlines() == [
         "GROUP        QUOTA  ALLOCATION  IN_USE  DEMAND  ANNOUNCED  SURPLUS  RULE",
         "<none>       10.00        5.00    5.00   55.00      50.00  yes      the pool",

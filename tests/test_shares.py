@@ -58,7 +58,8 @@ def test_claimed_slots_count_towards_their_shape(tmp_path):
 
 def test_shapes_keep_their_groups_place_and_priority_factor(tmp_path):
     config = SHAPES + 'GROUP_SHAPE_SHARES_b = wide 50%\nGROUP_SORT_EXPR = AccountingGroup == "b" ? 1 : 2'
-    assert Cycle(tmp_path, [machine("m", 4)], jobs(2, "a.u") + jobs(2, "b.u"), config).order == [3, 4, 1, 2]
+    cycle = Cycle(tmp_path, [machine("m", 4)], jobs(2, "a.u") + jobs(2, "b.u"), config)
+    assert cycle.order == [3, 4, 1, 2]
 
     config = "GROUP_NAMES = a\nGROUP_AUTOREGROUP = true\nGROUP_PRIO_FACTOR_a = 3000\n"
     config += "JOB_SHAPE_any = true\nGROUP_SHAPE_SHARES_a = any 100%"

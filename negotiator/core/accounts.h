@@ -9,8 +9,17 @@
 #pragma once
 
 #include "common/heap.h"
+#include "common/message.h"
 #include "negotiator/core/groups.h"
 #include "queue/records.h"
+
+/* What a submitter has run, without fading. It is shown, and decides nothing. */
+struct past_use {
+    double job_s;
+    double weight_s;
+    int64_t first_ms; /* these are 0 until something has run */
+    int64_t last_ms;
+};
 
 struct submitter {
     char *name; /* "group.user" or "user", without a domain */
@@ -19,6 +28,8 @@ struct submitter {
     double real_priority;
     int64_t updated_ms;
     struct tally usage;
+    struct past_use past;
+    bool factor_is_set; /* for this submitter, and so not the configured one */
     bool unsaved;
     struct submitter *principal; /* itself, unless it is a stand-in */
     struct submitter *stand_ins; /* one for each of the group's shapes */
@@ -55,6 +66,20 @@ double accounts_effective_priority(const struct accounts *accounts, struct submi
 /* Charges the submitter and its group: `count` is 1 when a claim begins and -1 when it ends. */
 void accounts_charge(struct accounts *accounts, struct submitter *submitter, double weight,
                      int count, int64_t now_ms);
+
+/* Makes one of the adjustments that concern a submitter. On failure nothing has changed. */
+bool accounts_adjust(struct accounts *accounts, const struct adjust_message *adjust, int64_t now_ms,
+                     struct error *err);
+
+/* By any spelling of its name; NULL if it has no account. */
+struct submitter *accounts_find(const struct accounts *accounts, const char *name);
+
+/* The node of the first submitter, in order of name, that is not before `name`; or NULL. */
+GTreeNode *accounts_from(const struct accounts *accounts, const char *name);
+
+/* The caller's ad of the submitter, with the attributes that condor_userprio has. */
+struct classad *accounts_describe(const struct accounts *accounts, struct submitter *submitter,
+                                  int64_t now_ms);
 
 /* Must end each step of the core. */
 void accounts_save(struct accounts *accounts, int64_t now_ms);

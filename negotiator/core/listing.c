@@ -127,11 +127,17 @@ static void list_slot(struct listing *listing, const struct slot *slot)
         list_if_selected(listing, ads->pdata[i]);
 }
 
+/* Where a listing in order of name begins or goes on. */
+static char *first_name(const struct selection *selection)
+{
+    struct span start = selection_start(selection);
+    return g_strndup(start.length ? start.bytes : "", start.length);
+}
+
 /* A machine is never split between pages, so each is seen in one state. */
 static void list_slots(struct listing *listing)
 {
-    struct span start = selection_start(&listing->query->selection);
-    g_autofree char *first = g_strndup(start.length ? start.bytes : "", start.length);
+    g_autofree char *first = first_name(&listing->query->selection);
     for (GTreeNode *node = g_tree_lower_bound(listing->farm->machines, first); node;
          node = g_tree_node_next(node)) {
         const struct machine *machine = g_tree_node_value(node);
@@ -193,6 +199,27 @@ static bool list_groups(struct listing *listing, struct error *err)
     return true;
 }
 
+static void list_submitters(struct listing *listing)
+{
+    const struct selection *selection = &listing->query->selection;
+    const struct accounts *accounts = listing->negotiator->accounts;
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < selection->owners->len; i++)
+        g_hash_table_add(named, accounts_find(accounts, selection->owners->pdata[i]));
+    g_autofree char *first = first_name(selection);
+    for (GTreeNode *node = accounts_from(accounts, first); node; node = g_tree_node_next(node)) {
+        struct submitter *submitter = g_tree_node_value(node);
+        if (page_ends_before(&listing->page,
+                             (struct span){submitter->name, strlen(submitter->name)}))
+            return;
+        if (selection->owners->len > 0 && !g_hash_table_contains(named, submitter))
+            continue;
+        OWNED(classad) *ad = accounts_describe(accounts, submitter, listing->now_ms);
+        if (selection_constraint_holds(selection, ad, listing->now_ms))
+            list_ad(listing, ad);
+    }
+}
+
 bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
                   struct page_message *answer, struct error *err)
 {
@@ -206,6 +233,8 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query, in
         listed = list_history(&listing, err);
     else if (query->subject == QUERY_GROUPS)
         listed = list_groups(&listing, err);
+    else if (query->subject == QUERY_SUBMITTERS)
+        list_submitters(&listing);
     else
         list_slots(&listing);
     *answer = listing.page.message;

@@ -1,4 +1,4 @@
-/* listing.h: answers to queries about jobs, the history, slots and groups. */
+/* listing.h: answers to queries about jobs, the history, slots, groups and submitters. */
 #pragma once
 
 #include "negotiator/core/negotiator.h"

@@ -152,6 +152,10 @@ static const struct {
     [ADJUST_RESTORE_SURPLUS] = {"restored the surplus flag", false},
     [ADJUST_RESTORE_BOTH] = {"restored the quota and surplus flag", false},
     [ADJUST_DEMAND] = {"set the announced demand", true},
+    [ADJUST_PRIORITY] = {"set the real priority", true},
+    [ADJUST_FACTOR] = {"set the priority factor", true},
+    [ADJUST_RESET_USAGE] = {"reset the accumulated usage", false},
+    [ADJUST_DELETE] = {"deleted the record", false},
 };
 
 static void note_adjustment(const struct request *request, const struct adjust_message *adjust)
@@ -166,7 +170,10 @@ static bool on_adjust(const struct request *request, struct error *err)
 {
     struct negotiator *negotiator = request->negotiator;
     const struct adjust_message *adjust = &request->message->adjust;
-    if (!quotas_adjust(negotiator->quotas, adjust, request->now_ms, err))
+    bool made = adjust->what < ADJUST_PRIORITY
+                    ? quotas_adjust(negotiator->quotas, adjust, request->now_ms, err)
+                    : accounts_adjust(negotiator->accounts, adjust, request->now_ms, err);
+    if (!made)
         return false;
     note_adjustment(request, adjust);
     matcher_stir(negotiator->matcher);

@@ -22,7 +22,7 @@ struct listing {
 
     /* The command's own table. */
     const char *attributes; /* those that it reads, separated by blanks; none for all */
-    void (*add)(void *arg, const struct classad *ad);
+    void (*add)(void *arg, const struct classad *ad); /* must keep no reference to it */
     void (*print)(void *arg);
 
     /* If only totals are wanted: -long, -json and -af then show the one ad that this fills in,

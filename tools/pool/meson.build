@@ -19,5 +19,6 @@ tools_sources += files(
   'session.c',
   'status.c',
   'up.c',
+  'userprio.c',
   'wait.c',
 )

@@ -87,4 +87,5 @@ enum {
 void add_stories(void);
 void add_shape_stories(void);
 void add_quota_stories(void);
+void add_priority_stories(void);
 void add_endurance_tests(void);
