@@ -34,7 +34,10 @@ enum hold_code {
     HOLD_UNABLE_TO_OPEN_INPUT = 8,
     HOLD_BAD_INITIAL_DIR = 14,
     HOLD_SUBMITTED_ON_HOLD = 15,
+    HOLD_MACHINE_POLICY = 21,  /* WANT_HOLD */
     HOLD_BAD_MATCH_MACRO = 32, /* a $$(X) that the machine cannot fill in */
+    HOLD_JOB_DURATION_EXCEEDED = 46,
+    HOLD_EXECUTE_DURATION_EXCEEDED = 47,
 };
 
 /* How long a claim outlasts its connection, unless the job's JobLeaseDuration says otherwise. */

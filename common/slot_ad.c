@@ -95,12 +95,12 @@ struct classad *slot_ad_claimed(struct classad *slot, const struct resource_kind
     struct classad *ad = classad_create_on(slot);
     if (slot_ad_is_partitionable(slot))
         make_dynamic(ad, kinds, claim->portion);
-    classad_update(ad, claim->identity);
     classad_set_string(ad, "State", "Claimed");
     classad_set_string(ad, "Activity", "Busy");
     classad_set_integer(ad, "EnteredCurrentState", since_s);
     classad_set_integer(ad, "EnteredCurrentActivity", since_s);
     classad_set_integer(ad, "JobStart", since_s);
+    classad_update(ad, claim->identity);
     struct classad_env env = {ad, claim->job, since_s};
     classad_set_real(ad, "CurrentRank", classad_number_or(classad_eval_attribute("Rank", env), 0));
     describe_job(ad, claim);

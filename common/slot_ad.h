@@ -31,7 +31,9 @@ struct slot_claim {
     struct job_id id;
     const struct classad *job;
     const struct resources *portion;
-    const struct classad *identity; /* Name; DSlotId if dynamic; AssignedGPUs and the like */
+    /* Name; DSlotId if dynamic; AssignedGPUs and the like; and unless the slot has been Claimed and
+     * Busy since `since_ms`, its State or Activity, and when it entered that. */
+    const struct classad *identity;
     int64_t since_ms;
 };
 

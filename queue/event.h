@@ -20,6 +20,8 @@ enum event_type {
     EVENT_EVICTED = 4,    /* Reason, ReasonCode; the slot; the run */
     EVENT_TERMINATED = 5, /* ExitCode or else ExitSignal; the slot; the run */
     EVENT_ABORTED = 9,    /* Reason */
-    EVENT_HELD = 12,      /* Reason, ReasonCode, ReasonSubCode */
-    EVENT_RELEASED = 13,  /* Reason */
+    EVENT_SUSPENDED = 10,
+    EVENT_UNSUSPENDED = 11,
+    EVENT_HELD = 12,     /* Reason, ReasonCode, ReasonSubCode */
+    EVENT_RELEASED = 13, /* Reason */
 };

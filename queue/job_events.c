@@ -100,6 +100,13 @@ void job_log_held(struct queue *queue, const struct job *job, int64_t at_ms)
     event_spool_add(queue, job, event);
 }
 
+void job_log_plain(struct queue *queue, const struct job *job, enum event_type type, int64_t at_ms)
+{
+    OWNED(classad) *event = event_create(queue, job, type, at_ms);
+    if (event)
+        event_spool_add(queue, job, event);
+}
+
 void job_log_reason(struct queue *queue, const struct job *job, enum event_type type,
                     const char *attribute, int64_t at_ms)
 {

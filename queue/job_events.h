@@ -14,6 +14,9 @@ void job_log_terminated(struct queue *queue, const struct job *job,
                         const struct ended_message *ended, int64_t run_s);
 void job_log_held(struct queue *queue, const struct job *job, int64_t at_ms);
 
+/* An event that says nothing more. */
+void job_log_plain(struct queue *queue, const struct job *job, enum event_type type, int64_t at_ms);
+
 /* An event that has only a Reason: the job's attribute of that name. */
 void job_log_reason(struct queue *queue, const struct job *job, enum event_type type,
                     const char *attribute, int64_t at_ms);

@@ -14,10 +14,16 @@ enum {
     RUNNING_ATTRIBUTES = 16
 };
 
-static void count(struct job *job, const char *name)
+static void count_up(struct job *job, const char *name, int64_t more)
 {
     int64_t so_far = classad_integer_of(job->ad, name, 0);
-    classad_set_integer(job->ad, name, CLAMP(so_far, 0, INT32_MAX - 1) + 1);
+    classad_set_integer(job->ad, name,
+                        MIN(CLAMP(so_far, 0, INT32_MAX) + MIN(more, INT32_MAX), INT32_MAX));
+}
+
+static void count(struct job *job, const char *name)
+{
+    count_up(job, name, 1);
 }
 
 static void add_up(struct job *job, const char *name, double more)
@@ -102,10 +108,40 @@ void job_claimed(struct queue *queue, struct job *job, const struct claim_terms 
     queue_save(queue, job);
 }
 
-void job_started(struct queue *queue, struct job *job, const struct started_message *started)
+static bool is_suspended(const struct job *job)
 {
-    if (has_started(job))
+    return classad_integer_of(job->ad, "LastSuspensionTime", 0) > 0;
+}
+
+static void end_suspension(struct job *job, int64_t at_s)
+{
+    int64_t since_s = classad_integer_of(job->ad, "LastSuspensionTime", 0);
+    int64_t suspended_s = at_s > since_s ? at_s - since_s : 0;
+    count_up(job, "CumulativeSuspensionTime", suspended_s);
+    count_up(job, "UncommittedSuspensionTime", suspended_s);
+    classad_set_integer(job->ad, "LastSuspensionTime", 0);
+}
+
+static void follow_activity(struct queue *queue, struct job *job, const struct classad *identity)
+{
+    bool suspended = g_str_equal(classad_string_of(identity, "Activity", ""), "Suspended");
+    if (suspended == is_suspended(job))
         return;
+    int64_t at_s = classad_integer_of(identity, "EnteredCurrentActivity", 0);
+    at_s = CLAMP(at_s, 1, NEVER / MS_PER_S);
+    if (suspended) {
+        count(job, "TotalSuspensions");
+        classad_set_integer(job->ad, "LastSuspensionTime", at_s);
+    } else {
+        end_suspension(job, at_s);
+    }
+    if (job->status == JOB_RUNNING)
+        job_log_plain(queue, job, suspended ? EVENT_SUSPENDED : EVENT_UNSUSPENDED, at_s * MS_PER_S);
+    queue_save(queue, job);
+}
+
+static void begin_run(struct queue *queue, struct job *job, const struct started_message *started)
+{
     count(job, "NumJobStarts");
     classad_set(job->ad, "JobRunCount", classad_get(job->ad, "NumJobStarts"));
     classad_set_integer(job->ad, "JobCurrentStartExecutingDate", whole_seconds(started->at_ms));
@@ -119,6 +155,20 @@ void job_started(struct queue *queue, struct job *job, const struct started_mess
     queue_save(queue, job);
 }
 
+void job_started(struct queue *queue, struct job *job, const struct started_message *started)
+{
+    if (!has_started(job))
+        begin_run(queue, job, started);
+    if (classad_get(started->identity, "Activity"))
+        follow_activity(queue, job, started->identity);
+}
+
+static double slot_time(const struct job *job, const struct ended_message *ended)
+{
+    return (double)seconds_run(job, ended->at_ms) *
+           classad_real_of(job->ad, "MachineAttrSlotWeight0", 0);
+}
+
 static void account_for_run(struct job *job, const struct ended_message *ended)
 {
     double run_s = (double)seconds_run(job, ended->at_ms);
@@ -130,8 +180,9 @@ static void account_for_run(struct job *job, const struct ended_message *ended)
     add_up(job, "RemoteWallClockTime", run_s);
     add_up(job, "CumulativeRemoteUserCpu", user_s);
     add_up(job, "CumulativeRemoteSysCpu", system_s);
-    add_up(job, "CumulativeSlotTime",
-           run_s * classad_real_of(job->ad, "MachineAttrSlotWeight0", 0));
+    add_up(job, "CumulativeSlotTime", slot_time(job, ended));
+    if (is_suspended(job))
+        end_suspension(job, whole_seconds(ended->at_ms));
     if (ended->peak_memory_kib > 0) {
         classad_set_integer(job->ad, "ResidentSetSize", ended->peak_memory_kib);
         classad_set_integer(job->ad, "MemoryUsage", (ended->peak_memory_kib - 1) / 1024 + 1);
@@ -145,6 +196,9 @@ static void complete(struct queue *queue, struct job *job, const struct ended_me
     count(job, "NumJobCompletions");
     classad_set_integer(job->ad, "CompletionDate", whole_seconds(ended->at_ms));
     classad_set_integer(job->ad, "CommittedTime", seconds_run(job, ended->at_ms));
+    classad_set_real(job->ad, "CommittedSlotTime", slot_time(job, ended));
+    count_up(job, "CommittedSuspensionTime",
+             classad_integer_of(job->ad, "UncommittedSuspensionTime", 0));
     classad_set_boolean(job->ad, "ExitBySignal", signalled);
     classad_set_integer(job->ad, signalled ? "ExitSignal" : "ExitCode", ended->code);
     job_log_terminated(queue, job, ended, seconds_run(job, ended->at_ms));
@@ -198,8 +252,9 @@ static bool save_or_retire(struct queue *queue, struct job *job, int64_t at_ms)
 
 bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
-    if (!queue->records.store && job->status == JOB_RUNNING && ended_by_itself(ended)) {
-        queue_retire(queue, job); /* there is no history or log in which to record how it went */
+    bool final = ended_by_itself(ended) || ended->outcome == CLAIM_FAILED;
+    if (!queue->records.store && job->status == JOB_RUNNING && final) {
+        queue_retire(queue, job); /* there is no history or log, and no user to release it */
         return false;
     }
     if (has_started(job))
@@ -207,6 +262,7 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     if (job->status == JOB_RUNNING)
         take_outcome(queue, job, ended);
     rename_attribute(job, "RemoteHost", "LastRemoteHost");
+    classad_remove(job->ad, "UncommittedSuspensionTime");
     classad_remove(job->ad, "ClaimedStartd");
     classad_remove(job->ad, "ClaimedSlot");
     return save_or_retire(queue, job, ended->at_ms);

@@ -32,7 +32,7 @@ bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
 void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
                  int64_t now_ms);
 
-/* A repeated report changes nothing. */
+/* A later report tells of the slot's Activity. A repeated one changes nothing. */
 void job_started(struct queue *queue, struct job *job, const struct started_message *started);
 
 /* Each returns false if the job has left the queue, and is freed. */

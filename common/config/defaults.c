@@ -57,12 +57,6 @@ static const char *const defaults[][2] = {
     {"MaxVacateTime", "10 * $(MINUTE)"},
 
     {"IS_OWNER", "False"},
-    {"WANT_SUSPEND", "False"},
-    {"SUSPEND", "False"},
-    {"CONTINUE", "True"},
-    {"PREEMPT", "False"},
-    {"WANT_VACATE", "True"},
-    {"KILL", "False"},
     {"KILLING_TIMEOUT", "30"},
 };
 

@@ -118,6 +118,22 @@ struct slot_type_settings {
     struct named_text shares; /* SLOT_TYPE_<n>; its text is NULL if that is not set */
 };
 
+/* The expressions that decide what becomes of a running job. */
+enum policy_knob {
+    POLICY_WANT_SUSPEND,
+    POLICY_SUSPEND,
+    POLICY_CONTINUE,
+    POLICY_PREEMPT,
+    POLICY_RETIREMENT_TIME, /* MAXJOBRETIREMENTTIME, or NULL */
+    POLICY_WANT_HOLD,
+    POLICY_HOLD_REASON,  /* WANT_HOLD_REASON, or NULL */
+    POLICY_HOLD_SUBCODE, /* WANT_HOLD_SUBCODE, or NULL */
+    POLICY_WANT_VACATE,
+    POLICY_VACATE_TIME, /* MachineMaxVacateTime */
+    POLICY_KILL,
+    POLICY_KNOB_COUNT,
+};
+
 struct startd_settings {
     char *name;                      /* STARTD_NAME, or NULL */
     int64_t cpus;                    /* NUM_CPUS; by default those detected */
@@ -135,9 +151,10 @@ struct startd_settings {
     struct classad *attributes;      /* those that STARTD_ATTRS and STARTD_EXPRS list */
     GPtrArray
         *slot_attributes; /* at index n, an ad or NULL: SLOT<n>_<NAME>, SLOT<n>_STARTD_ATTRS */
-    int64_t update_interval_ms; /* UPDATE_INTERVAL */
-    int64_t claim_worklife_s;   /* CLAIM_WORKLIFE; -1 for no end */
-    int64_t max_vacate_ms;      /* MachineMaxVacateTime: from the soft signal to the hard one */
+    int64_t update_interval_ms;  /* UPDATE_INTERVAL */
+    int64_t claim_worklife_s;    /* CLAIM_WORKLIFE; -1 for no end */
+    int64_t polling_interval_ms; /* POLLING_INTERVAL */
+    struct classad_expr *policy[POLICY_KNOB_COUNT];
 };
 
 struct submit_settings {

@@ -110,21 +110,21 @@ static const struct use_template {
      "Limit_Job_Runtimes",
      {"seconds=24*3600"},
      "MAX_JOB_RUNTIME = %1\n"
-     "PREEMPT = Activity == \"Busy\" && $(ActivityTimer) > ($(MAX_JOB_RUNTIME))\n"
+     "PREEMPT = TotalJobRunTime > ($(MAX_JOB_RUNTIME))\n"
      "MaxJobRetirementTime = ($(MAX_JOB_RUNTIME)) + 120"},
     {"POLICY",
      "Preempt_If",
      {"knob"},
      "PREEMPT = ($(%1)) || ($(PREEMPT:False))\n"
      "WANT_SUSPEND = ($(%1)) =!= True && ($(WANT_SUSPEND:True))\n"
-     "MaxJobRetirementTime = ifThenElse($(%1), -1, $(MaxJobRetirementTime:0))"},
+     "MaxJobRetirementTime = ifThenElse(($(%1)) =?= True, -1, $(MaxJobRetirementTime:undefined))"},
     {"POLICY",
      "Want_Hold_If",
      {"knob", "subcode", "reason"},
      "use POLICY : Preempt_If(%1)\n"
      "WANT_HOLD = ($(%1)) || ($(WANT_HOLD:False))\n"
-     "WANT_HOLD_SUBCODE = ifThenElse($(%1), %2, $(WANT_HOLD_SUBCODE:undefined))\n"
-     "WANT_HOLD_REASON = ifThenElse($(%1), \"%3\", $(WANT_HOLD_REASON:undefined))"},
+     "WANT_HOLD_SUBCODE = ifThenElse(($(%1)) =?= True, %2, $(WANT_HOLD_SUBCODE:undefined))\n"
+     "WANT_HOLD_REASON = ifThenElse(($(%1)) =?= True, \"%3\", $(WANT_HOLD_REASON:undefined))"},
     {"POLICY",
      "Preempt_If_Runtime_Exceeds",
      {"seconds=24*3600"},

@@ -44,7 +44,8 @@ static void describe_policy(struct classad *ad, const struct settings *settings,
     set_if_configured(ad, "Start", settings->startd.start);
     set_if_configured(ad, "Rank", settings->startd.rank);
     set_if_configured(ad, "SlotWeight", settings->slots.weight);
-    classad_set_integer(ad, "MachineMaxVacateTime", whole_seconds(settings->startd.max_vacate_ms));
+    set_if_configured(ad, "MaxJobRetirementTime", settings->startd.policy[POLICY_RETIREMENT_TIME]);
+    set_if_configured(ad, "MachineMaxVacateTime", settings->startd.policy[POLICY_VACATE_TIME]);
     classad_set_integer(ad, "ClaimWorklife", settings->startd.claim_worklife_s);
 
     classad_update(ad, settings->startd.attributes);
@@ -133,17 +134,23 @@ struct classad *advertisement_describe(const struct advertiser *advertiser,
     return ad;
 }
 
-struct classad *advertisement_update(struct classad *description,
-                                     const struct machine_readings *readings, bool offline,
-                                     int64_t now_ms)
+void advertisement_set_readings(struct classad *ad, const struct machine_readings *readings,
+                                int64_t now_ms)
 {
-    struct classad *ad = classad_create_on(description);
     int64_t local_s = whole_seconds(now_ms) + readings->utc_offset_s;
     classad_set_integer(ad, "MyCurrentTime", whole_seconds(now_ms));
     classad_set_integer(ad, "ClockMin", local_s % S_PER_DAY / S_PER_MINUTE);
     classad_set_integer(ad, "ClockDay", (local_s / S_PER_DAY + EPOCH_WEEKDAY) % DAYS_PER_WEEK);
     classad_set_real(ad, "LoadAvg", readings->load_average);
     classad_set_real(ad, "TotalLoadAvg", readings->load_average);
+}
+
+struct classad *advertisement_update(struct classad *description,
+                                     const struct machine_readings *readings, bool offline,
+                                     int64_t now_ms)
+{
+    struct classad *ad = classad_create_on(description);
+    advertisement_set_readings(ad, readings, now_ms);
     if (offline) {
         classad_set_boolean(ad, "Offline", true);
         classad_set_boolean(ad, "Requirements", false);

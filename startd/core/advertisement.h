@@ -19,3 +19,7 @@ struct classad *advertisement_describe(const struct advertiser *advertiser,
 struct classad *advertisement_update(struct classad *description,
                                      const struct machine_readings *readings, bool offline,
                                      int64_t now_ms);
+
+/* The clocks and the load, as an update has them. */
+void advertisement_set_readings(struct classad *ad, const struct machine_readings *readings,
+                                int64_t now_ms);

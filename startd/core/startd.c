@@ -1,25 +1,6 @@
 #include "startd/core/startd.h"
 
-#include "startd/core/claim.h"
-
-struct startd {
-    const struct startd_settings *settings;
-    struct notes notes;
-    char *name;
-    struct machine_readings readings;
-    GPtrArray *slots;
-    GQueue claims; /* by id when they were last announced, then by age */
-    GHashTable *claims_by_id;
-    GArray *outbox;
-
-    bool connected;   /* to the negotiator */
-    bool informed;    /* a keeper has said what it holds */
-    bool keeper_lost; /* since then */
-    bool updates_paused;
-    int64_t cut_off_ms; /* when the leases began to run down, unless in_touch() */
-    int64_t update_ms;  /* when the slots are next advertised */
-    int64_t signal_ms;  /* no job is due a signal before this */
-};
+#include "startd/core/conduct.h"
 
 static guint hash_id(gconstpointer key)
 {
@@ -35,6 +16,12 @@ static gboolean ids_equal(gconstpointer a, gconstpointer b)
 static struct claim *find_claim(const struct startd *startd, struct claim_id id)
 {
     return g_hash_table_lookup(startd->claims_by_id, &id);
+}
+
+static struct claim *find_live_claim(const struct startd *startd, struct claim_id id)
+{
+    struct claim *claim = find_claim(startd, id);
+    return claim && claim->phase != CLAIM_OVER ? claim : NULL;
 }
 
 static struct claim *add_claim(struct startd *startd, struct claim_id id)
@@ -53,12 +40,6 @@ static struct slot *find_slot(const struct startd *startd, const char *name)
     return NULL;
 }
 
-/* Whether the negotiator has been sent MACHINE on the present connection. */
-static bool in_touch(const struct startd *startd)
-{
-    return startd->connected && startd->informed;
-}
-
 static void clear_action(void *element)
 {
     struct startd_action *action = element;
@@ -69,25 +50,8 @@ static void clear_action(void *element)
         classad_release(action->run.slot);
         classad_release(action->run.identity);
     }
-}
-
-static void emit(struct startd *startd, struct startd_action action)
-{
-    g_array_append_val(startd->outbox, action);
-}
-
-/* What cannot be sent now is said again after the next MACHINE. */
-static void tell(struct startd *startd, struct message message)
-{
-    if (in_touch(startd))
-        emit(startd, (struct startd_action){.kind = STARTD_SEND, .message = message});
-    else
-        message_clear(&message);
-}
-
-static void order(struct startd *startd, enum startd_action_kind kind, const struct claim *claim)
-{
-    emit(startd, (struct startd_action){.kind = kind, .id = claim->id});
+    if (action->kind == STARTD_RECORD)
+        classad_release(action->record.identity);
 }
 
 static void note_claim(const struct startd *startd, const struct claim *claim, const char *what,
@@ -113,12 +77,6 @@ static void advertise_slots(struct startd *startd, int64_t now_ms)
         struct classad *ad = classad_retain(slot_advertised(startd->slots->pdata[i]));
         tell(startd, (struct message){.kind = MESSAGE_SLOT, .slot = ad});
     }
-}
-
-static void report_start(struct startd *startd, const struct claim *claim)
-{
-    if (claim->started_ms != NEVER && claim->identity)
-        tell(startd, claim_started_message(claim));
 }
 
 static int compare_claims(gconstpointer left, gconstpointer right, UNUSED void *arg)
@@ -151,12 +109,14 @@ static void announce_machine(struct startd *startd, int64_t now_ms)
     }
 }
 
-/* Stopping and ending */
+/* Ending */
 
 static void end_claim(struct startd *startd, struct claim *claim,
                       const struct ended_message *result)
 {
+    int64_t due_ms = claim->due_ms;
     claim_end(claim, result);
+    conduct_ended(startd, due_ms);
     if (claim->result.reason)
         note_claim(startd, claim, "ended", claim->result.reason);
     tell(startd, claim_ended_message(claim));
@@ -167,48 +127,6 @@ static void end_without_job(struct startd *startd, struct claim *claim, enum cla
 {
     struct ended_message result = {.at_ms = now_ms, .outcome = outcome, .reason = (char *)reason};
     end_claim(startd, claim, &result);
-}
-
-static void interrupt(struct startd *startd, struct claim *claim, const char *reason,
-                      int64_t now_ms)
-{
-    if (claim->phase != CLAIM_ACTIVE)
-        return;
-    claim->phase = CLAIM_INTERRUPTED;
-    claim->stop_reason = reason;
-    claim->kill_ms = now_ms + claim_vacate_ms(claim, startd->settings);
-    startd->signal_ms = MIN(startd->signal_ms, claim->kill_ms);
-    order(startd, STARTD_INTERRUPT, claim);
-}
-
-/* When the job is due its next signal. */
-static int64_t signal_due_ms(const struct startd *startd, const struct claim *claim)
-{
-    if (claim->phase >= CLAIM_KILLED)
-        return NEVER;
-    if (in_touch(startd))
-        return claim->phase == CLAIM_ACTIVE ? NEVER : claim->kill_ms;
-    struct lease lease = claim_lease(claim, startd->settings);
-    if (claim->phase == CLAIM_ACTIVE)
-        return startd->cut_off_ms + lease.interrupt_after_ms;
-    return MIN(claim->kill_ms, startd->cut_off_ms + lease.kill_after_ms);
-}
-
-static void signal_jobs(struct startd *startd, int64_t now_ms)
-{
-    int64_t next_ms = NEVER;
-    for (const GList *link = startd->claims.head; link; link = link->next) {
-        struct claim *claim = link->data;
-        if (signal_due_ms(startd, claim) <= now_ms)
-            interrupt(startd, claim, "the machine lost touch with the negotiator", now_ms);
-        if (signal_due_ms(startd, claim) <= now_ms) {
-            claim->phase = CLAIM_KILLED;
-            order(startd, STARTD_KILL, claim);
-        }
-        int64_t due_ms = signal_due_ms(startd, claim);
-        next_ms = MIN(next_ms, due_ms);
-    }
-    startd->signal_ms = next_ms;
 }
 
 /* News of the negotiator */
@@ -223,7 +141,7 @@ static void run_job(struct startd *startd, struct claim *claim, struct slot *slo
         .claim = *offer,
         .slot = classad_retain(slot_advertised(slot)),
         .identity = classad_retain(claim->identity),
-        .unattended_ms = claim_lease(claim, startd->settings).kill_after_ms,
+        .unattended_ms = claim_lease_kill_ms(claim),
     };
     *offer = (struct claim_message){0};
     emit(startd, (struct startd_action){.kind = STARTD_RUN, .run = run});
@@ -247,10 +165,17 @@ static void receive_stop(struct startd *startd, struct claim_id id, int64_t now_
 {
     struct claim *claim = find_claim(startd, id);
     if (claim)
-        interrupt(startd, claim, "the negotiator stopped the job", now_ms);
+        conduct_stop(startd, claim, "the negotiator stopped the job", now_ms);
     else
         end_without_job(startd, add_claim(startd, id), CLAIM_EVICTED,
                         "the machine does not have the job", now_ms);
+}
+
+static void receive_evict(struct startd *startd, const struct evict_message *evict, int64_t now_ms)
+{
+    struct claim *claim = find_live_claim(startd, evict->id);
+    if (claim)
+        conduct_evict(startd, claim, evict, now_ms);
 }
 
 static void receive_forget(struct startd *startd, struct claim_id id)
@@ -274,6 +199,8 @@ void startd_receive(struct startd *startd, struct message *message, int64_t now_
         receive_claim(startd, &message->claim, now_ms);
     else if (message->kind == MESSAGE_STOP)
         receive_stop(startd, message->stop, now_ms);
+    else if (message->kind == MESSAGE_EVICT)
+        receive_evict(startd, &message->evict, now_ms);
     else if (message->kind == MESSAGE_FORGET)
         receive_forget(startd, message->forget);
 }
@@ -290,7 +217,7 @@ void startd_disconnected(struct startd *startd, int64_t now_ms)
     if (in_touch(startd))
         startd->cut_off_ms = now_ms;
     startd->connected = false;
-    signal_jobs(startd, now_ms);
+    conduct_review(startd, now_ms);
 }
 
 /* News of the keeper */
@@ -306,12 +233,12 @@ void startd_adopt(struct startd *startd, struct claim_id id, const struct claim_
             slot_restore(slot, &offer->portion, identity, &claim->tenancy);
         claim->job = offer ? classad_retain(offer->job) : NULL;
         claim->identity = identity ? classad_flatten(identity) : NULL;
+        claim_recall(claim);
     }
     claim->kept = true;
     claim->unconfirmed = false;
 }
 
-/* Signals that were ordered while there was no keeper went nowhere. */
 static void settle_claim(struct startd *startd, struct claim *claim, int64_t now_ms)
 {
     if (claim->phase == CLAIM_OVER)
@@ -319,10 +246,10 @@ static void settle_claim(struct startd *startd, struct claim *claim, int64_t now
     if (claim->unconfirmed)
         end_without_job(startd, claim, CLAIM_EVICTED, "the keeper ended before it got the job",
                         now_ms);
-    else if (claim->phase != CLAIM_ACTIVE)
-        order(startd, claim->phase == CLAIM_KILLED ? STARTD_KILL : STARTD_INTERRUPT, claim);
-    else if (!claim->tenancy.slot)
-        interrupt(startd, claim, "the machine no longer has the job's slot", now_ms);
+    else if (claim->tenancy.slot || claim->phase >= CLAIM_VACATING)
+        conduct_resume(startd, claim, now_ms);
+    else
+        conduct_stop(startd, claim, "the machine no longer has the job's slot", now_ms);
 }
 
 void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms)
@@ -337,7 +264,7 @@ void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int
         startd->cut_off_ms = MIN(startd->cut_off_ms, unattended_since_ms);
         announce_machine(startd, now_ms);
     }
-    signal_jobs(startd, now_ms);
+    conduct_review(startd, now_ms);
 }
 
 void startd_keeper_lost(struct startd *startd, int64_t now_ms)
@@ -351,19 +278,27 @@ void startd_keeper_lost(struct startd *startd, int64_t now_ms)
 void startd_job_started(struct startd *startd, struct claim_id id, const char *scratch_dir,
                         int64_t at_ms)
 {
-    struct claim *claim = find_claim(startd, id);
-    if (!claim || claim->started_ms != NEVER || claim->phase == CLAIM_OVER)
+    struct claim *claim = find_live_claim(startd, id);
+    if (!claim || claim->started_ms != NEVER)
         return;
     claim->started_ms = at_ms;
     if (scratch_dir && claim->identity)
         classad_set_string(claim->identity, "CondorScratchDir", scratch_dir);
     report_start(startd, claim);
+    conduct_started(startd, claim);
+}
+
+void startd_job_measured(struct startd *startd, struct claim_id id, const struct job_usage *usage)
+{
+    struct claim *claim = find_live_claim(startd, id);
+    if (claim)
+        conduct_measured(startd, claim, usage);
 }
 
 void startd_job_ended(struct startd *startd, const struct ended_message *result)
 {
-    struct claim *claim = find_claim(startd, result->id);
-    if (claim && claim->phase != CLAIM_OVER)
+    struct claim *claim = find_live_claim(startd, result->id);
+    if (claim)
         end_claim(startd, claim, result);
 }
 
@@ -389,6 +324,7 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
     struct startd *startd = g_new(struct startd, 1);
     *startd = (struct startd){
         .settings = settings,
+        .kinds = setup->kinds,
         .notes = setup->notes,
         .name = full_name(settings->name, setup->machine.name),
         .readings = setup->readings,
@@ -397,7 +333,7 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
             g_hash_table_new_full(hash_id, ids_equal, (GDestroyNotify)claim_destroy, NULL),
         .outbox = g_array_new(false, false, sizeof(struct startd_action)),
         .cut_off_ms = now_ms,
-        .signal_ms = NEVER,
+        .due_ms = NEVER,
     };
     g_array_set_clear_func(startd->outbox, clear_action);
 
@@ -427,13 +363,13 @@ GArray *startd_outbox(struct startd *startd)
 
 int64_t startd_next_work_ms(const struct startd *startd)
 {
-    return startd->updates_paused ? startd->signal_ms : MIN(startd->update_ms, startd->signal_ms);
+    return startd->updates_paused ? startd->due_ms : MIN(startd->update_ms, startd->due_ms);
 }
 
 void startd_work(struct startd *startd, int64_t now_ms)
 {
-    if (startd->signal_ms <= now_ms)
-        signal_jobs(startd, now_ms);
+    if (startd->due_ms <= now_ms)
+        conduct_review(startd, now_ms);
     if (startd->update_ms <= now_ms && !startd->updates_paused)
         advertise_slots(startd, now_ms);
 }

@@ -37,7 +37,12 @@ enum startd_action_kind {
     STARTD_RUN,       /* answered by startd_job_started(), if it does, and startd_job_ended() */
     STARTD_INTERRUPT, /* send the job the signal that it chose to be stopped by */
     STARTD_KILL,
-    STARTD_FORGET, /* drop the job's result */
+    STARTD_SUSPEND, /* until CONTINUE, INTERRUPT or KILL */
+    STARTD_CONTINUE,
+    STARTD_MEASURE,           /* answered by startd_job_measured(), or not at all */
+    STARTD_MEASURE_WITH_DISK, /* the same */
+    STARTD_RECORD,            /* keep this identity in place of the one that RUN gave */
+    STARTD_FORGET,            /* drop the job's result */
 };
 
 struct run_order {
@@ -47,12 +52,31 @@ struct run_order {
     int64_t unattended_ms;    /* how long the job may outlive its startd */
 };
 
+struct record_order {
+    struct claim_id id;
+    struct classad *identity;
+};
+
+/* In a recorded identity: that PREEMPT has been true, and why the job will be held, if it will. */
+#define IDENTITY_PREEMPTED "Preempted"
+#define IDENTITY_HOLD_CODE "HoldReasonCode"
+
+/* Of all a running job's processes. */
+struct job_usage {
+    int64_t at_ms;
+    int64_t cpu_ms; /* since any fixed moment */
+    int64_t resident_kib;
+    int64_t image_kib;
+    int64_t disk_kib; /* 0 unless it was asked for */
+};
+
 struct startd_action {
     enum startd_action_kind kind;
     union {
-        struct message message; /* SEND */
-        struct run_order run;   /* RUN */
-        struct claim_id id;     /* the others */
+        struct message message;     /* SEND */
+        struct run_order run;       /* RUN */
+        struct record_order record; /* RECORD */
+        struct claim_id id;         /* the others */
     };
 };
 
@@ -73,7 +97,7 @@ void startd_work(struct startd *startd, int64_t now_ms);
 /* A simulator need not pay for periodic updates while nothing reads the clocks in them. */
 void startd_pause_updates(struct startd *startd, bool paused);
 
-/* The slots show these from their next update on. */
+/* The policy sees these at once, and the slots show them from their next update on. */
 void startd_observe(struct startd *startd, struct machine_readings readings);
 
 /* News of the negotiator. The core may take parts of `message`, which the caller still clears. */
@@ -86,7 +110,7 @@ void startd_receive(struct startd *startd, struct message *message, int64_t now_
  * each followed by whichever of startd_job_started() and startd_job_ended() are true by now, and
  * then startd_keeper_ready(). News that is repeated changes nothing. */
 
-/* `offer` and `identity` are those of the job's run_order, or both NULL if they are lost. */
+/* `offer` is the job's run_order's and `identity` the last recorded; both NULL if they are lost. */
 void startd_adopt(struct startd *startd, struct claim_id id, const struct claim_message *offer,
                   const struct classad *identity);
 
@@ -99,4 +123,5 @@ void startd_keeper_lost(struct startd *startd, int64_t now_ms);
 /* `scratch_dir` may be NULL. */
 void startd_job_started(struct startd *startd, struct claim_id id, const char *scratch_dir,
                         int64_t at_ms);
+void startd_job_measured(struct startd *startd, struct claim_id id, const struct job_usage *usage);
 void startd_job_ended(struct startd *startd, const struct ended_message *result);

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "startd/keeper/family.h"
 #include "startd/keeper/scratch.h"
 #include "startd/keeper/shepherd.h"
 #include "startd/keeper/spool.h"
@@ -75,6 +76,10 @@ static void report(const struct herd *herd, struct herd_listener listener, struc
     job.id = &name;
     job.has_record = state->run != NULL;
     job.record = state->run ? state->run->record : job.record;
+    g_autoptr(GBytes) amendment = state->run ? spool_read_amendment(herd->spool, id) : NULL;
+    job.has_amendment = amendment != NULL;
+    if (amendment)
+        job.amendment.data = (uint8_t *)g_bytes_get_data(amendment, &job.amendment.len);
     /* An adopted shepherd cannot tell this keeper of a start that is still to come. */
     job.has_started_ms = state->has_started_ms || (shepherd && shepherd->line < 0);
     job.started_ms = state->has_started_ms ? state->started_ms : daemon_now_ms();
@@ -323,6 +328,33 @@ void herd_signal_all(struct herd *herd, int order)
     g_autoptr(GList) busy = g_hash_table_get_values(herd->busy);
     for (const GList *link = busy; link; link = link->next)
         give_order(link->data, order);
+}
+
+void herd_suspend(struct herd *herd, struct claim_id id, bool suspended)
+{
+    const struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &id);
+    siginfo_t order = {.si_signo = SHEPHERD_SUSPEND, .si_code = SI_QUEUE};
+    order.si_value.sival_int = suspended;
+    if (shepherd)
+        pidfd_send_signal(event_get_fd(shepherd->end), order.si_signo, &order, 0);
+}
+
+void herd_amend(struct herd *herd, const Keeper__Amendment *amendment)
+{
+    struct claim_id id = keeper_id_to(amendment->id);
+    if (g_hash_table_contains(herd->busy, &id) && !spool_amend(herd->spool, id, amendment->text))
+        note(&herd->daemon->notes, LOG_LEVEL_ERROR, "cannot write to SPOOL: %s", g_strerror(errno));
+}
+
+bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper__Usage *usage)
+{
+    const struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &id);
+    if (!shepherd)
+        return false;
+    g_autofree char *scratch_dir = keeper_scratch_path(&herd->daemon->settings->host, id);
+    family_measure(shepherd->pid, usage);
+    usage->disk_kib = with_disk ? scratch_size_kib(scratch_dir) : 0;
+    return true;
 }
 
 int64_t herd_expire(struct herd *herd, int64_t unattended_ms)

@@ -40,6 +40,17 @@ static void report_changed(void *arg, Keeper__Job *job)
     send_report(arg, &report);
 }
 
+static void report_usage(const struct keeper *keeper, Keeper__Id *id, bool with_disk)
+{
+    Keeper__Usage usage = KEEPER__USAGE__INIT;
+    usage.id = id;
+    Keeper__Report report = KEEPER__REPORT__INIT;
+    report.what_case = KEEPER__REPORT__WHAT_USAGE;
+    report.usage = &usage;
+    if (herd_measure(keeper->herd, keeper_id_to(id), with_disk, &usage))
+        send_report(keeper, &report);
+}
+
 /* With no startd, nobody else would see to it that a job is dead when its lease runs out. */
 static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
@@ -80,6 +91,21 @@ static bool obey(struct keeper *keeper, const Keeper__Request *request)
         return true;
     case KEEPER__REQUEST__WHAT_FORGET:
         herd_forget(keeper->herd, keeper_id_to(request->forget));
+        return true;
+    case KEEPER__REQUEST__WHAT_SUSPEND:
+        herd_suspend(keeper->herd, keeper_id_to(request->suspend), true);
+        return true;
+    case KEEPER__REQUEST__WHAT_RESUME:
+        herd_suspend(keeper->herd, keeper_id_to(request->resume), false);
+        return true;
+    case KEEPER__REQUEST__WHAT_MEASURE:
+        report_usage(keeper, request->measure, false);
+        return true;
+    case KEEPER__REQUEST__WHAT_MEASURE_WITH_DISK:
+        report_usage(keeper, request->measure_with_disk, true);
+        return true;
+    case KEEPER__REQUEST__WHAT_AMEND:
+        herd_amend(keeper->herd, request->amend);
         return true;
     default:
         return false;

@@ -13,7 +13,16 @@ keeper_protocol = declare_dependency(
 
 croft_keeper = executable(
   'croft-keeper',
-  files('herd.c', 'main.c', 'scratch.c', 'shepherd.c', 'spawn.c', 'spool.c', 'strays.c'),
+  files(
+    'family.c',
+    'herd.c',
+    'main.c',
+    'scratch.c',
+    'shepherd.c',
+    'spawn.c',
+    'spool.c',
+    'strays.c',
+  ),
   dependencies: keeper_protocol,
   install: true,
 )

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -70,6 +71,20 @@ bool scratch_remove(const char *path)
         if (gone || removal.moved == 0)
             return gone;
     }
+}
+
+int64_t scratch_size_kib(const char *path)
+{
+    FTS *tree =
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return 0;
+    int64_t bytes = 0;
+    for (const FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_D)
+            bytes += entry->fts_statp->st_blocks * S_BLKSIZE;
+    fts_close(tree);
+    return bytes / 1024;
 }
 
 static bool write_file(const char *directory, const Keeper__File *file, struct error *err)

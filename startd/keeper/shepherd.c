@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "startd/keeper/family.h"
 #include "startd/keeper/scratch.h"
 #include "startd/keeper/spawn.h"
 #include "startd/keeper/spool.h"
@@ -21,6 +22,8 @@ struct charge {
     const Keeper__Run *run;
     int spool_file;
     struct rusage usage;
+    bool suspended;
+    bool stopped;
 };
 
 /* A message of one byte that carries one descriptor. */
@@ -98,6 +101,7 @@ static sigset_t awaited_signals(void)
     sigaddset(&awaited, SIGCHLD);
     sigaddset(&awaited, SHEPHERD_INTERRUPT);
     sigaddset(&awaited, SHEPHERD_KILL);
+    sigaddset(&awaited, SHEPHERD_SUSPEND);
     return awaited;
 }
 
@@ -118,20 +122,40 @@ static bool reap(struct charge *charge, pid_t job, int *status)
     return false;
 }
 
+static void set_suspended(struct charge *charge, bool suspended)
+{
+    if (suspended != charge->suspended)
+        family_signal(getpid(), suspended ? SIGSTOP : SIGCONT);
+    charge->suspended = suspended;
+}
+
 /* As in HTCondor, the soft signal is for the job's own process, to pass on as it sees fit. */
+static void obey(struct charge *charge, pid_t job, const siginfo_t *order)
+{
+    if (order->si_signo == SHEPHERD_KILL) {
+        kill(job, SIGKILL);
+        charge->stopped = true;
+    } else if (order->si_signo == SHEPHERD_INTERRUPT && !charge->stopped) {
+        set_suspended(charge, false);
+        kill(job, charge->run->stop_signal);
+        charge->stopped = true;
+    } else if (order->si_signo == SHEPHERD_SUSPEND && !charge->stopped) {
+        set_suspended(charge, order->si_value.sival_int);
+    }
+}
+
 static Keeper__Result await_job(struct charge *charge, pid_t job)
 {
     sigset_t awaited = awaited_signals();
     int status = 0;
-    bool stopped = false;
-    for (int got = sigwaitinfo(&awaited, NULL); !reap(charge, job, &status);
-         got = sigwaitinfo(&awaited, NULL)) {
-        if (got == SHEPHERD_KILL || (got == SHEPHERD_INTERRUPT && !stopped)) {
-            kill(job, got == SHEPHERD_KILL ? SIGKILL : charge->run->stop_signal);
-            stopped = true;
-        }
+    for (;;) {
+        siginfo_t order = {0};
+        sigwaitinfo(&awaited, &order);
+        if (reap(charge, job, &status))
+            break;
+        obey(charge, job, &order);
     }
-    if (stopped)
+    if (charge->stopped)
         return shepherd_result(KEEPER__OUTCOME__EVICTED, "the machine stopped the job");
     Keeper__Result result = shepherd_result(
         WIFEXITED(status) ? KEEPER__OUTCOME__EXITED : KEEPER__OUTCOME__SIGNALLED, NULL);

@@ -17,6 +17,10 @@ enum {
     SHEPHERD_KILL = SIGUSR1,
 };
 
+/* With the value 1 it suspends the job, and with 0 continues it. Only instances of one real-time
+ * signal arrive in the order in which they were sent. */
+#define SHEPHERD_SUSPEND SIGRTMIN
+
 /* Written to a pipe that all of a keeper's shepherds share. */
 struct shepherd_notice {
     struct claim_id id;

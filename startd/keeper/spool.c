@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,12 @@
 static char *name_of(struct claim_id id)
 {
     return g_strdup_printf("%d.%d.%d", id.job.cluster, id.job.proc, id.attempt);
+}
+
+static char *amendment_of(struct claim_id id)
+{
+    g_autofree char *name = name_of(id);
+    return g_strconcat(name, ".amendment", NULL);
 }
 
 static bool parse_name(const char *name, struct claim_id *id)
@@ -72,13 +79,21 @@ bool spool_append(int file, const Keeper__State *news)
     return write(file, bytes->data, bytes->len) == (ssize_t)bytes->len;
 }
 
-Keeper__State *spool_read_file(int file)
+static GBytes *read_whole(int file)
 {
     struct stat status = {0};
     fstat(file, &status);
-    g_autofree uint8_t *bytes = g_malloc(status.st_size + 1);
+    uint8_t *bytes = g_malloc(status.st_size + 1);
     ssize_t length = pread(file, bytes, status.st_size, 0);
-    Keeper__State *state = keeper__state__unpack(NULL, MAX(length, 0), bytes);
+    return g_bytes_new_take(bytes, MAX(length, 0));
+}
+
+Keeper__State *spool_read_file(int file)
+{
+    g_autoptr(GBytes) whole = read_whole(file);
+    size_t length = 0;
+    const uint8_t *bytes = g_bytes_get_data(whole, &length);
+    Keeper__State *state = keeper__state__unpack(NULL, length, bytes);
     return state ? state : keeper__state__unpack(NULL, 0, bytes);
 }
 
@@ -90,6 +105,31 @@ Keeper__State *spool_read(int spool, struct claim_id id)
     Keeper__State *state = spool_read_file(file);
     close(file);
     return state;
+}
+
+bool spool_amend(int spool, struct claim_id id, ProtobufCBinaryData text)
+{
+    static const char draft[] = "draft";
+    int file = openat(spool, draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW,
+                      S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return false;
+    errno = ENOSPC;
+    bool written = write(file, text.data, text.len) == (ssize_t)text.len;
+    close(file);
+    g_autofree char *name = amendment_of(id);
+    return written && renameat(spool, draft, spool, name) == 0;
+}
+
+GBytes *spool_read_amendment(int spool, struct claim_id id)
+{
+    g_autofree char *name = amendment_of(id);
+    int file = openat(spool, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (file < 0)
+        return NULL;
+    GBytes *text = read_whole(file);
+    close(file);
+    return text;
 }
 
 bool spool_is_locked(int spool, struct claim_id id)
@@ -105,5 +145,7 @@ bool spool_is_locked(int spool, struct claim_id id)
 void spool_remove(int spool, struct claim_id id)
 {
     g_autofree char *name = name_of(id);
+    g_autofree char *amendment = amendment_of(id);
+    unlinkat(spool, amendment, 0);
     unlinkat(spool, name, 0);
 }

@@ -21,5 +21,9 @@ bool spool_append(int file, const Keeper__State *news);
 Keeper__State *spool_read_file(int file);
 Keeper__State *spool_read(int spool, struct claim_id id);
 
+/* Kept in <name>.amendment, and replaced whole. Reading gives NULL if there is none. */
+bool spool_amend(int spool, struct claim_id id, ProtobufCBinaryData text);
+GBytes *spool_read_amendment(int spool, struct claim_id id);
+
 bool spool_is_locked(int spool, struct claim_id id);
 void spool_remove(int spool, struct claim_id id);

@@ -42,6 +42,15 @@ static struct classad *decode_record(const struct wire *wire, ProtobufCBinaryDat
                : NULL;
 }
 
+/* A later identity, or NULL. */
+static struct classad *decode_amendment(const struct wire *wire, const Keeper__Job *job)
+{
+    struct classad_error fault;
+    const char *text = (const char *)job->amendment.data;
+    return job->amendment.len ? classad_decode(wire->context, text, job->amendment.len, &fault)
+                              : NULL;
+}
+
 static bool send_request(const struct keeper_talk *talk, const Keeper__Request *request)
 {
     g_autoptr(GByteArray) bytes = keeper_pack(&request->base);
@@ -120,23 +129,47 @@ static void run_job(const struct keeper_talk *talk, const struct run_order *orde
     startd_job_ended(talk->core, &failure);
 }
 
-void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_action *action,
-                         int64_t now_ms)
+static void send_amendment(const struct keeper_talk *talk, const struct record_order *order)
 {
-    if (action->kind == STARTD_RUN) {
-        run_job(talk, &action->run, now_ms);
-        return;
-    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    classad_encode(text, order->identity);
+    Keeper__Id id = keeper_id_from(order->id);
+    Keeper__Amendment amendment = KEEPER__AMENDMENT__INIT;
+    amendment.id = &id;
+    amendment.text = (ProtobufCBinaryData){text->len, (uint8_t *)text->str};
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = KEEPER__REQUEST__WHAT_AMEND;
+    request.amend = &amendment;
+    send_request(talk, &request);
+}
+
+static void send_order(const struct keeper_talk *talk, const struct startd_action *action)
+{
     static const Keeper__Request__WhatCase cases[] = {
         [STARTD_INTERRUPT] = KEEPER__REQUEST__WHAT_INTERRUPT,
         [STARTD_KILL] = KEEPER__REQUEST__WHAT_KILL,
+        [STARTD_SUSPEND] = KEEPER__REQUEST__WHAT_SUSPEND,
+        [STARTD_CONTINUE] = KEEPER__REQUEST__WHAT_RESUME,
+        [STARTD_MEASURE] = KEEPER__REQUEST__WHAT_MEASURE,
+        [STARTD_MEASURE_WITH_DISK] = KEEPER__REQUEST__WHAT_MEASURE_WITH_DISK,
         [STARTD_FORGET] = KEEPER__REQUEST__WHAT_FORGET,
     };
     Keeper__Id id = keeper_id_from(action->id);
     Keeper__Request request = KEEPER__REQUEST__INIT;
     request.what_case = cases[action->kind];
-    request.interrupt = request.kill = request.forget = &id;
+    request.interrupt = &id; /* all of these cases share the one pointer of a union */
     send_request(talk, &request);
+}
+
+void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_action *action,
+                         int64_t now_ms)
+{
+    if (action->kind == STARTD_RUN)
+        run_job(talk, &action->run, now_ms);
+    else if (action->kind == STARTD_RECORD)
+        send_amendment(talk, &action->record);
+    else
+        send_order(talk, action);
 }
 
 static void hear_result(const struct keeper_talk *talk, struct claim_id id,
@@ -173,8 +206,17 @@ static void hear_held(const struct keeper_talk *talk, const Keeper__Job *job)
 {
     AUTO_MESSAGE message = {0};
     OWNED(classad) *identity = decode_record(&talk->wire, job->record, &message);
-    startd_adopt(talk->core, keeper_id_to(job->id), identity ? &message.claim : NULL, identity);
+    OWNED(classad) *amended = identity ? decode_amendment(&talk->wire, job) : NULL;
+    startd_adopt(talk->core, keeper_id_to(job->id), identity ? &message.claim : NULL,
+                 amended ? amended : identity);
     hear_state(talk, job);
+}
+
+static void hear_usage(const struct keeper_talk *talk, const Keeper__Usage *said, int64_t now_ms)
+{
+    struct job_usage usage = {now_ms, said->cpu_ms, said->resident_kib, said->image_kib,
+                              said->disk_kib};
+    startd_job_measured(talk->core, keeper_id_to(said->id), &usage);
 }
 
 bool keeper_talk_hear(const struct keeper_talk *talk, const uint8_t *bytes, size_t length,
@@ -190,6 +232,9 @@ bool keeper_talk_hear(const struct keeper_talk *talk, const uint8_t *bytes, size
         return true;
     case KEEPER__REPORT__WHAT_CHANGED:
         hear_state(talk, report->changed);
+        return true;
+    case KEEPER__REPORT__WHAT_USAGE:
+        hear_usage(talk, report->usage, now_ms);
         return true;
     case KEEPER__REPORT__WHAT_CLOSING:
         startd_keeper_lost(talk->core, now_ms);

@@ -5,6 +5,7 @@
 
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "common/error.h"
 #include "queue/event.h"
 
 /* Readers take a line in a buffer of limited size, and the rest as the next line. */
@@ -179,6 +180,18 @@ static void describe_aborted(GString *out, const struct classad *event)
     add_reason(out, event);
 }
 
+/* Readers need the second line, but croft does not count the processes. */
+static void describe_suspended(GString *out, UNUSED const struct classad *event)
+{
+    add_line(out, "Job was suspended.");
+    add_line(out, "\tNumber of processes actually suspended: 0");
+}
+
+static void describe_unsuspended(GString *out, UNUSED const struct classad *event)
+{
+    add_line(out, "Job was unsuspended.");
+}
+
 static void describe_held(GString *out, const struct classad *event)
 {
     add_line(out, "Job was held.");
@@ -194,10 +207,11 @@ static void describe_released(GString *out, const struct classad *event)
 }
 
 static void (*const describers[])(GString *out, const struct classad *event) = {
-    [EVENT_SUBMIT] = describe_submit,     [EVENT_EXECUTE] = describe_execute,
-    [EVENT_EVICTED] = describe_evicted,   [EVENT_TERMINATED] = describe_terminated,
-    [EVENT_ABORTED] = describe_aborted,   [EVENT_HELD] = describe_held,
-    [EVENT_RELEASED] = describe_released,
+    [EVENT_SUBMIT] = describe_submit,           [EVENT_EXECUTE] = describe_execute,
+    [EVENT_EVICTED] = describe_evicted,         [EVENT_TERMINATED] = describe_terminated,
+    [EVENT_ABORTED] = describe_aborted,         [EVENT_HELD] = describe_held,
+    [EVENT_RELEASED] = describe_released,       [EVENT_SUSPENDED] = describe_suspended,
+    [EVENT_UNSUSPENDED] = describe_unsuspended,
 };
 
 bool event_text_append(GString *out, const struct classad *event)

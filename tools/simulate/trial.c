@@ -119,8 +119,11 @@ struct tracer {
 static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate fate,
                        int64_t now_ms)
 {
-    static const char *const outcomes[] = {
-        [FATE_COMPLETED] = "completed", [FATE_EVICTED] = "evicted", [FATE_RUNNING] = "running"};
+    static const char *const outcomes[] = {[FATE_COMPLETED] = "completed",
+                                           [FATE_EVICTED] = "evicted",
+                                           [FATE_RUNNING] = "running",
+                                           [FATE_HELD] = "held",
+                                           [FATE_ABANDONED] = "evicted"};
     const struct tracer *tracer = arg;
     if (!fate_ends_stay(fate))
         return;

@@ -4,6 +4,13 @@
 #include "common/heap.h"
 #include "negotiator/core/survey.h"
 
+/* A run without a duration would never end if the policy never let a job finish. It gives up on one
+ * that is preempted this often, or suspended for so long that a week has come round. */
+enum {
+    PREEMPTION_LIMIT = 10,
+    SUSPENSION_LIMIT_MS = 8 * 24 * 3600 * MS_PER_S,
+};
+
 struct node {
     int index;
     struct startd *startd;
@@ -18,6 +25,7 @@ struct nodes {
     struct node *all;
     size_t count;
     int64_t cores;
+    bool open_ended;
     struct heap by_work; /* every node */
     struct heap by_end;  /* the running jobs */
 };
@@ -52,6 +60,7 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
     resident->attempt = run->claim.id.attempt;
     resident->identity = classad_retain(run->identity);
     resident->end_ms = now_ms + job->arrival.run_ms;
+    resident->suspended = resident->preempted = resident->to_be_held = false;
     heap_add(&nodes->by_end, resident);
 
     job->machine = node->index;
@@ -63,22 +72,74 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
     startd_job_started(node->startd, run->claim.id, NULL, now_ms);
 }
 
-static void end_job(struct nodes *nodes, struct resident *resident, enum claim_outcome outcome,
+/* The core turns an eviction into a hold if it meant one. Failure takes a job from the queue. */
+static void end_job(struct nodes *nodes, struct resident *resident, enum job_fate fate,
                     int64_t now_ms)
 {
+    static const enum claim_outcome outcomes[] = {
+        [FATE_COMPLETED] = CLAIM_EXITED,
+        [FATE_EVICTED] = CLAIM_EVICTED,
+        [FATE_HELD] = CLAIM_EVICTED,
+        [FATE_ABANDONED] = CLAIM_FAILED,
+    };
     struct startd *startd = nodes->all[resident->job.machine].startd;
-    struct ended_message result = {{resident->id, resident->attempt}, now_ms, .outcome = outcome};
+    struct ended_message result = {
+        {resident->id, resident->attempt}, now_ms, .outcome = outcomes[fate]};
     heap_remove(&nodes->by_end, resident);
-    population_meet_fate(nodes->population, resident,
-                         outcome == CLAIM_EXITED ? FATE_COMPLETED : FATE_EVICTED, now_ms);
+    population_meet_fate(nodes->population, resident, fate, now_ms);
     startd_job_ended(startd, &result);
 }
 
-static void stop_job(struct nodes *nodes, struct claim_id id, int64_t now_ms)
+/* NULL unless that attempt is still on its machine. */
+static struct resident *find_running(const struct nodes *nodes, struct claim_id id)
 {
     struct resident *resident = population_find(nodes->population, id.job);
-    if (resident && resident->identity && resident->attempt == id.attempt)
-        end_job(nodes, resident, CLAIM_EVICTED, now_ms);
+    return resident && resident->identity && resident->attempt == id.attempt ? resident : NULL;
+}
+
+static void read_record(struct nodes *nodes, const struct record_order *record)
+{
+    struct resident *resident = find_running(nodes, record->id);
+    if (!resident)
+        return;
+    resident->preempted = classad_get(record->identity, IDENTITY_PREEMPTED);
+    resident->to_be_held = classad_get(record->identity, IDENTITY_HOLD_CODE);
+}
+
+static enum job_fate fate_of_signalled(const struct nodes *nodes, struct resident *resident)
+{
+    if (resident->to_be_held)
+        return FATE_HELD;
+    resident->preemptions += resident->preempted;
+    bool hopeless = nodes->open_ended && resident->preemptions >= PREEMPTION_LIMIT;
+    return hopeless ? FATE_ABANDONED : FATE_EVICTED;
+}
+
+static void set_suspended(struct nodes *nodes, struct resident *resident, bool suspended,
+                          int64_t now_ms)
+{
+    if (suspended == resident->suspended)
+        return;
+    resident->suspended = suspended;
+    if (suspended) {
+        resident->left_ms = resident->end_ms - now_ms;
+        resident->end_ms = nodes->open_ended ? now_ms + SUSPENSION_LIMIT_MS : NEVER;
+    } else {
+        resident->end_ms = now_ms + resident->left_ms;
+    }
+    heap_update(&nodes->by_end, resident);
+}
+
+static void obey(struct nodes *nodes, enum startd_action_kind order, struct claim_id id,
+                 int64_t now_ms)
+{
+    struct resident *resident = find_running(nodes, id);
+    if (!resident)
+        return;
+    if (order == STARTD_INTERRUPT || order == STARTD_KILL)
+        end_job(nodes, resident, fate_of_signalled(nodes, resident), now_ms);
+    else if (order == STARTD_SUSPEND || order == STARTD_CONTINUE)
+        set_suspended(nodes, resident, order == STARTD_SUSPEND, now_ms);
 }
 
 static void reschedule(struct nodes *nodes, struct node *node)
@@ -101,8 +162,10 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
         } else if (action->kind == STARTD_RUN) {
             struct run_order run = action->run;
             run_job(nodes, node, &run, now_ms);
-        } else if (action->kind == STARTD_INTERRUPT || action->kind == STARTD_KILL) {
-            stop_job(nodes, action->id, now_ms);
+        } else if (action->kind == STARTD_RECORD) {
+            read_record(nodes, &action->record);
+        } else if (action->kind != STARTD_FORGET) {
+            obey(nodes, action->kind, action->id, now_ms);
         }
     }
     g_array_set_size(outbox, 0);
@@ -116,16 +179,19 @@ void nodes_receive(struct nodes *nodes, struct letter *letter, int64_t now_ms)
     act_for(nodes, node, now_ms);
 }
 
+/* In order of time, since a startd may have been due within the second that has just gone by. */
 void nodes_work(struct nodes *nodes, int64_t now_ms)
 {
-    for (struct resident *due; (due = heap_first(&nodes->by_end)) && due->end_ms <= now_ms;) {
-        struct node *node = &nodes->all[due->job.machine];
-        end_job(nodes, due, CLAIM_EXITED, now_ms);
+    while (nodes_next_work_ms(nodes) <= now_ms) {
+        struct resident *ending = heap_first(&nodes->by_end);
+        struct node *node = heap_first(&nodes->by_work);
+        if (ending && ending->end_ms <= node->work_ms) {
+            node = &nodes->all[ending->job.machine];
+            end_job(nodes, ending, ending->suspended ? FATE_ABANDONED : FATE_COMPLETED, now_ms);
+        } else {
+            startd_work(node->startd, now_ms);
+        }
         act_for(nodes, node, now_ms);
-    }
-    for (struct node *due; (due = heap_first(&nodes->by_work)) && due->work_ms <= now_ms;) {
-        startd_work(due->startd, now_ms);
-        act_for(nodes, due, now_ms);
     }
 }
 
@@ -175,6 +241,7 @@ struct nodes *nodes_create(const struct simulation_setup *setup, struct negotiat
         .negotiator = negotiator,
         .population = population,
         .workload = setup->workload,
+        .open_ended = setup->duration_ms == 0,
         .all = g_new(struct node, setup->machines->len),
         .by_work.order = &work_order,
         .by_end.order = &end_order,

@@ -1,5 +1,6 @@
 /* nodes.h: the simulated machines: a startd's core for each, and a keeper whose jobs do nothing
- * for as long as their workload says, and leave at the first signal. */
+ * for as long as their workload says, not counting suspensions, and leave at the first signal.
+ * They use nothing, so it never answers a request to measure one. */
 #pragma once
 
 #include "negotiator/core/negotiator.h"

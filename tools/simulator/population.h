@@ -14,7 +14,10 @@ struct resident {
     struct classad *identity;
     int32_t attempt;
     int64_t end_ms;
+    int64_t left_ms; /* of its run, while it is suspended */
+    bool suspended, preempted, to_be_held;
     uint32_t place;
+    int preemptions; /* by the machines' own policy, over all its stays */
 };
 
 struct population {

@@ -17,10 +17,10 @@ struct waits {
 /* The jobs of one group, one shape, or one of a feeder's queues. */
 struct cohort {
     char *name;
-    int64_t arrived, started, completed, waiting_at_end, misfits;
+    int64_t arrived, started, completed, waiting_at_end, misfits, held, abandoned;
     int64_t evictions; /* each may be followed by another start, which counts as one */
     double core_s;
-    double lost_core_s; /* the part of that in stays that ended in eviction */
+    double lost_core_s; /* the part of that in stays that were cut short */
     double share;       /* of the farm's slot weight over the whole run, from 0 to 1 */
     double quota_share; /* the same for its quota; NAN where there is none, as for a shape */
     struct waits waits;

@@ -50,10 +50,12 @@ struct stretch {
 
 enum job_fate {
     FATE_COMPLETED,
-    FATE_EVICTED, /* it waits again, and may have another stay */
-    FATE_MISFIT,  /* dropped without having started, because no machine can ever take it */
-    FATE_RUNNING, /* when the simulation ended */
-    FATE_WAITING, /* the same */
+    FATE_EVICTED,   /* it waits again, and may have another stay */
+    FATE_HELD,      /* by its machine, and nobody releases it */
+    FATE_ABANDONED, /* in a run without a duration, since the policy never lets it finish */
+    FATE_MISFIT,    /* dropped without having started, because no machine can ever take it */
+    FATE_RUNNING,   /* when the simulation ended */
+    FATE_WAITING,   /* the same */
 };
 
 /* `began` comes first, and stretches follow each other without a gap. Every job that arrives meets

@@ -49,7 +49,7 @@ static void test_defaults(void)
                 "quantize(RequestMemory, {128})");
     g_assert_cmpint(settings->startd.cpus, ==, settings->startd.detected_cpus);
     g_assert_cmpint(settings->startd.memory_mib, ==, settings->startd.detected_memory_mib);
-    g_assert_cmpint(settings->startd.max_vacate_ms, ==, 600000);
+    assert_expr(settings->startd.policy[POLICY_VACATE_TIME], "10 * 60");
     g_assert_cmpint(settings->submit.max_jobs, ==, 1000000);
 }
 

@@ -33,7 +33,7 @@ static void test_repeats_change_nothing(void)
         rig_send(rig, MESSAGE_FORGET, 1);
         rig_send(rig, MESSAGE_STOP, 1);
     }
-    EXPECT(rig, "run 1 in slot1_1; STARTED 1; interrupt 1");
+    EXPECT(rig, "run 1 in slot1_1; STARTED 1; interrupt 1; Vacating 1");
     rig_end(rig, 1, CLAIM_EVICTED);
     rig_end(rig, 1, CLAIM_EXITED);
     rig_claim(rig, 1, "slot1", ONE_CORE);
@@ -223,7 +223,7 @@ static void test_without_a_keeper_the_slots_are_offline(void)
 
     adopt(rig, 1, "slot1", 1, ONE_CORE);
     startd_keeper_ready(rig->core, rig->now_ms, rig->now_ms);
-    EXPECT(rig, "STARTED 1; interrupt 1; ENDED 2 evicted; SLOT");
+    EXPECT(rig, "Vacating 1; interrupt 1; ENDED 2 evicted; SLOT");
     g_assert_true(rig_holds(rig->slots->pdata[0], "!Offline && Requirements"));
 }
 

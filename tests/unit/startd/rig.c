@@ -14,7 +14,13 @@ struct rig *rig_create(const char *config)
     rig->settings =
         settings_from_text(config, SETTINGS_SLOTS | SETTINGS_STARTD, rig->context, &rig->err);
     g_assert_nonnull(rig->settings);
+    rig_restart(rig);
+    return rig;
+}
 
+void rig_restart(struct rig *rig)
+{
+    startd_destroy(rig->core);
     OWNED(classad) *facts = classad_create(rig->context);
     classad_set_string(facts, "Arch", "X86_64");
     struct startd_setup setup = {
@@ -23,7 +29,6 @@ struct rig *rig_create(const char *config)
         .machine = {"node", {{8, 16000, 1000000}}, 4000, facts},
     };
     rig->core = startd_create(&setup, rig->now_ms, &rig->err);
-    return rig;
 }
 
 void rig_destroy(struct rig *rig)
@@ -115,11 +120,14 @@ static void tell_message(struct rig *rig, GString *story, const struct message *
         *place = classad_retain(message->slot);
         g_string_append(story, "SLOT");
     } else if (message->kind == MESSAGE_STARTED) {
-        g_string_append_printf(story, "STARTED %d", message->started.id.job.cluster);
+        const char *activity = classad_string_of(message->started.identity, "Activity", "STARTED");
+        g_string_append_printf(story, "%s %d", activity, message->started.id.job.cluster);
     } else {
         g_assert_cmpint(message->kind, ==, MESSAGE_ENDED);
         g_free(rig->reason);
         rig->reason = g_strdup(message->ended.reason);
+        rig->code = message->ended.code;
+        rig->subcode = message->ended.subcode;
         g_string_append_printf(story, "ENDED %d %s", message->ended.id.job.cluster,
                                outcomes[message->ended.outcome]);
     }
@@ -137,12 +145,24 @@ static void tell_run(struct rig *rig, GString *story, const struct run_order *ru
 char *rig_story(struct rig *rig)
 {
     static const char *const orders[] = {
-        [STARTD_INTERRUPT] = "interrupt", [STARTD_KILL] = "kill", [STARTD_FORGET] = "forget"};
+        [STARTD_INTERRUPT] = "interrupt",
+        [STARTD_KILL] = "kill",
+        [STARTD_FORGET] = "forget",
+        [STARTD_SUSPEND] = "suspend",
+        [STARTD_CONTINUE] = "continue",
+        [STARTD_MEASURE] = "measure",
+        [STARTD_MEASURE_WITH_DISK] = "measure disk",
+    };
     GArray *outbox = startd_outbox(rig->core);
     GString *story = g_string_new(NULL);
     for (guint i = 0; i < outbox->len; i++) {
         const struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
-        g_string_append(story, i ? "; " : "");
+        if (action->kind == STARTD_RECORD) {
+            classad_release(rig->identity);
+            rig->identity = classad_retain(action->record.identity);
+            continue;
+        }
+        g_string_append(story, story->len ? "; " : "");
         if (action->kind == STARTD_SEND)
             tell_message(rig, story, &action->message);
         else if (action->kind == STARTD_RUN)

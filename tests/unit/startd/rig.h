@@ -15,13 +15,17 @@ struct rig {
     struct error err;
     int64_t now_ms;
     GPtrArray *slots;         /* as last advertised */
-    struct classad *identity; /* of the job last run */
+    struct classad *identity; /* of the job last run or recorded */
     char *reason;             /* of the last ENDED */
+    int32_t code, subcode;    /* the same */
 };
 
 struct rig *rig_create(const char *config);
 void rig_destroy(struct rig *rig);
 DEFINE_OWNED(rig, rig_destroy)
+
+/* Puts a new core in place of the old. */
+void rig_restart(struct rig *rig);
 
 /* One that has met an empty keeper and the negotiator. */
 struct rig *rig_in_touch(const char *config);
@@ -40,7 +44,8 @@ void rig_end(struct rig *rig, int cluster, enum claim_outcome outcome);
 /* Lets the core work whenever it asks to, until that long after the start. */
 void rig_pass_to(struct rig *rig, int64_t elapsed_ms);
 
-/* Empties the outbox, which must read as `story`: "run 1 in slot1_1; STARTED 1; kill 1". */
+/* Empties the outbox, which must read as `story`: "run 1 in slot1_1; STARTED 1; kill 1".
+ * A STARTED that names an activity reads as that: "Killing 1". */
 #define EXPECT(rig, story)                                                                         \
     do {                                                                                           \
         g_autofree char *told = rig_story(rig);                                                    \

@@ -24,6 +24,14 @@ void account_settle(struct account *account, const struct simulated_job *job, en
         counts->evictions++;
         counts->lost_core_s += (double)stay_core_s(job, now_ms);
         break;
+    case FATE_HELD:
+        counts->held++;
+        counts->lost_core_s += (double)stay_core_s(job, now_ms);
+        break;
+    case FATE_ABANDONED:
+        counts->abandoned++;
+        counts->lost_core_s += (double)stay_core_s(job, now_ms);
+        break;
     case FATE_MISFIT:
         counts->misfits++;
         break;
