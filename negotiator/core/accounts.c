@@ -74,8 +74,10 @@ static struct submitter *add_submitter(struct accounts *accounts, const char *na
 static struct submitter *look_up(const struct accounts *accounts, const char *name,
                                  char plain[KEY_NAME_LIMIT_BYTES + 1])
 {
-    g_strlcpy(plain, name, KEY_NAME_LIMIT_BYTES + 1);
-    plain[strcspn(plain, "@")] = '\0';
+    size_t length = strcspn(name, "@");
+    length = MIN(length, KEY_NAME_LIMIT_BYTES);
+    memcpy(plain, name, length);
+    plain[length] = '\0';
     struct submitter *submitter = g_tree_lookup(accounts->submitters, plain);
     if (submitter)
         return submitter;

@@ -52,11 +52,12 @@ static void test_a_change_counts_at_once_and_lasts_until_it_is_undone(void)
 static void restart_with(struct stage *stage, const char *configuration)
 {
     struct error err;
-    OWNED(settings) *old = (struct settings *)stage->setup.settings;
+    struct settings *old = (struct settings *)stage->setup.settings;
     stage->setup.settings =
         settings_from_text(configuration, SETTINGS_HOST | SETTINGS_NEGOTIATOR | SETTINGS_SLOTS,
                            stage->setup.context, &err);
     stage_restart(stage);
+    settings_destroy(old);
 }
 
 static void test_a_change_outlasts_a_new_configuration(void)
