@@ -157,7 +157,7 @@ static void begin_run(struct queue *queue, struct job *job, const struct started
 
 void job_started(struct queue *queue, struct job *job, const struct started_message *started)
 {
-    if (!has_started(job))
+    if (!classad_get(job->ad, "JobCurrentStartExecutingDate"))
         begin_run(queue, job, started);
     if (classad_get(started->identity, "Activity"))
         follow_activity(queue, job, started->identity);

@@ -32,7 +32,8 @@ bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
 void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
                  int64_t now_ms);
 
-/* A later report tells of the slot's Activity. A repeated one changes nothing. */
+/* For a job with a claim. A later report tells of the slot's Activity, and a repeated one changes
+ * nothing. */
 void job_started(struct queue *queue, struct job *job, const struct started_message *started);
 
 /* Each returns false if the job has left the queue, and is freed. */

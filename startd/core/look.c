@@ -5,11 +5,12 @@
 
 enum reading {
     READS_CLOCK = 1 << 0,
-    READS_TIMERS = 1 << 1,
-    READS_MACHINE = 1 << 2,
-    READS_USAGE = 1 << 3,
-    READS_DISK = 1 << 4,
-    READS_TIME = READS_CLOCK | READS_TIMERS | READS_MACHINE,
+    READS_RUN_TIME = 1 << 1,
+    READS_OTHER_TIMERS = 1 << 2,
+    READS_MACHINE = 1 << 3,
+    READS_USAGE = 1 << 4,
+    READS_DISK = 1 << 5,
+    READS_TIME = READS_CLOCK | READS_RUN_TIME | READS_OTHER_TIMERS | READS_MACHINE,
     READS_ALL = READS_TIME | READS_USAGE | READS_DISK,
 };
 
@@ -17,13 +18,20 @@ static const struct {
     const char *name;
     enum reading reading;
 } changing[] = {
-    {"TotalJobRunTime", READS_TIMERS},   {"TotalJobSuspendTime", READS_TIMERS},
-    {"TotalClaimRunTime", READS_TIMERS}, {"TotalClaimSuspendTime", READS_TIMERS},
-    {"MyCurrentTime", READS_MACHINE},    {"ClockMin", READS_MACHINE},
-    {"ClockDay", READS_MACHINE},         {"LoadAvg", READS_MACHINE},
-    {"TotalLoadAvg", READS_MACHINE},     {"MemoryUsage", READS_USAGE},
-    {"ResidentSetSize", READS_USAGE},    {"ImageSize", READS_USAGE},
-    {"CpusUsage", READS_USAGE},          {"DiskUsage", READS_USAGE | READS_DISK},
+    {"TotalJobRunTime", READS_RUN_TIME},
+    {"TotalJobSuspendTime", READS_OTHER_TIMERS},
+    {"TotalClaimRunTime", READS_OTHER_TIMERS},
+    {"TotalClaimSuspendTime", READS_OTHER_TIMERS},
+    {"MyCurrentTime", READS_MACHINE},
+    {"ClockMin", READS_MACHINE},
+    {"ClockDay", READS_MACHINE},
+    {"LoadAvg", READS_MACHINE},
+    {"TotalLoadAvg", READS_MACHINE},
+    {"MemoryUsage", READS_USAGE},
+    {"ResidentSetSize", READS_USAGE},
+    {"ImageSize", READS_USAGE},
+    {"CpusUsage", READS_USAGE},
+    {"DiskUsage", READS_USAGE | READS_DISK},
 };
 
 /* By these names the expressions may refer to each other. */
@@ -121,15 +129,15 @@ static void show_time(struct view *view, const struct look *look, unsigned reads
     view->as_of_ms = look->now_ms;
     if (reads & READS_MACHINE)
         advertisement_set_readings(view->slot, look->readings, look->now_ms);
-    if (!(reads & READS_TIMERS))
-        return;
     int64_t run_s = whole_seconds(claim_run_ms(look->claim, look->now_ms));
     int64_t suspended_s = whole_seconds(claim_suspended_ms(look->claim, look->now_ms));
-    classad_set_integer(view->slot, "TotalJobRunTime", run_s);
-    classad_set_integer(view->slot, "TotalJobSuspendTime", suspended_s);
-    classad_set(view->slot, "TotalClaimRunTime", classad_get(view->slot, "TotalJobRunTime"));
-    classad_set(view->slot, "TotalClaimSuspendTime",
-                classad_get(view->slot, "TotalJobSuspendTime"));
+    if (reads & READS_RUN_TIME)
+        classad_set_integer(view->slot, "TotalJobRunTime", run_s);
+    if (reads & READS_OTHER_TIMERS) {
+        classad_set_integer(view->slot, "TotalClaimRunTime", run_s);
+        classad_set_integer(view->slot, "TotalJobSuspendTime", suspended_s);
+        classad_set_integer(view->slot, "TotalClaimSuspendTime", suspended_s);
+    }
 }
 
 static struct view *view_create(const struct look *look)
