@@ -54,6 +54,7 @@ configure_file(
 subdir('classad')
 subdir('common')
 subdir('queue')
+subdir('defrag')
 subdir('startd')
 subdir('negotiator')
 subdir('tools')

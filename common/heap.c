@@ -66,3 +66,16 @@ void heap_update(struct heap *heap, void *item)
 {
     settle(heap, *place_of(heap, item), item);
 }
+
+static size_t count_under(const struct heap *heap, size_t place, const void *bound, size_t most)
+{
+    if (most == 0 || place >= heap->count || !heap->order->before(heap->items[place], bound))
+        return 0;
+    size_t count = 1 + count_under(heap, 2 * place + 1, bound, most - 1);
+    return count + count_under(heap, 2 * place + 2, bound, most - count);
+}
+
+size_t heap_count_before(const struct heap *heap, const void *bound, size_t most)
+{
+    return count_under(heap, 0, bound, most);
+}

@@ -29,3 +29,6 @@ void heap_remove(struct heap *heap, void *item);
 
 /* Call after a change to what orders `item`. */
 void heap_update(struct heap *heap, void *item);
+
+/* How many items come before `bound`, or `most` if that is less. */
+size_t heap_count_before(const struct heap *heap, const void *bound, size_t most);

@@ -133,11 +133,12 @@ struct selection {
 };
 
 enum query_subject {
-    QUERY_JOBS,       /* by id */
-    QUERY_HISTORY,    /* latest first */
-    QUERY_SLOTS,      /* by name, dynamic slots after their parent */
-    QUERY_GROUPS,     /* each before its shapes and subgroups */
-    QUERY_SUBMITTERS, /* by name */
+    QUERY_JOBS,         /* by id */
+    QUERY_HISTORY,      /* latest first */
+    QUERY_SLOTS,        /* by name, dynamic slots after their parent */
+    QUERY_GROUPS,       /* each before its shapes and subgroups */
+    QUERY_SUBMITTERS,   /* by name */
+    QUERY_PARENT_SLOTS, /* as slots, without the dynamic ones */
     QUERY_SUBJECT_COUNT,
 };
 

@@ -17,7 +17,7 @@ struct need {
     int64_t id; /* from 1; the same from one report to the next */
     struct resources shape;
     int64_t count; /* of jobs */
-    GArray *homes; /* guint, rising: the sites that would take such a job if they were empty */
+    GArray *homes; /* guint, rising: the sites, not held, that would take such a job if empty */
 };
 
 struct tenant {
@@ -30,10 +30,10 @@ struct tenant {
 
 /* A partitionable slot. */
 struct site {
-    int64_t slot;          /* the negotiator's number for it */
+    int64_t slot;          /* the negotiator's number for it; first, to serve as a key */
     struct resources free; /* held or not */
     int64_t held_for;      /* a need's id, or 0 */
-    guint tenant_count;    /* its tenants follow those of the site before */
+    guint tenant_count; /* they follow those of the site before; 0 if there was no space for them */
 };
 
 struct needs {

@@ -81,6 +81,23 @@ void resources_subtract(struct resources *sum, const struct resources *less)
         sum->amount[i] -= less->amount[i];
 }
 
+struct resources resources_beyond(const struct resources *some, const struct resources *other)
+{
+    struct resources excess;
+    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
+        excess.amount[i] = MAX(some->amount[i] - other->amount[i], 0);
+    return excess;
+}
+
+bool resources_help(const struct resources *some, const struct resources *want,
+                    const struct resources *room)
+{
+    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
+        if (some->amount[i] > 0 && want->amount[i] > room->amount[i])
+            return true;
+    return false;
+}
+
 int resources_shortfall(const struct resources *want, const struct resources *room)
 {
     for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)

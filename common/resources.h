@@ -51,5 +51,17 @@ struct resources {
 void resources_add(struct resources *sum, const struct resources *more);
 void resources_subtract(struct resources *sum, const struct resources *less);
 
+/* By how much `some` exceeds `other` in each kind; 0 where it does not. */
+struct resources resources_beyond(const struct resources *some, const struct resources *other);
+
+/* Whether `some` has any of a kind of which `room` has less than `want`. */
+bool resources_help(const struct resources *some, const struct resources *want,
+                    const struct resources *room);
+
 /* The first kind of which `room` has less than `want`, or -1 if there is enough of all. */
 int resources_shortfall(const struct resources *want, const struct resources *room);
+
+static inline bool resources_fit(const struct resources *want, const struct resources *room)
+{
+    return resources_shortfall(want, room) < 0;
+}

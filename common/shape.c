@@ -15,6 +15,12 @@ static bool read_request(const char *attribute, struct classad_env env, int64_t 
     return true;
 }
 
+int64_t shape_duration_ms(const struct classad *job)
+{
+    int64_t duration_s = classad_integer_of(job, SHAPE_DURATION_ATTRIBUTE, 0);
+    return CLAMP(duration_s, 0, INT32_MAX) * MS_PER_S;
+}
+
 bool shape_of_job(const struct classad *job, const struct classad *slot,
                   const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
                   struct error *err)
@@ -26,9 +32,7 @@ bool shape_of_job(const struct classad *job, const struct classad *slot,
         if (!read_request(kinds->kind[i].request, env, &amounts[i], err))
             return false;
     amounts[RESOURCE_CPUS] = MAX(amounts[RESOURCE_CPUS], 1);
-
-    int64_t duration_s = classad_integer_of(job, SHAPE_DURATION_ATTRIBUTE, 0);
-    shape->duration_ms = CLAMP(duration_s, 0, INT32_MAX) * MS_PER_S;
+    shape->duration_ms = shape_duration_ms(job);
     return true;
 }
 

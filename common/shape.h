@@ -27,5 +27,13 @@ bool shape_of_job(const struct classad *job, const struct classad *slot,
                   const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
                   struct error *err);
 
+int64_t shape_duration_ms(const struct classad *job);
+
 /* Whether one node of the shape can start in `room` now. */
 bool shape_fits(const struct shape *shape, const struct room *room, int64_t now_ms);
+
+static inline double shape_mib_per_core(const struct shape *shape)
+{
+    const int64_t *amount = shape->per_node.amount;
+    return (double)amount[RESOURCE_MEMORY] / (double)amount[RESOURCE_CPUS];
+}

@@ -98,11 +98,20 @@ enum defrag_policy {
 };
 
 struct defrag_settings {
-    int policy;               /* DEFRAG_POLICY: an enum defrag_policy */
-    int negotiator_mode;      /* NEGOTIATOR_MODE */
-    double waste_budget;      /* DEFRAG_WASTE_BUDGET */
-    int64_t waste_window_ms;  /* DEFRAG_WASTE_WINDOW */
-    double machines_per_hour; /* DEFRAG_DRAINING_MACHINES_PER_HOUR */
+    int policy;                               /* DEFRAG_POLICY: an enum defrag_policy */
+    int negotiator_mode;                      /* NEGOTIATOR_MODE */
+    double waste_budget;                      /* DEFRAG_WASTE_BUDGET */
+    int64_t waste_window_ms;                  /* DEFRAG_WASTE_WINDOW */
+    double machines_per_hour;                 /* DEFRAG_DRAINING_MACHINES_PER_HOUR */
+    int64_t interval_ms;                      /* DEFRAG_INTERVAL */
+    struct classad_expr *requirements;        /* DEFRAG_REQUIREMENTS */
+    struct classad_expr *whole_machine;       /* DEFRAG_WHOLE_MACHINE_EXPR */
+    struct classad_expr *cancel_requirements; /* DEFRAG_CANCEL_REQUIREMENTS */
+    struct classad_expr *rank;                /* DEFRAG_RANK */
+    int64_t max_concurrent;                   /* DEFRAG_MAX_CONCURRENT_DRAINING; -1 for no limit */
+    int64_t max_whole_machines;               /* DEFRAG_MAX_WHOLE_MACHINES; the same */
+    int schedule; /* DEFRAG_DRAINING_SCHEDULE: 0 for graceful, 1 for quick, 2 for fast */
+    struct classad_expr *draining_start; /* DEFRAG_DRAINING_START_EXPR, or NULL */
 };
 
 /* What both the startd and an offline negotiator need to know of slots. */

@@ -88,3 +88,19 @@ void link_reset(struct link *link, const char *cause)
     link->handlers.down(link->handlers.arg, cause);
     connection_destroy(broken);
 }
+
+void link_send_message(struct link *link, const struct wire *wire, const struct message *message)
+{
+    g_autoptr(GBytes) bytes = wire_encode(wire, message);
+    link_send(link, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+bool link_decode(struct link *link, const struct wire *wire, const uint8_t *bytes, size_t length,
+                 struct message *message)
+{
+    struct error err;
+    bool decoded = wire_decode(wire, bytes, length, message, &err);
+    if (!decoded)
+        link_reset(link, err.cause);
+    return decoded;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/net/connection.h"
+#include "common/net/wire.h"
 
 struct link;
 
@@ -18,6 +19,11 @@ void link_destroy(struct link *link);
 
 /* Does nothing while the link is down. */
 void link_send(struct link *link, const uint8_t *bytes, size_t length);
+void link_send_message(struct link *link, const struct wire *wire, const struct message *message);
+
+/* For a frame that has arrived. If it is not a message, the link is reset. */
+bool link_decode(struct link *link, const struct wire *wire, const uint8_t *bytes, size_t length,
+                 struct message *message);
 
 /* Gives up on a peer that talks nonsense: calls `down`, and dials again later. */
 void link_reset(struct link *link, const char *cause);

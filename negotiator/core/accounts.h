@@ -37,6 +37,15 @@ struct submitter {
     /* waiting.c's */
     struct heap lanes;
     GQueue all_lanes; /* with those that are set aside */
+
+    /* claim.c's */
+    GQueue claims; /* the oldest first */
+    GList in_running;
+    int64_t typical_run_ms; /* of its jobs that declare no duration; 0 until one has ended */
+    int runs_counted;
+
+    double share;  /* of its group's allocation, at the last review */
+    double excess; /* preemption.c's */
 };
 
 struct accounts;

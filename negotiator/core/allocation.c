@@ -17,6 +17,7 @@
 
 #include "negotiator/core/apportion.h"
 #include "negotiator/core/groups.h"
+#include "negotiator/core/vessels.h"
 
 /* What a child's quota, as it is written, is multiplied by to give slot weight. */
 struct scales {
@@ -91,41 +92,6 @@ static double gather_demand(struct group *group)
     return group->subtree_demand;
 }
 
-struct vessel {
-    double width;
-    double demand;
-    double filled;
-};
-
-/* Returns what is left over. Each turn either fills a vessel to the brim or uses up the rest. */
-static double pour(struct vessel *vessels, size_t count, double amount)
-{
-    for (bool one_filled = true; one_filled;) {
-        double width = 0;
-        for (size_t i = 0; i < count; i++)
-            width += vessels[i].filled < vessels[i].demand ? vessels[i].width : 0;
-        double level = width > 0 ? amount / width : 0;
-        one_filled = false;
-        for (struct vessel *vessel = vessels; vessel < vessels + count; vessel++) {
-            double room = vessel->demand - vessel->filled, offer = level * vessel->width;
-            if (room <= 0)
-                continue;
-            one_filled |= offer >= room;
-            vessel->filled = offer >= room ? vessel->demand : vessel->filled + offer;
-            amount = fmax(amount - fmin(offer, room), 0);
-        }
-    }
-    return amount;
-}
-
-static void share_out(struct vessel *vessels, size_t count, double amount)
-{
-    amount = pour(vessels, count, amount);
-    for (size_t i = 0; i < count; i++)
-        vessels[i].width = vessels[i].width > 0 ? 0 : 1;
-    pour(vessels, count, amount > WEIGHT_TOLERANCE ? amount : 0);
-}
-
 /* By fraction and not by quota, so that shares hold in a group that lives on surplus alone. */
 static void allocate_own(struct group *group, double amount)
 {
@@ -137,7 +103,7 @@ static void allocate_own(struct group *group, double amount)
     struct vessel *vessels = g_new(struct vessel, count);
     for (size_t i = 0; i < count; i++)
         vessels[i] = (struct vessel){shapes[i]->share->fraction, shapes[i]->subtree_demand, 0};
-    share_out(vessels, count, amount);
+    vessels_pour(vessels, count, amount);
     for (size_t i = 0; i < count; i++)
         shapes[i]->subtree_allocation = shapes[i]->allocation = vessels[i].filled;
     g_free(vessels);
@@ -159,7 +125,7 @@ static void divide(struct group *group, double amount)
         vessels[i] = (struct vessel){child->subtree_quota, child->subtree_demand, 0};
     }
     vessels[count] = (struct vessel){group->quota, own_demand(group), 0};
-    share_out(vessels, count + 1, amount);
+    vessels_pour(vessels, count + 1, amount);
 
     allocate_own(group, vessels[count].filled);
     for (size_t i = 0; i < count; i++)

@@ -1,5 +1,6 @@
 #include "negotiator/core/claims.h"
 
+#include "negotiator/core/arrears.h"
 #include "queue/lifecycle.h"
 
 /* A startd that refuses a match sees something that its ad does not show. Matching it again at once
@@ -21,16 +22,16 @@ static void add_claim(struct claims *claims, struct job *job, const struct place
     *claim = (struct claim){
         .job = job,
         .slot = placement->slot,
-        .in_slot.data = claim,
         .portion = placement->portion,
         .weight = placement->weight,
         .submitter = submitter,
         .limits = concurrency_needs(claims->concurrency, job->ad),
         .since_ms = now_ms,
         .first_ms = now_ms,
+        .borrowed = placement->borrowed,
     };
     job->claim = claim;
-    g_queue_push_tail_link(&claim->slot->claims, &claim->in_slot);
+    claim_enlist(claim);
     farm_take(claims->farm, claim->slot, &claim->portion);
     charge(claims, claim, 1, now_ms);
 }
@@ -38,7 +39,8 @@ static void add_claim(struct claims *claims, struct job *job, const struct place
 static void claim_destroy(struct claim *claim)
 {
     claim->job->claim = NULL;
-    g_queue_unlink(&claim->slot->claims, &claim->in_slot);
+    claim_unlist(claim);
+    g_free(claim->eviction_reason);
     g_clear_pointer(&claim->limits, g_array_unref);
     classad_release(claim->identity);
     g_free(claim);
@@ -55,6 +57,7 @@ void claims_follow_status(struct claims *claims, struct job *job)
 {
     if (job->claim && job->status != JOB_RUNNING)
         send_stop(claims, job->claim->slot->machine, job_claim_id(job));
+    claims->debts->unsettled |= claims->debts->all->len > 0;
     if (job->claim || job->status != JOB_IDLE)
         waiting_remove(claims->waiting, job);
     else if (!job->lane)
@@ -67,6 +70,9 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     struct job *job = match->job;
     const struct slot *slot = match->placement.slot;
     add_claim(claims, job, &match->placement, job->lane->submitter, now_ms);
+    job->claim->duration_ms = job->lane->class->shape.duration_ms;
+    job->claim->evictable = job->lane->class->evictable;
+    debts_claim_began(claims->debts, job->lane, job->claim);
     waiting_remove(claims->waiting, job);
     struct claim_terms terms = {slot->machine->name, slot->name, match->placement.portion,
                                 match->placement.weight};
@@ -90,8 +96,14 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
         note(claims->notes, LOG_LEVEL_INFO, "job %d.%d on %s: %s", job->id.cluster, job->id.proc,
              slot->name, ended->reason);
     charge(claims, claim, -1, now_ms);
+    if (ended_by_itself(ended)) {
+        arrears_job_ended(claims->debts, claim);
+        claim_completed(claim, ended->at_ms);
+    }
     claim_destroy(claim);
     farm_give_back(claims->farm, slot, &portion);
+    debts_room_freed(claims->debts, slot);
+    drains_room_freed(claims->drains, slot->machine, now_ms);
     matcher_stir(claims->matcher);
     if (job_ended(claims->queue, job, ended))
         claims_follow_status(claims, job);
@@ -121,8 +133,8 @@ static GPtrArray *claims_on(const struct machine *machine)
     GPtrArray *all = g_ptr_array_new();
     for (size_t i = 0; i < machine->slots->len; i++) {
         const struct slot *slot = machine->slots->pdata[i];
-        for (const GList *link = slot->claims.head; link; link = link->next)
-            g_ptr_array_add(all, link->data);
+        EACH_CLAIM_ON(claim, slot)
+            g_ptr_array_add(all, claim);
     }
     return all;
 }
@@ -148,6 +160,7 @@ void claims_compare(struct claims *claims, struct machine *machine, const GArray
         if (claim) {
             claim->listed = true;
             recount_portion(claims, claim);
+            claim_repeat_eviction(claim, claims->outbox);
         }
         if (!claim || claim->job->status != JOB_RUNNING)
             send_stop(claims, machine, id);
@@ -176,7 +189,7 @@ void claims_started(struct claims *claims, struct machine *machine,
 
 static void pass_on(struct claims *claims, const struct claim *past, int64_t now_ms)
 {
-    struct match match = {.placement = {past->slot, past->portion, past->weight}};
+    struct match match = {.placement = {past->slot, past->portion, .weight = past->weight}};
     match.job = matcher_find_heir(claims->matcher, past->submitter, &match.placement,
                                   past->first_ms, now_ms);
     if (!match.job)
@@ -258,10 +271,11 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
 {
     struct machine *machine = farm_machine(claims->farm, terms->startd, now_ms);
     struct placement placement = {farm_slot(claims->farm, machine, terms->slot), terms->portion,
-                                  terms->weight};
+                                  .weight = terms->weight};
     /* Charged as of the stored priority, since the job ran all the while that we were down. */
     struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
     add_claim(claims, job, &placement, submitter, submitter->updated_ms);
+    job->claim->duration_ms = shape_duration_ms(job->ad);
     claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(job->claim));
 }
 

@@ -5,22 +5,8 @@
  * in a lane exactly if it is idle and has no claim. */
 #pragma once
 
+#include "negotiator/core/drains.h"
 #include "negotiator/core/matcher.h"
-#include "negotiator/core/outbox.h"
-
-struct claim {
-    struct job *job;
-    struct slot *slot;
-    GList in_slot;
-    struct resources portion;
-    double weight;
-    struct submitter *submitter;
-    GArray *limits;
-    struct classad *identity; /* NULL until the startd has said that the job started */
-    int64_t since_ms;
-    int64_t first_ms; /* when it, or the claim that it succeeded, was matched */
-    bool listed;      /* scratch, while a startd's list of claims is checked */
-};
 
 struct claims {
     struct queue *queue;
@@ -29,6 +15,8 @@ struct claims {
     struct concurrency *concurrency;
     struct waiting *waiting;
     struct matcher *matcher;
+    struct debts *debts;
+    struct drains *drains;
     struct negotiator_outbox *outbox;
     const struct notes *notes;
     int64_t lease_check_ms; /* start both at NEVER */

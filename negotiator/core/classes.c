@@ -1,5 +1,7 @@
 #include "negotiator/core/classes.h"
 
+#include "classad/print.h"
+
 enum {
     EXAMPLE_LIMIT = 256
 };
@@ -19,11 +21,13 @@ struct classes {
     GHashTable *examples; /* by base */
     struct classad_expr *condition;
     struct classad_expr *all_that_matters;
+    struct classad *heeded; /* a set of names */
 
     /* What the classes were made for. */
     uint64_t vocabulary;
     int kind_count;
     const struct classad *sample;
+    bool heeds_more;
 };
 
 static guint class_hash(gconstpointer class)
@@ -52,7 +56,9 @@ struct classes *classes_create(struct farm *farm, const struct concurrency *conc
         .concurrency = concurrency,
         .all = g_hash_table_new(class_hash, class_equal),
         .examples = g_hash_table_new_full(NULL, NULL, NULL, example_destroy),
+        .heeded = classad_create(farm->context),
     };
+    classes_heed(classes, farm->settings->negotiator.preemption_requirements);
     classes_renew(classes);
     return classes;
 }
@@ -65,6 +71,7 @@ void classes_destroy(struct classes *classes)
     g_hash_table_unref(classes->all);
     classad_expr_release(classes->condition);
     classad_expr_release(classes->all_that_matters);
+    classad_release(classes->heeded);
     g_free(classes);
 }
 
@@ -73,11 +80,21 @@ const struct classad_expr *classes_condition(const struct classes *classes)
     return classes->condition;
 }
 
+void classes_heed(struct classes *classes, const struct classad_expr *expr)
+{
+    const struct classad_dependencies *found = classad_expr_dependencies(expr);
+    for (size_t i = 0; i < found->count; i++) {
+        classes->heeds_more |= !classad_find(classes->heeded, found->names[i]);
+        classad_set_boolean(classes->heeded, found->names[i]->text, true);
+    }
+}
+
 bool classes_outdated(const struct classes *classes)
 {
     const struct farm *farm = classes->farm;
     return classes->vocabulary != classad_table_vocabulary(farm->table) ||
-           classes->kind_count != farm->kinds->count || classes->sample != farm->sample;
+           classes->kind_count != farm->kinds->count || classes->sample != farm->sample ||
+           classes->heeds_more;
 }
 
 /* The requests come first because on a busy farm they rule out most slots, cheaply. They only spare
@@ -95,13 +112,17 @@ void classes_renew(struct classes *classes)
     classad_expr_release(classes->condition);
     classes->condition = classad_parse_builtin(farm->context, text->str);
 
-    g_string_append(text, " && MY.ConcurrencyLimits && MY." SHAPE_DURATION_ATTRIBUTE);
+    g_string_append(text, " && MY.ConcurrencyLimits && MY.Evictable && MY.NiceUser && TARGET.Rank"
+                          " && MY." SHAPE_DURATION_ATTRIBUTE);
+    for (struct classad_cursor at = {.ad = classes->heeded}; classad_next(&at);)
+        classad_print_name(g_string_append(text, " && MY."), at.attribute.name);
     classad_expr_release(classes->all_that_matters);
     classes->all_that_matters = classad_parse_builtin(farm->context, text->str);
 
     classes->vocabulary = classad_table_vocabulary(farm->table);
     classes->kind_count = farm->kinds->count;
     classes->sample = farm->sample;
+    classes->heeds_more = false;
 }
 
 static bool requests_are_plain(const struct classad *job, const struct resource_kinds *kinds)
@@ -127,6 +148,8 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
         class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};
         class->weight = 1;
     }
+    class->evictable =
+        classad_boolean_of(job, "Evictable", false) || classad_boolean_of(job, "NiceUser", false);
     class->limits = concurrency_needs(classes->concurrency, class->ad);
     g_hash_table_add(classes->all, class);
     return class;
@@ -208,6 +231,7 @@ const struct classad_rows *classes_homes(struct classes *classes, struct job_cla
         farm_find_if_empty(farm, &query, &class->homes);
         class->homes_version = farm->roster_version;
         class->homes_ms = now_ms;
+        class->homeless = classad_rows_next(&class->homes, 0) == CLASSAD_NO_ROW;
     }
     return &class->homes;
 }

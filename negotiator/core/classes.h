@@ -16,6 +16,7 @@ struct job_class {
     struct shape shape;  /* as it is without a slot to look at */
     bool shape_is_fixed; /* no slot would make it another */
     double weight;       /* what one job is expected to cost */
+    bool evictable;      /* its jobs accept eviction, in return for room that is held for others */
     GArray *limits;      /* from concurrency_needs() */
 
     /* What matching has learnt of it. */
@@ -25,6 +26,9 @@ struct job_class {
     struct classad_rows homes; /* classes_homes() */
     uint64_t homes_version;
     int64_t homes_ms;
+    bool homeless; /* when that was last asked */
+    size_t haven;  /* pairing.c's */
+    int64_t haven_missed_ms;
 };
 
 struct classes;
@@ -38,6 +42,9 @@ void classes_destroy(struct classes *classes);
  * what the slot has left. */
 const struct classad_expr *classes_condition(const struct classes *classes);
 
+/* From now on, jobs that differ in any attribute which `expr` names are in different classes. */
+void classes_heed(struct classes *classes, const struct classad_expr *expr);
+
 /* Whether the farm has changed in a way that may tell apart jobs of one class. If so, release
  * every class and call classes_renew(). */
 bool classes_outdated(const struct classes *classes);
@@ -47,6 +54,12 @@ void classes_renew(struct classes *classes);
 struct job_class *classes_of_job(struct classes *classes, const struct classad *job,
                                  int64_t now_ms);
 void classes_release(struct classes *classes, struct job_class *class);
+
+/* Whether its jobs may be lent room that is kept for others, even if no drain invites them. */
+static inline bool class_may_borrow(const struct job_class *class)
+{
+    return class->evictable || class->shape.duration_ms > 0;
+}
 
 /* The slots that would take a job of the class if they were empty. */
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,

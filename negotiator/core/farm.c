@@ -54,6 +54,7 @@ void farm_destroy(struct farm *farm)
     g_ptr_array_unref(farm->by_row);
     g_array_unref(farm->spare_rows);
     classad_rows_finish(&farm->open);
+    classad_rows_finish(&farm->kept);
     classad_rows_finish(&farm->resting);
     classad_release(farm->sample);
     classad_expr_release(farm->cores_only);
@@ -100,24 +101,45 @@ struct slot *farm_slot(struct farm *farm, struct machine *machine, const char *n
 }
 
 /* A slot can shrink under its claims when its startd comes back with other settings. */
+struct resources slot_unclaimed(const struct slot *slot)
+{
+    return resources_beyond(&slot->total, &slot->used);
+}
+
 struct room slot_room(const struct slot *slot)
 {
-    struct room room = {.deadline_ms = NEVER};
-    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
-        room.free.amount[i] = MAX(slot->total.amount[i] - slot->used.amount[i], 0);
+    struct room room = {slot_unclaimed(slot), NEVER};
+    if (slot->machine->drain)
+        room.free = (struct resources){0};
+    else if (slot->hold)
+        room.free = resources_beyond(&room.free, &slot->kept);
     return room;
+}
+
+static void recount(int64_t *sum, int64_t *part, int64_t now)
+{
+    *sum += now - *part;
+    *part = now;
 }
 
 static void review(struct farm *farm, struct slot *slot)
 {
+    bool available = slot->ad && (slot->partitionable || slot->claims.length == 0) &&
+                     !classad_rows_has(&farm->resting, slot->row);
     int64_t cores = slot->total.amount[RESOURCE_CPUS] - slot->used.amount[RESOURCE_CPUS];
-    bool open = slot->ad && cores > 0 && (slot->partitionable || slot->claims.length == 0) &&
-                !classad_rows_has(&farm->resting, slot->row);
-    (open ? classad_rows_add : classad_rows_remove)(&farm->open, slot->row);
-    farm->open_cores -= slot->open_cores;
-    slot->open_cores = open ? cores : 0;
-    farm->open_cores += slot->open_cores;
+    cores = available ? MAX(cores, 0) : 0;
+    int64_t kept = slot->machine->drain ? cores : MIN(cores, slot->kept.amount[RESOURCE_CPUS]);
+    (cores > kept ? classad_rows_add : classad_rows_remove)(&farm->open, slot->row);
+    (kept > 0 ? classad_rows_add : classad_rows_remove)(&farm->kept, slot->row);
+    recount(&farm->open_cores, &slot->open_cores, cores - kept);
+    recount(&farm->held_cores, &slot->held_cores, slot->hold ? kept : 0);
     farm->version++;
+}
+
+void farm_keep(struct farm *farm, struct slot *slot, const struct resources *for_hold)
+{
+    slot->kept = *for_hold;
+    review(farm, slot);
 }
 
 static void show(struct farm *farm, struct slot *slot, const char *name, int64_t number)
@@ -130,10 +152,10 @@ static void show(struct farm *farm, struct slot *slot, const char *name, int64_t
 static void show_room(struct farm *farm, struct slot *slot, const struct resources *changed)
 {
     if (slot->ad && slot->partitionable) {
-        struct room room = slot_room(slot);
+        struct resources left = slot_unclaimed(slot);
         for (int i = 0; i < farm->kinds->count; i++)
             if (changed->amount[i] != 0)
-                show(farm, slot, farm->kinds->kind[i].name, room.free.amount[i]);
+                show(farm, slot, farm->kinds->kind[i].name, left.amount[i]);
         int64_t before = classad_integer_of(classad_base(slot->ad), "NumDynamicSlots", 0);
         show(farm, slot, "NumDynamicSlots", CLAMP(before, 0, INT32_MAX) + slot->claims.length);
     }
@@ -143,17 +165,23 @@ static void show_room(struct farm *farm, struct slot *slot, const struct resourc
 void farm_take(struct farm *farm, struct slot *slot, const struct resources *portion)
 {
     resources_add(&slot->used, portion);
+    farm->claim_count++;
     show_room(farm, slot, portion);
 }
 
 void farm_give_back(struct farm *farm, struct slot *slot, const struct resources *portion)
 {
     resources_subtract(&slot->used, portion);
+    farm->claim_count--;
     show_room(farm, slot, portion);
 }
 
 static void change_roster(struct farm *farm, const struct slot *slot)
 {
+    int sign = slot->ad ? 1 : -1;
+    tally_change(&farm->weight, slot->weight, sign);
+    farm->cores += sign * slot->total.amount[RESOURCE_CPUS];
+    farm->slots_with_preferences += slot->has_preferences ? sign : 0;
     (slot->ad ? classad_rows_add : classad_rows_remove)(&farm->advertised, slot->row);
     classad_rows_add(&farm->unseen, slot->row);
     classad_table_set(farm->table, slot->row, slot->ad);
@@ -164,7 +192,6 @@ void farm_withdraw(struct farm *farm, struct slot *slot)
 {
     if (!slot->ad)
         return;
-    tally_change(&farm->weight, slot->weight, -1);
     g_clear_pointer(&slot->ad, classad_release);
     change_roster(farm, slot);
     review(farm, slot);
@@ -194,7 +221,8 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     slot->partitionable = slot_ad_is_partitionable(ad);
     slot->total = slot_ad_resources(ad, farm->kinds);
     slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);
-    tally_change(&farm->weight, slot->weight, 1);
+    const struct classad_expr *rank = classad_get(ad, "Rank");
+    slot->has_preferences = rank && !classad_expr_literal(rank);
     if (!farm->sample)
         farm->sample = classad_retain(ad);
     change_roster(farm, slot);

@@ -1,8 +1,8 @@
 /* farm.h: the machines, their slots, and what is left of each.
  *
  * Invariant: a slot's row in the table shows its total less its claims, and the slot is in `open`
- * exactly if it is advertised, not resting, and has a core to give. A slot that is no longer
- * advertised stays, out of sight, for as long as it has claims. */
+ * exactly if it is advertised, not resting, and has a core to give that no hold or drain keeps
+ * back. A slot that is no longer advertised stays, out of sight, for as long as it has claims. */
 #pragma once
 
 #include "classad/table.h"
@@ -15,6 +15,7 @@ struct machine {
     peer_id peer; /* 0 while it is away */
     int64_t away_since_ms;
     GPtrArray *slots;
+    struct drain *drain; /* drains.c's, or NULL */
 };
 
 struct slot {
@@ -25,9 +26,13 @@ struct slot {
     bool partitionable;
     struct resources total;
     struct resources used;
-    int64_t open_cores; /* those that are free, if the slot is open */
-    double weight;      /* of the whole slot */
-    GQueue claims;      /* claims.c's */
+    struct resources kept; /* from ordinary jobs, as it comes free */
+    int64_t open_cores;    /* those that are free and not kept, if the slot is open */
+    int64_t held_cores;    /* those that are free and kept for a hold */
+    bool has_preferences;  /* its Rank can tell jobs apart */
+    struct hold *hold;     /* holds.c's, or NULL */
+    double weight;         /* of the whole slot */
+    GQueue claims;         /* claims.c's */
 };
 
 struct farm {
@@ -40,7 +45,13 @@ struct farm {
     GArray *spare_rows; /* size_t */
     struct classad_rows open;
     int64_t open_cores;
+    struct classad_rows kept; /* those with a core that would be open, were it not kept back */
+    int64_t held_cores;
+    int64_t inviting_drains; /* those with an expression for the jobs that may run meanwhile */
     struct classad_rows resting;
+    int64_t cores;
+    int64_t claim_count;
+    int64_t slots_with_preferences;
     struct tally weight;    /* of the whole pool */
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
@@ -80,7 +91,12 @@ void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
 /* Whether any job so far depends on the time of day as slots advertise it. */
 bool farm_clocks_are_read(const struct farm *farm);
 
+/* What no claim has; and the part of that which any job may take. */
+struct resources slot_unclaimed(const struct slot *slot);
 struct room slot_room(const struct slot *slot);
+
+/* Call after a change to the slot's hold or its machine's drain. A drain keeps everything. */
+void farm_keep(struct farm *farm, struct slot *slot, const struct resources *for_hold);
 
 /* Call with the claim already in, or out of, the slot's list. */
 void farm_take(struct farm *farm, struct slot *slot, const struct resources *portion);

@@ -132,6 +132,30 @@ double group_headroom(const struct group *group)
     double headroom = INFINITY;
     for (; group; group = group->parent)
         if (!group->settings->accept_surplus)
-            headroom = fmin(headroom, group->subtree_quota - group->subtree_usage.weight);
+            headroom = fmin(headroom, group->subtree_quota - group->subtree_usage.weight -
+                                          group->subtree_promised.weight);
     return headroom;
+}
+
+double group_ceiling(const struct group *group)
+{
+    double ceiling = INFINITY;
+    for (; group; group = group->parent)
+        if (!group->settings->accept_surplus)
+            ceiling = fmin(ceiling, group->subtree_quota);
+    return ceiling;
+}
+
+void group_promise(struct group *group, double weight, int count)
+{
+    for (; group; group = group_above(group))
+        tally_change(&group->subtree_promised, weight, count);
+}
+
+bool group_has_promises(const struct group *group)
+{
+    for (; group; group = group->parent)
+        if (!group->settings->accept_surplus && group->subtree_promised.count > 0)
+            return true;
+    return false;
 }

@@ -39,14 +39,18 @@ struct group {
     double subtree_quota;   /* also the cap of a group that refuses surplus */
     double quota;
     struct tally subtree_usage;
+    struct tally
+        subtree_promised; /* to jobs for which room is being made; it counts against caps */
     struct tally usage;
     struct tally idle;
     double unusable; /* the part of `idle` for which this pass found no place */
     double subtree_demand;
     double subtree_allocation;
     double allocation;
+    double excess; /* preemption.c's */
 
     GPtrArray *submitters; /* those with an idle job that still has a chance in this round */
+    GQueue running;        /* those with a claim */
     int64_t matches;       /* ever */
 };
 
@@ -85,6 +89,15 @@ void group_charge(struct group *group, double weight, int count);
 
 /* What the group can add before it, or a group above it, passes a cap. May be INFINITY. */
 double group_headroom(const struct group *group);
+
+/* The lowest of those caps. */
+double group_ceiling(const struct group *group);
+
+/* `count` more jobs, or fewer, of that weight each. */
+void group_promise(struct group *group, double weight, int count);
+
+/* Whether anything is promised against any of those caps. */
+bool group_has_promises(const struct group *group);
 
 /* In allocation.c: sets every quota for a pool of that size, and shares it out by demand. */
 void groups_allocate(struct groups *groups, double pool_weight);

@@ -2,6 +2,7 @@
 
 #include "negotiator/core/parts.h"
 #include "negotiator/core/selection.h"
+#include "negotiator/core/slot_views.h"
 
 struct listing {
     const struct negotiator *negotiator;
@@ -68,76 +69,28 @@ static bool list_history(struct listing *listing, struct error *err)
     return records_scan(&listing->queue->records, &scan, err);
 }
 
-static gboolean same_name(gconstpointer a, gconstpointer b)
-{
-    return g_ascii_strcasecmp(a, b) == 0;
-}
-
-/* A machine may be named without its domain. */
-static bool is_named(GPtrArray *names, const struct classad *slot)
-{
-    g_autofree char *host = g_strdup(classad_string_of(slot, "Machine", ""));
-    g_autofree char *short_host = g_strndup(host, strcspn(host, "."));
-    const char *own[] = {host, short_host, classad_string_of(slot, "Name", "")};
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-        if (g_ptr_array_find_with_equal_func(names, own[i], same_name, NULL))
-            return true;
-    return names->len == 0;
-}
-
 static void list_if_selected(struct listing *listing, struct classad *slot)
 {
     const struct selection *selection = &listing->query->selection;
     classad_set_integer(slot, "MyCurrentTime", whole_seconds(listing->now_ms));
-    if (is_named(selection->owners, slot) &&
+    if (selection_names_slot(selection, slot) &&
         selection_constraint_holds(selection, slot, listing->now_ms))
         list_ad(listing, slot);
 }
 
-/* Until the startd has named a dynamic slot, it shows under its parent's name. */
-static struct classad *claimed_ad(const struct farm *farm, const struct claim *claim)
-{
-    OWNED(classad) *nameless = classad_create(farm->context);
-    struct slot_claim facts = {claim->job->id, claim->job->ad, &claim->portion,
-                               claim->identity ? claim->identity : nameless, claim->since_ms};
-    struct classad *ad = slot_ad_claimed(classad_base(claim->slot->ad), farm->kinds, &facts);
-    if (!claim->identity)
-        classad_set_string(ad, "Activity", "Idle");
-    else if (claim->job->status != JOB_RUNNING)
-        classad_set_string(ad, "Activity", "Vacating");
-    return ad;
-}
-
-static int compare_slot_numbers(gconstpointer a, gconstpointer b)
-{
-    int64_t of_a = classad_integer_of(*(struct classad *const *)a, "DSlotId", INT32_MAX);
-    int64_t of_b = classad_integer_of(*(struct classad *const *)b, "DSlotId", INT32_MAX);
-    return (of_a > of_b) - (of_a < of_b);
-}
-
 static void list_slot(struct listing *listing, const struct slot *slot)
 {
-    g_autoptr(GPtrArray) ads = classad_array_create();
-    for (const GList *link = slot->claims.head; link; link = link->next)
-        g_ptr_array_add(ads, claimed_ad(listing->farm, link->data));
-    g_ptr_array_sort(ads, compare_slot_numbers);
-    if (slot->partitionable || ads->len == 0)
-        g_ptr_array_insert(ads, 0, classad_create_on(slot->ad));
+    bool parent_only = listing->query->subject == QUERY_PARENT_SLOTS;
+    g_autoptr(GPtrArray) ads = slot_views(listing->farm, slot, parent_only, listing->now_ms);
+    listing->page.looked_at += parent_only ? 0 : slot->claims.length;
     for (size_t i = 0; i < ads->len; i++)
         list_if_selected(listing, ads->pdata[i]);
-}
-
-/* Where a listing in order of name begins or goes on. */
-static char *first_name(const struct selection *selection)
-{
-    struct span start = selection_start(selection);
-    return g_strndup(start.length ? start.bytes : "", start.length);
 }
 
 /* A machine is never split between pages, so each is seen in one state. */
 static void list_slots(struct listing *listing)
 {
-    g_autofree char *first = first_name(&listing->query->selection);
+    g_autofree char *first = selection_start_name(&listing->query->selection);
     for (GTreeNode *node = g_tree_lower_bound(listing->farm->machines, first); node;
          node = g_tree_node_next(node)) {
         const struct machine *machine = g_tree_node_value(node);
@@ -145,7 +98,6 @@ static void list_slots(struct listing *listing)
             return;
         for (size_t i = 0; i < machine->slots->len; i++) {
             const struct slot *slot = machine->slots->pdata[i];
-            listing->page.looked_at += slot->claims.length;
             if (slot->ad)
                 list_slot(listing, slot);
         }
@@ -155,7 +107,7 @@ static void list_slots(struct listing *listing)
 static bool is_within(const struct group *group, GPtrArray *names)
 {
     for (; group; group = group_above(group))
-        if (g_ptr_array_find_with_equal_func(names, group->label, same_name, NULL))
+        if (g_ptr_array_find_with_equal_func(names, group->label, selection_same_name, NULL))
             return true;
     return names->len == 0;
 }
@@ -170,7 +122,7 @@ static void gather_tree(struct group *group, GPtrArray *tree)
 
 static gboolean has_label(gconstpointer group, gconstpointer label)
 {
-    return same_name(((const struct group *)group)->label, label);
+    return selection_same_name(((const struct group *)group)->label, label);
 }
 
 static bool list_groups(struct listing *listing, struct error *err)
@@ -206,7 +158,7 @@ static void list_submitters(struct listing *listing)
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < selection->owners->len; i++)
         g_hash_table_add(named, accounts_find(accounts, selection->owners->pdata[i]));
-    g_autofree char *first = first_name(selection);
+    g_autofree char *first = selection_start_name(selection);
     for (GTreeNode *node = accounts_from(accounts, first); node; node = g_tree_node_next(node)) {
         struct submitter *submitter = g_tree_node_value(node);
         if (page_ends_before(&listing->page,

@@ -1,10 +1,15 @@
 #include "negotiator/core/matcher.h"
 
-#include "negotiator/core/turns.h"
+#include "negotiator/core/drain.h"
+#include "negotiator/core/pairing.h"
 
 enum {
-    HEIR_SORTING_BUDGET = 100
+    HEIR_SORTING_BUDGET = 100,
+    FEW_OPEN_SLOTS = 64,
 };
+
+/* A group with less of its allocation than this takes any place, even one that strands cores. */
+static const double CHOOSY_FROM = 0.9;
 
 struct matcher {
     struct matcher_setup is;
@@ -18,6 +23,8 @@ struct matcher {
     enum phase phase;
     struct classad_rows rows; /* open when the pass began, and ever since */
     bool rows_are_whole;      /* no other row can have opened */
+    int64_t matches;          /* ever */
+    bool some_made_way;       /* in this pass, rather than strand cores */
     bool round_had_news;      /* so that allocating again may give another result */
     GQueue hopeless;          /* lanes that nothing in this pass will take */
     GQueue held_back;         /* lanes beyond their allowance in this round */
@@ -42,6 +49,10 @@ struct matcher *matcher_create(struct matcher_setup setup, int64_t now_ms)
 
 static void end_pass(struct matcher *matcher)
 {
+    for (const GList *link = matcher->hopeless.head; link; link = link->next) {
+        struct lane *lane = link->data;
+        lane->passed_over |= lane->failed_at_match < matcher->matches;
+    }
     lanes_restore(&matcher->hopeless);
     lanes_restore(&matcher->held_back);
     matcher->in_pass = false;
@@ -72,6 +83,23 @@ int64_t matcher_due_ms(const struct matcher *matcher)
     return matcher->stirred ? 0 : matcher->retry_ms;
 }
 
+uint64_t matcher_passes(const struct matcher *matcher)
+{
+    return matcher->pass_number - matcher->in_pass;
+}
+
+const struct turns *matcher_turns(const struct matcher *matcher)
+{
+    return &matcher->turns;
+}
+
+double matcher_thin_mib(const struct matcher *matcher)
+{
+    bool pairs =
+        matcher->cycle_ms == NEVER && matcher->is.farm->settings->negotiator.avoid_stranding;
+    return pairs ? waiting_thinnest_mib(matcher->is.waiting) : 0;
+}
+
 static void begin_round(struct matcher *matcher, enum phase phase)
 {
     if (phase == PHASE_ALLOCATIONS)
@@ -82,31 +110,49 @@ static void begin_round(struct matcher *matcher, enum phase phase)
     matcher->round_had_news = false;
 }
 
-static bool may_find_match(const struct matcher *matcher, const struct classad_rows *rows)
+static bool has_rows(const struct classad_rows *rows)
 {
-    return !waiting_is_empty(matcher->is.waiting) && classad_rows_next(rows, 0) != CLASSAD_NO_ROW;
+    return classad_rows_next(rows, 0) != CLASSAD_NO_ROW;
 }
 
-static bool begin_pass(struct matcher *matcher, int64_t now_ms)
+static bool may_lend(const struct matcher *matcher)
+{
+    const struct farm *farm = matcher->is.farm;
+    return (waiting_has_borrowers(matcher->is.waiting) || farm->inviting_drains > 0) &&
+           has_rows(&farm->kept);
+}
+
+static bool may_find_match(const struct matcher *matcher)
+{
+    return !waiting_is_empty(matcher->is.waiting) &&
+           (matcher->phase == PHASE_DEBTS || has_rows(&matcher->rows) || may_lend(matcher));
+}
+
+static void begin_pass(struct matcher *matcher, int64_t now_ms)
 {
     if (matcher->cycle_ms != NEVER)
         matcher->cycle_ms = now_ms + matcher->is.farm->settings->negotiator.interval_ms;
-    matcher->stirred = false;
+    matcher->stirred = matcher->some_made_way = false;
     matcher->retry_ms = NEVER;
-    if (!may_find_match(matcher, &matcher->is.farm->open))
-        return false;
     matcher->in_pass = matcher->rows_are_whole = true;
     matcher->pass_number++;
     classad_rows_copy(&matcher->rows, &matcher->is.farm->open);
+    begin_round(matcher, PHASE_DEBTS);
+}
+
+static void end_debts(struct matcher *matcher)
+{
+    matcher->phase = PHASE_ALLOCATIONS;
+    if (!may_find_match(matcher))
+        return;
     for (size_t i = 0; i < matcher->is.groups->all->len; i++)
         ((struct group *)matcher->is.groups->all->pdata[i])->unusable = 0;
     begin_round(matcher, PHASE_ALLOCATIONS);
-    return true;
 }
 
 static void end_round(struct matcher *matcher)
 {
-    if (matcher->phase == PHASE_LEFTOVERS)
+    if (matcher->phase == (matcher->some_made_way ? PHASE_LAST_RESORT : PHASE_LEFTOVERS))
         end_pass(matcher);
     else if (matcher->phase == PHASE_ALLOCATIONS && matcher->round_had_news)
         begin_round(matcher, PHASE_ALLOCATIONS);
@@ -121,6 +167,7 @@ static void give_up_on(struct matcher *matcher, struct lane *lane, int64_t now_m
         matcher->retry_ms = MIN(matcher->retry_ms, now_ms + MAX(interval_ms, MS_PER_S));
     lane->submitter->group->unusable += lane->class->weight * lane->jobs.count;
     matcher->round_had_news = true;
+    lane->failed_at_match = matcher->matches;
     lane_set_aside(lane, &matcher->hopeless);
 }
 
@@ -131,6 +178,57 @@ static bool is_known_to_fail(const struct matcher *matcher, const struct job_cla
            !concurrency_allows(matcher->is.concurrency, class->limits);
 }
 
+static struct placement_request request_for(struct matcher *matcher, struct turn turn,
+                                            int64_t now_ms, struct match *match)
+{
+    *match = (struct match){.job = heap_first(&turn.lane->jobs)};
+    return (struct placement_request){
+        .job = match->job->ad,
+        .class = turn.lane->class,
+        .condition = classes_condition(matcher->is.classes),
+        .rows = &matcher->rows,
+        .thin_mib = matcher_thin_mib(matcher),
+        .allowance = turn.allowance,
+        .now_ms = now_ms,
+    };
+}
+
+static enum placement_outcome place_in_kept(struct farm *farm, struct placement_request request,
+                                            const struct classad_rows *rows,
+                                            struct placement *placement)
+{
+    request.rows = rows;
+    request.may_take_kept = true;
+    return place_job(farm, &request, placement);
+}
+
+static enum placement_outcome borrow(struct farm *farm, const struct placement_request *request,
+                                     struct placement *placement)
+{
+    if (!class_may_borrow(request->class) && farm->inviting_drains == 0)
+        return PLACE_NOWHERE;
+    AUTO_ROWS lenders = {0};
+    CLASSAD_ROWS_EACH(row, &farm->kept) {
+        const struct slot *slot = farm->by_row->pdata[row];
+        if (slot->hold ? hold_lends_to(slot->hold, request->class, request->now_ms)
+                       : drain_lends_to(slot, request->class, request->now_ms))
+            classad_rows_add(&lenders, row);
+    }
+    placement->borrowed = true;
+    return place_in_kept(farm, *request, &lenders, placement);
+}
+
+static bool makes_way(struct matcher *matcher, const struct lane *lane, int64_t now_ms)
+{
+    const struct group *group = lane->submitter->group;
+    bool does = matcher->phase != PHASE_LAST_RESORT && matcher->phase != PHASE_REGROUP &&
+                group->usage.weight >= CHOOSY_FROM * group->allocation &&
+                pairing_has_haven(matcher->is.farm, matcher->is.classes, lane->class,
+                                  matcher_thin_mib(matcher), now_ms);
+    matcher->some_made_way |= does;
+    return does;
+}
+
 static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn, int64_t now_ms,
                                        struct match *match)
 {
@@ -139,16 +237,12 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
         return PLACE_NOWHERE;
     if (class->weight > turn.allowance + WEIGHT_TOLERANCE)
         return PLACE_TOO_COSTLY;
-    match->job = heap_first(&turn.lane->jobs);
-    struct placement_request request = {
-        .job = match->job->ad,
-        .class = class,
-        .condition = classes_condition(matcher->is.classes),
-        .rows = &matcher->rows,
-        .allowance = turn.allowance,
-        .now_ms = now_ms,
-    };
+    struct placement_request request = request_for(matcher, turn, now_ms, match);
     enum placement_outcome outcome = place_job(matcher->is.farm, &request, &match->placement);
+    if (outcome == PLACED && match->placement.strands && makes_way(matcher, turn.lane, now_ms))
+        return PLACE_TOO_COSTLY;
+    if (outcome == PLACE_NOWHERE)
+        outcome = borrow(matcher->is.farm, &request, &match->placement);
     if (outcome == PLACE_NOWHERE) {
         class->failed_in_pass = matcher->pass_number;
         class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
@@ -168,27 +262,93 @@ static bool take_turn(struct matcher *matcher, int64_t now_ms, struct match *mat
         give_up_on(matcher, turn.lane, now_ms);
     if (outcome == PLACE_TOO_COSTLY)
         lane_set_aside(turn.lane, &matcher->held_back);
-    if (outcome != PLACED)
+    return outcome == PLACED;
+}
+
+/* No open slot has more cores than this. */
+static int64_t widest_opening(const struct matcher *matcher)
+{
+    if (classad_rows_count(&matcher->rows, FEW_OPEN_SLOTS) > FEW_OPEN_SLOTS)
+        return INT64_MAX;
+    int64_t widest = 0;
+    CLASSAD_ROWS_EACH(row, &matcher->rows)
+        widest = MAX(widest, ((struct slot *)matcher->is.farm->by_row->pdata[row])->open_cores);
+    return widest;
+}
+
+static struct debt *next_debt(const struct matcher *matcher, int64_t now_ms)
+{
+    const GPtrArray *debts = matcher->is.debts->all;
+    int64_t widest = debts->len > 0 ? widest_opening(matcher) : 0;
+    struct standing best = {0};
+    for (guint i = 0; i < debts->len; i++) {
+        const struct debt *debt = debts->pdata[i];
+        if (debt->failed_in_pass == matcher->pass_number || debt_jobs_due(debt) == 0 ||
+            (debt->lane->class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
+             !has_rows(&debt->ready)))
+            continue;
+        struct standing standing = turns_standing(&matcher->turns, debt->lane, now_ms);
+        if (!best.lane || standing_before(&standing, &best))
+            best = standing;
+    }
+    return best.lane ? lane_debt(best.lane) : NULL;
+}
+
+/* Room that is all there, and that will not have the job after all, is no use to hold. */
+static void release_ready_holds(struct matcher *matcher, struct debt *debt)
+{
+    CLASSAD_ROWS_EACH(row, &debt->ready) {
+        const struct slot *slot = matcher->is.farm->by_row->pdata[row];
+        debts_release(matcher->is.debts, slot->hold);
+        matcher_stir(matcher);
+    }
+}
+
+static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *match)
+{
+    struct debt *debt = next_debt(matcher, now_ms);
+    if (!debt) {
+        end_debts(matcher);
         return false;
-    turn.lane->submitter->group->matches++;
+    }
+    struct turn turn = {debt->lane, debt_allowance(matcher->is.debts, debt)};
+    enum placement_outcome outcome = PLACE_TOO_COSTLY;
+    if (debt->weight <= turn.allowance + WEIGHT_TOLERANCE) {
+        struct placement_request request = request_for(matcher, turn, now_ms, match);
+        outcome = place_in_kept(matcher->is.farm, request, &debt->ready, &match->placement);
+        if (outcome != PLACED) {
+            release_ready_holds(matcher, debt);
+            outcome = place_job(matcher->is.farm, &request, &match->placement);
+        }
+    }
+    if (outcome != PLACED)
+        debt->failed_in_pass = matcher->pass_number;
+    return outcome == PLACED;
+}
+
+static void count_match(struct matcher *matcher, const struct match *match)
+{
+    match->job->lane->submitter->group->matches++;
+    matcher->matches++;
     matcher->round_had_news = true;
     /* A slot that has shrunk may now suit a job that it did not, as with Cpus <= 4. */
     matcher->stirred |= matcher->hopeless.length > 0;
-    return true;
 }
 
 bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct match *match)
 {
     if (matcher_due_ms(matcher) > now_ms || !waiting_sort(matcher->is.waiting, budget, now_ms))
         return false;
-    classad_rows_intersect(&matcher->rows, &matcher->is.farm->open);
-    if (matcher->in_pass && !may_find_match(matcher, &matcher->rows))
-        end_pass(matcher);
-    for (; *budget > 0; --*budget) {
-        if (!matcher->in_pass && (matcher_due_ms(matcher) > now_ms || !begin_pass(matcher, now_ms)))
-            return false;
-        if (take_turn(matcher, now_ms, match)) {
-            --*budget;
+    if (matcher->in_pass)
+        classad_rows_intersect(&matcher->rows, &matcher->is.farm->open);
+    else
+        begin_pass(matcher, now_ms);
+    while (matcher->in_pass && *budget > 0) {
+        --*budget;
+        if (!may_find_match(matcher)) {
+            end_pass(matcher);
+        } else if ((matcher->phase == PHASE_DEBTS ? pay_debt : take_turn)(matcher, now_ms, match)) {
+            count_match(matcher, match);
             return true;
         }
     }

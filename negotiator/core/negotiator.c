@@ -15,12 +15,15 @@ static void peer_destroy(void *doomed)
     g_free(peer);
 }
 
-static void assemble(struct negotiator *self, int64_t now_ms)
+static bool assemble(struct negotiator *self, struct records records, int64_t now_ms,
+                     struct error *err)
 {
     self->farm = farm_create(&self->setup);
     self->concurrency = concurrency_create(&self->setup.settings->negotiator);
     self->classes = classes_create(self->farm, self->concurrency);
     self->waiting = waiting_create(self->classes, self->accounts);
+    self->debts = debts_create(self->farm, self->concurrency, &self->outbox);
+    self->drains = drains_create(self->debts, self->classes, records, &self->setup.notes, err);
     struct matcher_setup matching = {
         .farm = self->farm,
         .groups = self->groups,
@@ -28,8 +31,10 @@ static void assemble(struct negotiator *self, int64_t now_ms)
         .concurrency = self->concurrency,
         .classes = self->classes,
         .waiting = self->waiting,
+        .debts = self->debts,
     };
     self->matcher = matcher_create(matching, now_ms);
+    self->review = review_create(matching, self->matcher, &self->setup.notes);
     self->claims = (struct claims){
         .queue = self->queue,
         .farm = self->farm,
@@ -37,11 +42,14 @@ static void assemble(struct negotiator *self, int64_t now_ms)
         .concurrency = self->concurrency,
         .waiting = self->waiting,
         .matcher = self->matcher,
+        .debts = self->debts,
+        .drains = self->drains,
         .outbox = &self->outbox,
         .notes = &self->setup.notes,
         .lease_check_ms = NEVER,
         .rest_end_ms = NEVER,
     };
+    return self->drains != NULL;
 }
 
 struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64_t now_ms,
@@ -63,9 +71,8 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
     if (!self->accounts)
         return NULL;
     self->quotas = quotas_create(&setup->settings->negotiator, self->groups, records, now_ms, err);
-    if (!self->quotas)
+    if (!self->quotas || !assemble(self, records, now_ms, err))
         return NULL;
-    assemble(self, now_ms);
     claims_restore(&self->claims, now_ms);
     quotas_observe(self->quotas, now_ms);
     note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %d jobs",
@@ -79,6 +86,9 @@ void negotiator_destroy(struct negotiator *negotiator)
         return;
     g_hash_table_unref(negotiator->peers);
     g_ptr_array_unref(negotiator->agents);
+    review_destroy(negotiator->review);
+    drains_destroy(negotiator->drains);
+    debts_destroy(negotiator->debts);
     claims_finish(&negotiator->claims);
     matcher_destroy(negotiator->matcher);
     waiting_destroy(negotiator->waiting);
@@ -136,8 +146,15 @@ void negotiator_receive(struct negotiator *negotiator, peer_id id, struct messag
 
 int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
 {
-    int64_t due_ms = MIN(matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims));
-    return MIN(due_ms, quotas_due_ms(negotiator->quotas));
+    const int64_t due_ms[] = {
+        matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims),
+        quotas_due_ms(negotiator->quotas),   drains_due_ms(negotiator->drains),
+        review_due_ms(negotiator->review),
+    };
+    int64_t first_ms = NEVER;
+    for (size_t i = 0; i < G_N_ELEMENTS(due_ms); i++)
+        first_ms = MIN(first_ms, due_ms[i]);
+    return first_ms;
 }
 
 void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
@@ -145,9 +162,13 @@ void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
     claims_work(&negotiator->claims, now_ms);
     if (quotas_work(negotiator->quotas, now_ms))
         matcher_stir(negotiator->matcher);
+    if (drains_work(negotiator->drains, now_ms))
+        matcher_stir(negotiator->matcher);
+    review_prepare(negotiator->review, now_ms);
     int budget = WORK_BUDGET;
     struct match match;
     while (matcher_next(negotiator->matcher, &budget, now_ms, &match))
         claims_begin(&negotiator->claims, &match, now_ms);
+    review_work(negotiator->review, now_ms);
     end_step(negotiator, now_ms);
 }

@@ -4,6 +4,7 @@
 
 #include "negotiator/core/claims.h"
 #include "negotiator/core/quotas.h"
+#include "negotiator/core/review.h"
 #include "queue/submission.h"
 
 struct peer {
@@ -30,7 +31,10 @@ struct negotiator {
     struct concurrency *concurrency;
     struct classes *classes;
     struct waiting *waiting;
+    struct debts *debts;
+    struct drains *drains;
     struct matcher *matcher;
+    struct review *review;
     struct claims claims;
 };
 

@@ -1,5 +1,7 @@
 #include "negotiator/core/placement.h"
 
+#include "negotiator/core/pairing.h"
+
 /* As on a full farm. Up to here, looking at each slot's numbers beats asking for columns. */
 enum {
     FEW_SLOTS = 64
@@ -10,7 +12,8 @@ static enum placement_outcome try_slot(const struct farm *farm,
                                        struct placement *placement)
 {
     struct slot *slot = farm->by_row->pdata[row];
-    struct room room = slot_room(slot);
+    struct room room =
+        request->may_take_kept ? (struct room){slot_unclaimed(slot), NEVER} : slot_room(slot);
     struct shape shape = request->class->shape;
     bool has_shape =
         request->class->shape_is_fixed ||
@@ -18,6 +21,7 @@ static enum placement_outcome try_slot(const struct farm *farm,
     if (!has_shape || !shape_fits(&shape, &room, request->now_ms))
         return PLACE_NOWHERE;
     placement->slot = slot;
+    placement->strands = pairing_strands(slot, &shape, request->thin_mib);
     placement->portion =
         slot_ad_portion(slot->ad, request->job, farm->kinds, &shape, &room.free, request->now_ms);
     placement->weight =
@@ -25,24 +29,55 @@ static enum placement_outcome try_slot(const struct farm *farm,
     return placement->weight <= request->allowance + WEIGHT_TOLERANCE ? PLACED : PLACE_TOO_COSTLY;
 }
 
+static void keep_highest(struct farm *farm, const struct classad_query *rank,
+                         struct classad_rows *rows)
+{
+    if (rank->expr)
+        classad_table_keep_highest(farm->table, rank, rows);
+}
+
+static bool strands_on(const struct farm *farm, const struct placement_request *request, size_t row)
+{
+    return pairing_strands(farm->by_row->pdata[row], &request->class->shape, request->thin_mib);
+}
+
+/* The best of all seldom strands a core, so the others are asked only if it does. */
+static size_t break_tie(struct farm *farm, const struct placement_request *request,
+                        struct classad_rows *tied)
+{
+    struct classad_query rank = {farm->settings->negotiator.post_job_rank, request->job, true,
+                                 whole_seconds(request->now_ms), &farm->post_job_rank};
+    AUTO_ROWS tidy = {0};
+    if (request->thin_mib > 0 && shape_mib_per_core(&request->class->shape) > request->thin_mib)
+        classad_rows_copy(&tidy, tied);
+    keep_highest(farm, &rank, tied);
+    size_t best = classad_rows_next(tied, 0);
+    if (!strands_on(farm, request, best))
+        return best;
+    CLASSAD_ROWS_EACH(row, &tidy)
+        if (strands_on(farm, request, row))
+            classad_rows_remove(&tidy, row);
+    if (classad_rows_next(&tidy, 0) == CLASSAD_NO_ROW)
+        return best;
+    keep_highest(farm, &rank, &tidy);
+    return classad_rows_next(&tidy, 0);
+}
+
 static size_t best_row(struct farm *farm, const struct placement_request *request,
                        const struct classad_rows *candidates)
 {
     if (classad_rows_count(candidates, 1) <= 1)
         return classad_rows_next(candidates, 0);
-    const struct negotiator_settings *settings = &farm->settings->negotiator;
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
-        {settings->pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
+        {farm->settings->negotiator.pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
         {classad_get(request->job, "Rank"), request->job, .now_s = now_s},
-        {settings->post_job_rank, request->job, true, now_s, &farm->post_job_rank},
     };
     AUTO_ROWS best = {0};
     classad_rows_copy(&best, candidates);
     for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
-        if (ranks[i].expr)
-            classad_table_keep_highest(farm->table, &ranks[i], &best);
-    return classad_rows_next(&best, 0);
+        keep_highest(farm, &ranks[i], &best);
+    return break_tie(farm, request, &best);
 }
 
 /* The best slot was out of reach, so each is tried before they are ranked again. */
@@ -75,14 +110,16 @@ static void keep_matching(struct farm *farm, const struct placement_request *req
     classad_table_keep_true(farm->table, &matches, rows);
 }
 
-static void keep_roomy(const struct farm *farm, const struct shape *shape,
+static void keep_roomy(const struct farm *farm, const struct placement_request *request,
                        struct classad_rows *rows)
 {
+    const struct shape *shape = &request->class->shape;
     CLASSAD_ROWS_EACH(row, rows) {
         const struct slot *slot = farm->by_row->pdata[row];
         for (int kind = 0; kind < farm->kinds->count; kind++) {
             int64_t wanted = shape->per_node.amount[kind];
-            if (wanted > 0 && wanted > slot->total.amount[kind] - slot->used.amount[kind]) {
+            int64_t kept = slot->hold && !request->may_take_kept ? slot->kept.amount[kind] : 0;
+            if (wanted > 0 && wanted + kept > slot->total.amount[kind] - slot->used.amount[kind]) {
                 classad_rows_remove(rows, row);
                 break;
             }
@@ -94,7 +131,7 @@ static void keep_roomy(const struct farm *farm, const struct shape *shape,
 static size_t guess_row(struct farm *farm, const struct placement_request *request,
                         struct classad_rows *candidates)
 {
-    keep_roomy(farm, &request->class->shape, candidates);
+    keep_roomy(farm, request, candidates);
     size_t row = best_row(farm, request, candidates);
     if (row == CLASSAD_NO_ROW)
         return row;

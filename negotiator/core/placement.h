@@ -1,7 +1,8 @@
 /* placement.h: where a job should run.
  *
  * Among the slots where it fits and both Requirements hold: the highest pre-job rank, then the
- * job's Rank, then the post-job rank, then the slot that came first. */
+ * job's Rank, then one where it strands no core (pairing.h), then the post-job rank, then the slot
+ * that came first. */
 #pragma once
 
 #include "negotiator/core/classes.h"
@@ -10,13 +11,17 @@ struct placement {
     struct slot *slot;
     struct resources portion;
     double weight;
+    bool strands;
+    bool borrowed; /* the room is kept for a hold or a drain */
 };
 
 struct placement_request {
     const struct classad *job;
     struct job_class *class;
     const struct classad_expr *condition; /* classes_condition() */
-    const struct classad_rows *rows;      /* open slots to choose from */
+    const struct classad_rows *rows;      /* slots to choose from */
+    bool may_take_kept;                   /* it has leave to use what those keep back */
+    double thin_mib;                      /* for pairing */
     double allowance;                     /* the most weight that it may take */
     int64_t now_ms;
 };

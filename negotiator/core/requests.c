@@ -27,6 +27,7 @@ static void part_with_machine(struct negotiator *negotiator, struct peer *peer, 
     machine->away_since_ms = now_ms;
     for (size_t i = 0; i < machine->slots->len; i++)
         farm_withdraw(negotiator->farm, machine->slots->pdata[i]);
+    debts_check_machine(negotiator->debts, machine);
     claims_machine_left(&negotiator->claims, machine);
     farm_tidy(negotiator->farm, machine);
     matcher_stir(negotiator->matcher);
@@ -62,6 +63,7 @@ static bool on_machine(const struct request *request, struct error *err)
         accepted = farm_advertise(negotiator->farm, machine, arrival->slots->pdata[i],
                                   request->now_ms, err);
     claims_compare(&negotiator->claims, machine, arrival->claims, request->now_ms);
+    drains_machine_joined(negotiator->drains, machine, request->now_ms);
     farm_tidy(negotiator->farm, machine);
     matcher_stir(negotiator->matcher);
     return accepted;
@@ -69,9 +71,13 @@ static bool on_machine(const struct request *request, struct error *err)
 
 static bool on_slot(const struct request *request, struct error *err)
 {
-    matcher_stir(request->negotiator->matcher);
-    return farm_advertise(request->negotiator->farm, request->peer->machine, request->message->slot,
-                          request->now_ms, err);
+    struct negotiator *negotiator = request->negotiator;
+    struct machine *machine = request->peer->machine;
+    bool accepted =
+        farm_advertise(negotiator->farm, machine, request->message->slot, request->now_ms, err);
+    debts_check_machine(negotiator->debts, machine);
+    matcher_stir(negotiator->matcher);
+    return accepted;
 }
 
 static bool on_started(const struct request *request, UNUSED struct error *err)
@@ -138,6 +144,21 @@ static bool on_act(const struct request *request, UNUSED struct error *err)
                                             peer->user, peer->administrator, request->now_ms);
     matcher_stir(request->negotiator->matcher);
     return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
+}
+
+static bool on_drain(const struct request *request, UNUSED struct error *err)
+{
+    struct page_message page = drains_order(request->negotiator->drains, &request->message->drain,
+                                            request->peer->id, request->now_ms);
+    matcher_stir(request->negotiator->matcher);
+    return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
+}
+
+static bool on_holds(const struct request *request, UNUSED struct error *err)
+{
+    review_take_holds(request->negotiator->review, request->peer->id, request->message->holds,
+                      request->now_ms);
+    return true;
 }
 
 /* How the log tells of each. */
@@ -217,6 +238,9 @@ void requests_announce_events(struct negotiator *negotiator)
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
 {
     g_ptr_array_remove(negotiator->agents, peer);
+    review_peer_left(negotiator->review, peer->id);
+    if (drains_peer_left(negotiator->drains, peer->id))
+        matcher_stir(negotiator->matcher);
     part_with_machine(negotiator, peer, now_ms);
 }
 
@@ -242,6 +266,8 @@ static const struct {
     [MESSAGE_QUERY] = {on_query, .from = ANYONE},
     [MESSAGE_ACT] = {on_act, .from = ANYONE},
     [MESSAGE_ADJUST] = {on_adjust, ADMINISTRATOR, .deed = "change quotas or priorities"},
+    [MESSAGE_DRAIN] = {on_drain, ADMINISTRATOR, .deed = "drain machines"},
+    [MESSAGE_HOLDS] = {on_holds, ADMINISTRATOR, .deed = "hold room"},
     [MESSAGE_WANT_EVENTS] = {on_want_events, .from = ANYONE},
 };
 

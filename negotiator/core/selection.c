@@ -38,6 +38,12 @@ struct span selection_start(const struct selection *selection)
     return start;
 }
 
+char *selection_start_name(const struct selection *selection)
+{
+    struct span start = selection_start(selection);
+    return g_strndup(start.length ? start.bytes : "", start.length);
+}
+
 static struct job_id last_meant_by(struct job_id id)
 {
     return (struct job_id){id.cluster, id.proc == EVERY_PROC ? INT32_MAX : id.proc};
@@ -141,4 +147,23 @@ void selection_each_job(const struct selection *selection, const struct queue *q
             visit(arg, job, view);
         job = queue_after(queue, id);
     }
+}
+
+gboolean selection_same_name(gconstpointer a, gconstpointer b)
+{
+    return g_ascii_strcasecmp(a, b) == 0;
+}
+
+bool selection_names_slot(const struct selection *selection, const struct classad *slot)
+{
+    GPtrArray *names = selection->owners;
+    if (names->len == 0)
+        return true;
+    g_autofree char *host = g_strdup(classad_string_of(slot, "Machine", ""));
+    g_autofree char *short_host = g_strndup(host, strcspn(host, "."));
+    const char *own[] = {host, short_host, classad_string_of(slot, "Name", "")};
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        if (g_ptr_array_find_with_equal_func(names, own[i], selection_same_name, NULL))
+            return true;
+    return false;
 }

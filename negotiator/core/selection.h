@@ -24,6 +24,9 @@ bool page_ends_before(struct page *page, struct span key);
 /* The key that the request's cursor holds; empty for the first page. */
 struct span selection_start(const struct selection *selection);
 
+/* The same as a string, which is the caller's. */
+char *selection_start_name(const struct selection *selection);
+
 bool selection_constraint_holds(const struct selection *selection, const struct classad *ad,
                                 int64_t now_ms);
 
@@ -38,3 +41,10 @@ struct classad *selection_view(const struct selection *selection, const struct q
 void selection_each_job(const struct selection *selection, const struct queue *queue,
                         struct page *page, int64_t now_ms,
                         void (*visit)(void *arg, struct job *job, struct classad *view), void *arg);
+
+/* Whether the selection has no names, or the slot's, or its machine's with or without the domain.
+ */
+bool selection_names_slot(const struct selection *selection, const struct classad *slot);
+
+/* In any letter case. */
+gboolean selection_same_name(gconstpointer a, gconstpointer b);

@@ -19,13 +19,19 @@ static bool has_older_job(const struct submitter *a, const struct submitter *b)
 
 /* Serving whoever has the least of this keeps each one's use in inverse proportion to its effective
  * priority. The added unit lets priority decide between those who have nothing running. */
+static double submitter_standing(const struct turns *turns, struct submitter *submitter,
+                                 int64_t now_ms)
+{
+    return (submitter->usage.weight + 1) *
+           accounts_effective_priority(turns->accounts, submitter, now_ms);
+}
+
 static void consider_submitters(const struct turns *turns, const struct group *group,
                                 int64_t now_ms, struct contender *best)
 {
     for (size_t i = 0; i < group->submitters->len; i++) {
         struct submitter *submitter = group->submitters->pdata[i];
-        double standing = (submitter->usage.weight + 1) *
-                          accounts_effective_priority(turns->accounts, submitter, now_ms);
+        double standing = submitter_standing(turns, submitter, now_ms);
         if (!best->submitter || standing < best->standing ||
             (standing == best->standing && has_older_job(submitter, best->submitter)))
             *best = (struct contender){submitter, standing};
@@ -77,33 +83,36 @@ static double sort_key(const struct turns *turns, const struct group *group, int
     return isnan(key) ? INFINITY : key;
 }
 
-/* Compared in order; less is better. */
-struct group_standing {
-    double keys[3];
-};
-
-static struct group_standing standing_of(const struct turns *turns, const struct group *group,
-                                         enum phase phase, int64_t now_ms)
+static struct standing standing_of(const struct turns *turns, const struct group *group,
+                                   enum phase phase, int64_t now_ms)
 {
     double usage = group->usage.weight;
-    if (phase == PHASE_LEFTOVERS)
-        return (struct group_standing){{ratio(usage, group->allocation), usage}};
+    if (phase >= PHASE_LEFTOVERS)
+        return (struct standing){.keys = {ratio(usage, group->allocation), usage}};
     double first = turns->group_sort ? sort_key(turns, group, now_ms) : !group->parent;
-    return (struct group_standing){
-        {first, ratio(usage, group->quota), ratio(usage, group->allocation)}};
+    return (struct standing){
+        .keys = {first, ratio(usage, group->quota), ratio(usage, group->allocation)}};
 }
 
-static bool stands_before(struct group_standing a, struct group_standing b)
+struct standing turns_standing(const struct turns *turns, const struct lane *lane, int64_t now_ms)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(a.keys); i++)
-        if (a.keys[i] != b.keys[i])
-            return a.keys[i] < b.keys[i];
-    return false;
+    struct standing standing = standing_of(turns, lane->submitter->group, PHASE_DEBTS, now_ms);
+    standing.keys[3] = submitter_standing(turns, lane->submitter, now_ms);
+    standing.lane = lane;
+    return standing;
+}
+
+bool standing_before(const struct standing *a, const struct standing *b)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(a->keys); i++)
+        if (a->keys[i] != b->keys[i])
+            return a->keys[i] < b->keys[i];
+    return a->lane && lane_before(a->lane, b->lane);
 }
 
 static double allowance_of(const struct turns *turns, const struct group *group, enum phase phase)
 {
-    if (phase == PHASE_LEFTOVERS)
+    if (phase >= PHASE_LEFTOVERS)
         return group_headroom(group);
     if (!group->parent && regroups_wait(turns->groups))
         return -1;
@@ -129,13 +138,13 @@ static bool wants_turn(const struct turns *turns, const struct group *group, enu
 static const struct group *next_group(const struct turns *turns, enum phase phase, int64_t now_ms)
 {
     const struct group *best = NULL;
-    struct group_standing best_standing = {0};
+    struct standing best_standing = {0};
     for (size_t i = 0; i < turns->groups->all->len; i++) {
         const struct group *group = turns->groups->all->pdata[i];
         if (!wants_turn(turns, group, phase))
             continue;
-        struct group_standing standing = standing_of(turns, group, phase, now_ms);
-        if (!best || stands_before(standing, best_standing)) {
+        struct standing standing = standing_of(turns, group, phase, now_ms);
+        if (!best || standing_before(&standing, &best_standing)) {
             best = group;
             best_standing = standing;
         }

@@ -4,9 +4,11 @@
 #include "negotiator/core/waiting.h"
 
 enum phase {
+    PHASE_DEBTS, /* the lanes that are owed room, up to the caps; turns_next() has no part in it */
     PHASE_ALLOCATIONS, /* each group up to its allocation */
     PHASE_REGROUP,     /* jobs without a group, and those of GROUP_AUTOREGROUP groups, as one */
     PHASE_LEFTOVERS,   /* beyond the allocations, up to the caps */
+    PHASE_LAST_RESORT, /* the same, for jobs that had made way because they would strand cores */
 };
 
 struct turns {
@@ -24,3 +26,12 @@ struct turn {
 };
 
 struct turn turns_next(struct turns *turns, enum phase phase, int64_t now_ms);
+
+/* Where a lane stands in the order of turns. It holds for as long as no job starts or ends. */
+struct standing {
+    double keys[4]; /* compared in order; less is better */
+    const struct lane *lane;
+};
+
+struct standing turns_standing(const struct turns *turns, const struct lane *lane, int64_t now_ms);
+bool standing_before(const struct standing *a, const struct standing *b);

@@ -1,14 +1,24 @@
 #include "negotiator/core/waiting.h"
 
+#include <math.h>
+
+/* The most that are gone through for each that opens or closes. */
+enum {
+    LANES_PER_CHANGE = 32
+};
+
 struct waiting {
     struct classes *classes;
     struct accounts *accounts;
     GHashTable *lanes;    /* by submitter and class */
     GQueue by_age;        /* the same lanes */
     struct lane unsorted; /* has neither */
+    int64_t borrowing_lanes;
+    double thinnest_mib;
+    guint lanes_changed; /* since that was found */
 };
 
-static bool job_before(const void *left, const void *right)
+bool job_before(const void *left, const void *right)
 {
     const struct job *a = left, *b = right;
     if (a->priority != b->priority)
@@ -107,12 +117,18 @@ static struct lane *lane_for(struct waiting *waiting, struct submitter *submitte
         g_queue_push_tail_link(&submitter->all_lanes, &lane->in_submitter);
         g_queue_push_tail_link(&waiting->by_age, &lane->in_waiting);
         g_hash_table_add(waiting->lanes, lane);
+        waiting->borrowing_lanes += class_may_borrow(class);
+        waiting->lanes_changed++;
     }
     return lane;
 }
 
 static void close_lane(struct waiting *waiting, struct lane *lane)
 {
+    if (lane->watched_from)
+        *lane->watched_from = NULL;
+    waiting->borrowing_lanes -= class_may_borrow(lane->class);
+    waiting->lanes_changed++;
     g_hash_table_remove(waiting->lanes, lane);
     g_queue_unlink(&lane->submitter->all_lanes, &lane->in_submitter);
     g_queue_unlink(&waiting->by_age, &lane->in_waiting);
@@ -163,6 +179,24 @@ bool waiting_is_empty(const struct waiting *waiting)
 const GQueue *waiting_lanes(const struct waiting *waiting)
 {
     return &waiting->by_age;
+}
+
+bool waiting_has_borrowers(const struct waiting *waiting)
+{
+    return waiting->borrowing_lanes > 0;
+}
+
+double waiting_thinnest_mib(struct waiting *waiting)
+{
+    if (waiting->lanes_changed <= waiting->by_age.length / LANES_PER_CHANGE)
+        return waiting->thinnest_mib;
+    waiting->lanes_changed = 0;
+    waiting->thinnest_mib = INFINITY;
+    for (const GList *link = waiting->by_age.head; link; link = link->next) {
+        const struct job_class *class = ((const struct lane *)link->data)->class;
+        waiting->thinnest_mib = fmin(waiting->thinnest_mib, shape_mib_per_core(&class->shape));
+    }
+    return waiting->thinnest_mib;
 }
 
 static void unsort(struct waiting *waiting)

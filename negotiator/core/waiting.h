@@ -20,6 +20,9 @@ struct lane {
     GList aside_link;
     GList in_submitter;
     GList in_waiting;
+    struct lane **watched_from; /* set to NULL when the lane closes; or NULL */
+    bool passed_over;           /* it found no room and a later job did, since the last review */
+    int64_t failed_at_match;    /* the matcher's count when it found none */
 };
 
 struct waiting;
@@ -38,6 +41,15 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms);
 
 /* Every lane, the oldest first. */
 const GQueue *waiting_lanes(const struct waiting *waiting);
+
+/* Whether any lane's class_may_borrow(). */
+bool waiting_has_borrowers(const struct waiting *waiting);
+
+/* The least memory for each core that any lane asks for. With many lanes it may lag a little. */
+double waiting_thinnest_mib(struct waiting *waiting);
+
+/* The order among one submitter's jobs. */
+bool job_before(const void *left, const void *right);
 
 /* Whether the first job of lane `a` comes before that of lane `b`. */
 bool lane_before(const void *a, const void *b);

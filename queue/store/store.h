@@ -19,6 +19,7 @@ enum store_table {
     STORE_EVENTS,
     STORE_SUBMITTERS,
     STORE_QUOTAS,
+    STORE_DRAINS,
     STORE_TABLE_COUNT,
 };
 

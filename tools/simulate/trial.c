@@ -12,12 +12,28 @@
 /* Monday 1 January 2024, 00:00 UTC. A feeder has no time of its own, and runs must repeat. */
 #define FEEDER_START_MS (INT64_C(1704067200) * MS_PER_S)
 
+enum {
+    NEGOTIATOR,
+    STARTD,
+    DEFRAG,
+    DAEMON_COUNT,
+};
+
+static const struct {
+    const char *subsystem;
+    unsigned sections;
+} daemons[DAEMON_COUNT] = {
+    [NEGOTIATOR] = {"NEGOTIATOR", SETTINGS_NEGOTIATOR | SETTINGS_SLOTS},
+    [STARTD] = {"STARTD", SETTINGS_STARTD | SETTINGS_SLOTS},
+    [DEFRAG] = {"DEFRAG", SETTINGS_DEFRAG},
+};
+
 struct trial {
     const struct plan *plan;
     const struct variant *variant;
     struct progress *progress;
     struct classad_context *context;
-    struct settings *negotiator, *startd;
+    struct settings *settings[DAEMON_COUNT];
 };
 
 static struct config *load_config(const struct variant *variant, const char *subsystem,
@@ -32,31 +48,35 @@ static struct config *load_config(const struct variant *variant, const char *sub
 }
 
 /* A misspelt knob would otherwise pass for one that makes no difference. */
-static void warn_of_unread_knobs(const struct variant *variant, const struct config *negotiator,
-                                 const struct config *startd)
+static void warn_of_unread_knobs(const struct variant *variant, struct config *const *configs)
 {
     for (size_t i = 0; i < variant->overrides->len; i++) {
         const char *assignment = variant->overrides->pdata[i];
         g_autofree char *knob = text_trimmed(assignment, strcspn(assignment, "="));
-        if (!config_was_read(negotiator, knob) && !config_was_read(startd, knob))
-            text_warn(config_origin(negotiator, knob), "the simulation does not read %s", knob);
+        bool was_read = false;
+        for (int daemon = 0; daemon < DAEMON_COUNT; daemon++)
+            was_read |= config_was_read(configs[daemon], knob);
+        if (!was_read)
+            text_warn(config_origin(configs[0], knob), "the simulation does not read %s", knob);
     }
 }
 
 static bool load_settings(struct trial *trial, struct error *err)
 {
-    OWNED(config) *negotiator = load_config(trial->variant, "NEGOTIATOR", err);
-    OWNED(config) *startd = negotiator ? load_config(trial->variant, "STARTD", err) : NULL;
-    if (!startd)
-        return false;
-    trial->negotiator =
-        settings_create(negotiator, SETTINGS_NEGOTIATOR | SETTINGS_SLOTS, trial->context, err);
-    if (!trial->negotiator)
-        return false;
-    trial->startd = settings_create(startd, SETTINGS_STARTD | SETTINGS_SLOTS, trial->context, err);
-    if (trial->startd)
-        warn_of_unread_knobs(trial->variant, negotiator, startd);
-    return trial->startd != NULL;
+    struct config *configs[DAEMON_COUNT] = {0};
+    bool loaded = true;
+    for (int i = 0; loaded && i < DAEMON_COUNT; i++) {
+        configs[i] = load_config(trial->variant, daemons[i].subsystem, err);
+        if (configs[i])
+            trial->settings[i] =
+                settings_create(configs[i], daemons[i].sections, trial->context, err);
+        loaded = trial->settings[i] != NULL;
+    }
+    if (loaded)
+        warn_of_unread_knobs(trial->variant, configs);
+    for (int i = 0; i < DAEMON_COUNT; i++)
+        config_destroy(configs[i]);
+    return loaded;
 }
 
 struct trial *trial_create(const struct plan *plan, const struct variant *variant,
@@ -73,8 +93,8 @@ void trial_destroy(struct trial *trial)
 {
     if (!trial)
         return;
-    settings_destroy(trial->negotiator);
-    settings_destroy(trial->startd);
+    for (int i = 0; i < DAEMON_COUNT; i++)
+        settings_destroy(trial->settings[i]);
     classad_context_destroy(trial->context);
     g_free(trial);
 }
@@ -186,8 +206,9 @@ struct results *trial_run(struct trial *trial, struct error *err)
     struct simulation_setup setup = {
         .context = trial->context,
         .kinds = kinds,
-        .negotiator = trial->negotiator,
-        .startd = trial->startd,
+        .negotiator = trial->settings[NEGOTIATOR],
+        .startd = trial->settings[STARTD],
+        .defrag = trial->settings[DEFRAG],
         .machines = machines,
         .workload = workload,
         .duration_ms = plan->duration_ms,

@@ -1,5 +1,5 @@
 simulator_sources = files('../ad_file.c', 'nodes.c', 'population.c', 'simulation.c')
-simulator_dependencies = [negotiator_core, startd_core]
+simulator_dependencies = [defrag_core, negotiator_core, startd_core]
 subdir('inputs')
 subdir('results')
 subdir('report')

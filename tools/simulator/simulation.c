@@ -1,7 +1,8 @@
-/* Within one second, jobs end, then jobs arrive, then the negotiator works; and that goes round
- * until nobody has anything left to do. */
+/* Within one second, croft-defrag looks, jobs end, then jobs arrive, then the negotiator works; and
+ * that goes round until nobody has anything left to do. */
 #include "tools/simulator/simulation.h"
 
+#include "defrag/core/defrag.h"
 #include "negotiator/core/snapshot.h"
 #include "negotiator/core/survey.h"
 #include "tools/simulator/nodes.h"
@@ -14,6 +15,7 @@ static const double ROUNDING_WEIGHT = 1e-6;
 struct simulation {
     const struct simulation_setup *setup;
     struct negotiator *negotiator;
+    struct defrag *defrag;
     struct population population;
     struct nodes *nodes;
     int64_t now_ms;
@@ -22,6 +24,31 @@ struct simulation {
     bool time_matters;
 };
 
+/* It dials in after the last machine. */
+static peer_id defrag_peer(const struct simulation *simulation)
+{
+    return simulation->setup->machines->len + 1;
+}
+
+static void hear_defrag(struct simulation *simulation)
+{
+    GArray *outbox = defrag_outbox(simulation->defrag);
+    for (size_t i = 0; i < outbox->len; i++)
+        negotiator_receive(simulation->negotiator, defrag_peer(simulation),
+                           &g_array_index(outbox, struct message, i), simulation->now_ms);
+    g_array_set_size(outbox, 0);
+}
+
+static void deliver(struct simulation *simulation, struct letter *letter)
+{
+    if (letter->to != defrag_peer(simulation)) {
+        nodes_receive(simulation->nodes, letter, simulation->now_ms);
+        return;
+    }
+    defrag_receive(simulation->defrag, &letter->message, simulation->now_ms);
+    hear_defrag(simulation);
+}
+
 static void deliver_letters(struct simulation *simulation)
 {
     GArray *letters = negotiator_outbox(simulation->negotiator)->letters;
@@ -29,7 +56,7 @@ static void deliver_letters(struct simulation *simulation)
         /* Taken out, since the answers to it may move the array. */
         struct letter letter = g_array_index(letters, struct letter, i);
         g_array_index(letters, struct letter, i).message = (struct message){0};
-        nodes_receive(simulation->nodes, &letter, simulation->now_ms);
+        deliver(simulation, &letter);
         message_clear(&letter.message);
     }
     g_array_set_size(letters, 0);
@@ -74,6 +101,8 @@ static bool take_arrivals(struct simulation *simulation, struct error *err)
 static bool settle(struct simulation *simulation, struct error *err)
 {
     int64_t now_ms = simulation->now_ms;
+    defrag_work(simulation->defrag, now_ms);
+    hear_defrag(simulation);
     for (;;) {
         nodes_work(simulation->nodes, now_ms);
         deliver_letters(simulation);
@@ -92,8 +121,9 @@ static int64_t next_event_ms(const struct simulation *simulation)
     const struct workload *workload = simulation->setup->workload;
     int64_t machines_ms = nodes_next_work_ms(simulation->nodes);
     int64_t negotiator_ms = negotiator_next_work_ms(simulation->negotiator);
+    int64_t defrag_ms = defrag_next_work_ms(simulation->defrag);
     int64_t arrival_ms = workload->methods->next_ms(workload);
-    int64_t next_ms = MIN(MIN(machines_ms, negotiator_ms), arrival_ms);
+    int64_t next_ms = MIN(MIN(machines_ms, negotiator_ms), MIN(arrival_ms, defrag_ms));
     return next_ms == NEVER ? NEVER : whole_seconds(next_ms + MS_PER_S - 1) * MS_PER_S;
 }
 
@@ -172,9 +202,14 @@ bool simulation_run(const struct simulation_setup *setup, struct error *err)
     OWNED(negotiator) *negotiator = negotiator_create(&cores, start_ms, err);
     if (!negotiator)
         return false;
-    struct simulation simulation = {setup, negotiator, .now_ms = start_ms, .lively_ms = start_ms};
+    OWNED(defrag) *defrag =
+        defrag_create(&setup->defrag->defrag, setup->context, (struct notes){0});
+    struct simulation simulation = {setup, negotiator, defrag, .now_ms = start_ms,
+                                    .lively_ms = start_ms};
     population_init(&simulation.population, setup);
     simulation.nodes = nodes_create(setup, negotiator, &simulation.population, start_ms, err);
+    negotiator_connected(negotiator, defrag_peer(&simulation), "defrag", true);
+    defrag_connected(defrag, start_ms);
     if (simulation.nodes)
         describe_farm(&simulation);
     bool played = simulation.nodes && play(&simulation, err);

@@ -1,4 +1,4 @@
-/* simulation.h: the negotiator's core and a startd's core for each machine, under a virtual clock.
+/* simulation.h: the daemons' cores, with a startd's for each machine, under a virtual clock.
  *
  * Messages take no time, jobs run for exactly as long as their workload says, and everything
  * happens on a whole second. A simulation shares nothing with another that has a context of its
@@ -75,6 +75,7 @@ struct simulation_setup {
     struct resource_kinds *kinds;
     const struct settings *negotiator; /* the negotiator and slots sections, read as NEGOTIATOR */
     const struct settings *startd;     /* the startd and slots sections, read as STARTD */
+    const struct settings *defrag;     /* the defrag section, read as DEFRAG */
     const GArray *machines;
     struct workload *workload;
     int64_t duration_ms; /* 0, unless the workload is bottomless, to go on while jobs can finish */

@@ -179,6 +179,7 @@ struct audit audit_world(struct world *world)
         .kinds = world->kinds,
         .negotiator = world->settings,
         .startd = world->settings,
+        .defrag = world->settings,
         .machines = world->machines,
         .workload = &world->workload,
         .observers = &observer,

@@ -1,0 +1,2 @@
+subdir('core')
+subdir('shell')

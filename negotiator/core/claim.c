@@ -1,0 +1,87 @@
+#include "negotiator/core/claim.h"
+
+#include "queue/lifecycle.h"
+
+/* The typical run time is a mean of about this many of the latest. */
+enum {
+    RUNS_REMEMBERED = 200
+};
+
+void claim_enlist(struct claim *claim)
+{
+    struct submitter *submitter = claim->submitter;
+    claim->in_slot.data = claim->in_submitter.data = claim;
+    g_queue_push_tail_link(&claim->slot->claims, &claim->in_slot);
+    g_queue_push_tail_link(&submitter->claims, &claim->in_submitter);
+    submitter->in_running.data = submitter;
+    if (submitter->claims.length == 1)
+        g_queue_push_tail_link(&submitter->group->running, &submitter->in_running);
+}
+
+void claim_unlist(struct claim *claim)
+{
+    struct submitter *submitter = claim->submitter;
+    g_queue_unlink(&claim->slot->claims, &claim->in_slot);
+    g_queue_unlink(&submitter->claims, &claim->in_submitter);
+    if (submitter->claims.length == 0)
+        g_queue_unlink(&submitter->group->running, &submitter->in_running);
+}
+
+void claim_completed(const struct claim *claim, int64_t at_ms)
+{
+    struct submitter *submitter = claim->submitter;
+    if (claim->duration_ms > 0)
+        return;
+    submitter->runs_counted = MIN(submitter->runs_counted + 1, RUNS_REMEMBERED);
+    int64_t run_ms = MAX(at_ms - claim->since_ms, 1);
+    submitter->typical_run_ms += (run_ms - submitter->typical_run_ms) / submitter->runs_counted;
+}
+
+static void tell_machine(const struct claim *claim, struct negotiator_outbox *outbox)
+{
+    peer_id peer = claim->slot->machine->peer;
+    if (!peer)
+        return;
+    struct evict_message evict = {job_claim_id(claim->job), claim->eviction,
+                                  g_strdup(claim->eviction_reason)};
+    outbox_post(outbox, peer, (struct message){.kind = MESSAGE_EVICT, .evict = evict});
+}
+
+void claim_evict(struct claim *claim, enum eviction manner, const char *reason,
+                 struct negotiator_outbox *outbox)
+{
+    if (claim->eviction >= manner)
+        return;
+    claim->eviction = manner;
+    g_free(claim->eviction_reason);
+    claim->eviction_reason = g_strdup(reason);
+    tell_machine(claim, outbox);
+}
+
+void claim_reprieve(struct claim *claim, enum eviction manner, struct negotiator_outbox *outbox)
+{
+    if (claim->eviction != manner)
+        return;
+    claim->eviction = EVICT_REPRIEVE;
+    tell_machine(claim, outbox);
+}
+
+void claim_repeat_eviction(const struct claim *claim, struct negotiator_outbox *outbox)
+{
+    if (claim_is_leaving(claim))
+        tell_machine(claim, outbox);
+}
+
+/* Until the startd has named a dynamic slot, it shows under its parent's name. */
+struct classad *claim_slot_ad(const struct claim *claim, const struct farm *farm)
+{
+    OWNED(classad) *nameless = classad_create(farm->context);
+    struct slot_claim facts = {claim->job->id, claim->job->ad, &claim->portion,
+                               claim->identity ? claim->identity : nameless, claim->since_ms};
+    struct classad *ad = slot_ad_claimed(classad_base(claim->slot->ad), farm->kinds, &facts);
+    if (!claim->identity)
+        classad_set_string(ad, "Activity", "Idle");
+    else if (claim->job->status != JOB_RUNNING)
+        classad_set_string(ad, "Activity", "Vacating");
+    return ad;
+}

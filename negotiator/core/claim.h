@@ -1,0 +1,63 @@
+/* claim.h: one job's lease on part of a machine. claims.h begins and ends them. */
+#pragma once
+
+#include "negotiator/core/accounts.h"
+#include "negotiator/core/farm.h"
+#include "negotiator/core/outbox.h"
+#include "queue/queue.h"
+
+struct claim {
+    struct job *job;
+    struct slot *slot;
+    GList in_slot;
+    GList in_submitter;
+    struct resources portion;
+    double weight;
+    struct submitter *submitter;
+    GArray *limits;
+    struct classad *identity; /* NULL until the startd has said that the job started */
+    int64_t since_ms;
+    int64_t first_ms;       /* when it, or the claim that it succeeded, was matched */
+    int64_t duration_ms;    /* the most that the job will run; 0 if it does not say */
+    bool evictable;         /* the job accepts that, in return for borrowed room */
+    bool borrowed;          /* its room is kept for a hold or a drain */
+    bool by_preemption;     /* others were evicted for it */
+    bool listed;            /* scratch, while a startd's list of claims is checked */
+    enum eviction eviction; /* EVICT_REPRIEVE unless it has been told to leave */
+    char *eviction_reason;
+};
+
+/* The claims on a slot, the oldest first. None may end meanwhile. */
+#define EACH_CLAIM_ON(claim, slot)                                                                 \
+    for (struct claim *claim = claim_at((slot)->claims.head); claim;                               \
+         (claim) = claim_at((claim)->in_slot.next))
+
+static inline struct claim *claim_at(const GList *link)
+{
+    return link ? link->data : NULL;
+}
+
+static inline bool claim_is_leaving(const struct claim *claim)
+{
+    return claim->eviction != EVICT_REPRIEVE;
+}
+
+/* Into and out of the lists of its slot and its submitter. */
+void claim_enlist(struct claim *claim);
+void claim_unlist(struct claim *claim);
+
+/* Learns from it how long its submitter's jobs run. */
+void claim_completed(const struct claim *claim, int64_t at_ms);
+
+/* Does nothing if it has been told to leave at least as harshly. */
+void claim_evict(struct claim *claim, enum eviction manner, const char *reason,
+                 struct negotiator_outbox *outbox);
+
+/* Takes back an eviction of just that manner. */
+void claim_reprieve(struct claim *claim, enum eviction manner, struct negotiator_outbox *outbox);
+
+/* For a machine that has come back. */
+void claim_repeat_eviction(const struct claim *claim, struct negotiator_outbox *outbox);
+
+/* The ad of the slot in which the job runs. The caller owns it. */
+struct classad *claim_slot_ad(const struct claim *claim, const struct farm *farm);

@@ -1,0 +1,231 @@
+#include "negotiator/core/debts.h"
+
+#include <stdlib.h>
+
+struct debts *debts_create(struct farm *farm, struct concurrency *concurrency,
+                           struct negotiator_outbox *outbox)
+{
+    struct debts *debts = g_new(struct debts, 1);
+    *debts = (struct debts){farm, concurrency, outbox, .all = g_ptr_array_new()};
+    return debts;
+}
+
+static int compare_with_id(const void *id, const void *element)
+{
+    int64_t a = *(const int64_t *)id, b = (*(struct debt *const *)element)->id;
+    return (a > b) - (a < b);
+}
+
+struct debt *debts_find(const struct debts *debts, int64_t id)
+{
+    const GPtrArray *all = debts->all;
+    struct debt **found =
+        all->len ? bsearch(&id, all->pdata, all->len, sizeof(void *), compare_with_id) : NULL;
+    return found && (*found)->lane ? *found : NULL;
+}
+
+struct debt *debts_open(struct debts *debts, struct lane *lane)
+{
+    debts->unsettled = true;
+    if (lane_debt(lane))
+        return lane_debt(lane);
+    struct debt *debt = g_new(struct debt, 1);
+    *debt = (struct debt){
+        .lane = lane,
+        .id = ++debts->last_id,
+        .group = lane->submitter->group,
+        .weight = lane->class->weight,
+        .limits = lane->class->limits ? g_array_ref(lane->class->limits) : NULL,
+    };
+    lane->watched_from = &debt->lane;
+    g_ptr_array_add(debts->all, debt);
+    return debt;
+}
+
+int64_t debt_jobs_due(const struct debt *debt)
+{
+    int64_t owed = MAX(debt->owed, debt->preempting);
+    return debt->lane ? MIN(owed, debt->lane->jobs.count) : 0;
+}
+
+static void promise(struct debts *debts, struct debt *debt, int64_t jobs)
+{
+    int more = (int)(jobs - debt->promised);
+    if (more == 0)
+        return;
+    group_promise(debt->group, debt->weight, more);
+    concurrency_charge(debts->concurrency, debt->limits, more);
+    debt->promised = jobs;
+}
+
+static void renew_promise(struct debts *debts, struct debt *debt)
+{
+    promise(debts, debt, MAX(debt->preempting, debt->awaits_cap));
+}
+
+double debt_allowance(struct debts *debts, struct debt *debt)
+{
+    promise(debts, debt, 0);
+    double allowance = concurrency_allows(debts->concurrency, debt->limits)
+                           ? group_headroom(debt->group)
+                           : LIMIT_FORBIDS;
+    renew_promise(debts, debt);
+    return allowance;
+}
+
+void debt_await_cap(struct debts *debts, struct debt *debt, bool awaits)
+{
+    debt->awaits_cap = awaits;
+    renew_promise(debts, debt);
+}
+
+static void update(struct debts *debts, struct hold *hold)
+{
+    hold_update(hold, debts->farm, debts->outbox);
+    (hold->ready ? classad_rows_add : classad_rows_remove)(&hold->debt->ready, hold->slot->row);
+}
+
+static void count_rooms(struct debts *debts, const struct hold *hold, int64_t more)
+{
+    hold->debt->rooms += more;
+    hold->debt->preempting += hold->preempts ? more : 0;
+    renew_promise(debts, hold->debt);
+}
+
+void debts_release(struct debts *debts, struct hold *hold)
+{
+    count_rooms(debts, hold, -hold->rooms);
+    classad_rows_remove(&hold->debt->ready, hold->slot->row);
+    g_queue_unlink(&hold->debt->holds, &hold->in_debt);
+    hold_destroy(hold, debts->farm, debts->outbox);
+}
+
+static void release_one_room(struct debts *debts, struct hold *hold)
+{
+    if (hold->rooms == 1) {
+        debts_release(debts, hold);
+        return;
+    }
+    hold->rooms--;
+    count_rooms(debts, hold, -1);
+    update(debts, hold);
+}
+
+struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slot,
+                        const struct resources *room, bool preempts)
+{
+    struct hold *hold = slot->hold;
+    if (hold) {
+        g_assert(hold->debt == debt && hold->preempts && preempts);
+        hold->rooms++;
+    } else {
+        hold = hold_create(slot, room);
+        hold->debt = debt;
+        hold->preempts = preempts;
+        g_queue_push_tail_link(&debt->holds, &hold->in_debt);
+    }
+    count_rooms(debts, hold, 1);
+    update(debts, hold);
+    debts->unsettled = true;
+    return hold;
+}
+
+void debts_check_machine(struct debts *debts, const struct machine *machine)
+{
+    for (size_t i = 0; i < machine->slots->len; i++) {
+        const struct slot *slot = machine->slots->pdata[i];
+        if (slot->hold && (!slot->ad || machine->drain))
+            debts_release(debts, slot->hold);
+        else if (slot->hold)
+            update(debts, slot->hold);
+    }
+}
+
+/* A job may fit in room that a large one left all at once. What had been gathered beside that is
+ * then a start for the next. */
+void debts_claim_began(struct debts *debts, const struct lane *lane, struct claim *claim)
+{
+    struct debt *debt = lane_debt(lane);
+    if (!debt)
+        return;
+    debts->unsettled = true;
+    debt->owed = MAX(debt->owed - 1, 0);
+    debt_await_cap(debts, debt, false);
+    struct hold *hold = claim->slot->hold;
+    if (!hold || hold->debt != debt || !hold->ready)
+        return;
+    claim->by_preemption = hold->preempts;
+    if (hold->preempts || claim->slot->held_cores == 0)
+        release_one_room(debts, hold);
+    else
+        update(debts, hold);
+}
+
+void debts_room_freed(struct debts *debts, struct slot *slot)
+{
+    if (slot->hold)
+        update(debts, slot->hold);
+}
+
+static int compare_progress(gconstpointer left, gconstpointer right, UNUSED void *arg)
+{
+    const struct hold *a = left, *b = right;
+    if (a->preempts != b->preempts)
+        return a->preempts - b->preempts;
+    return (a->slot->held_cores > b->slot->held_cores) -
+           (a->slot->held_cores < b->slot->held_cores);
+}
+
+static bool release_surplus(struct debts *debts, struct debt *debt)
+{
+    int64_t surplus = debt->rooms - debt_jobs_due(debt);
+    if (surplus <= 0)
+        return false;
+    g_queue_sort(&debt->holds, compare_progress, NULL);
+    while (surplus-- > 0)
+        release_one_room(debts, debt->holds.head->data);
+    return true;
+}
+
+static void close_debt(struct debts *debts, struct debt *debt)
+{
+    promise(debts, debt, 0);
+    if (debt->lane)
+        debt->lane->watched_from = NULL;
+    g_clear_pointer(&debt->limits, g_array_unref);
+    classad_rows_finish(&debt->ready);
+    g_free(debt);
+}
+
+bool debts_settle(struct debts *debts)
+{
+    bool released = false;
+    guint kept = 0;
+    for (guint i = 0; i < debts->all->len; i++) {
+        struct debt *debt = debts->all->pdata[i];
+        released |= release_surplus(debts, debt);
+        if (debt_jobs_due(debt) > 0) {
+            debts->all->pdata[kept++] = debt;
+        } else {
+            released |= debt->promised > 0;
+            close_debt(debts, debt);
+        }
+    }
+    g_ptr_array_set_size(debts->all, (int)kept);
+    debts->unsettled = false;
+    return released;
+}
+
+void debts_destroy(struct debts *debts)
+{
+    if (!debts)
+        return;
+    for (guint i = 0; i < debts->all->len; i++) {
+        struct debt *debt = debts->all->pdata[i];
+        while (debt->holds.head)
+            debts_release(debts, debt->holds.head->data);
+        close_debt(debts, debt);
+    }
+    g_ptr_array_unref(debts->all);
+    g_free(debts);
+}

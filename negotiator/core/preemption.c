@@ -1,0 +1,311 @@
+#include "negotiator/core/preemption.h"
+
+#include "classad/eval.h"
+#include "negotiator/core/victims.h"
+
+/* Claims whose ads are made and judged in one review: some ten milliseconds' worth. */
+enum {
+    CLAIM_BUDGET = 4096,
+    LEAST_LANE_BUDGET = 256,
+};
+
+/* For one lane. */
+struct hunt {
+    struct preemption *preemption;
+    struct farm *farm;
+    const struct arrear *arrear;
+    struct classad *job; /* its first, with the Submitter attributes */
+    int64_t now_ms;
+    int budget;
+    GArray *grounds;
+};
+
+/* A slot on which there is prey. */
+struct ground {
+    struct slot *slot;
+    GArray *prey;
+    struct resources room; /* that a job would take there */
+    struct victims victims;
+};
+
+static bool priority_may_preempt(const struct farm *farm)
+{
+    const struct classad_value *literal =
+        classad_expr_literal(farm->settings->negotiator.preemption_requirements);
+    return !literal || classad_is_true(*literal);
+}
+
+bool preemption_is_possible(const struct farm *farm)
+{
+    return farm->settings->negotiator.consider_preemption &&
+           (farm->slots_with_preferences > 0 || priority_may_preempt(farm));
+}
+
+/* Sets, for a `role` of "Remote", RemoteUserPrio and its kin. */
+static void describe_user(struct classad *ad, const char *role, struct submitter *submitter,
+                          const struct hunt *hunt)
+{
+    const struct group *group = submitter->group;
+    const struct {
+        const char *suffix;
+        double number;
+    } facts[] = {
+        {"UserPrio",
+         accounts_effective_priority(hunt->preemption->accounts, submitter, hunt->now_ms)},
+        {"UserResourcesInUse", submitter->usage.weight},
+        {"GroupResourcesInUse", group->usage.weight},
+        {"GroupQuota", group->quota},
+    };
+    char name[64];
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        g_stpcpy(g_stpcpy(name, role), facts[i].suffix);
+        classad_set_real(ad, name, facts[i].number);
+    }
+    static const char *const namings[] = {"Group", "NegotiatingGroup"};
+    for (size_t i = 0; i < G_N_ELEMENTS(namings); i++) {
+        g_stpcpy(g_stpcpy(name, role), namings[i]);
+        if (group->parent || !classad_get(ad, name))
+            classad_set_string(ad, name, group->settings->name);
+    }
+}
+
+/* What the claim's owner has beyond its share, as seen from the lane; NULL if that is no ground. */
+static double *excess_of(const struct hunt *hunt, const struct claim *claim)
+{
+    const struct submitter *hunter = hunt->arrear->lane->submitter;
+    struct submitter *owner = claim->submitter;
+    if (hunt->arrear->short_of == 0 || claim->by_preemption || owner == hunter ||
+        !priority_may_preempt(hunt->farm))
+        return NULL;
+    double *excess = owner->group == hunter->group ? &owner->excess : &owner->group->excess;
+    return *excess > WEIGHT_TOLERANCE ? excess : NULL;
+}
+
+static double rank_in(const struct hunt *hunt, const struct classad *slot,
+                      const struct classad *job)
+{
+    struct classad_env env = {slot, job, whole_seconds(hunt->now_ms)};
+    return classad_number_or(classad_eval_attribute("Rank", env), 0);
+}
+
+static void judge(struct hunt *hunt, struct claim *claim, GArray *prey)
+{
+    const struct slot *slot = claim->slot;
+    double gain = 0;
+    if (slot->has_preferences) {
+        gain = rank_in(hunt, slot->ad, hunt->job) - rank_in(hunt, slot->ad, claim->job->ad);
+        hunt->budget--;
+    }
+    double *excess = gain == 0 ? excess_of(hunt, claim) : NULL;
+    if (!(gain > 0) && !excess)
+        return;
+
+    hunt->budget--;
+    const struct negotiator_settings *settings = &hunt->farm->settings->negotiator;
+    OWNED(classad) *ad = claim_slot_ad(claim, hunt->farm);
+    describe_user(ad, "Remote", claim->submitter, hunt);
+    classad_set_integer(ad, "TotalJobRunTime", whole_seconds(hunt->now_ms - claim->since_ms));
+    struct classad_env env = {ad, hunt->job, whole_seconds(hunt->now_ms)};
+    if (excess && !classad_is_true(classad_eval(settings->preemption_requirements, env)))
+        return;
+    double rank = classad_number_or(classad_eval(settings->preemption_rank, env), 0);
+    g_array_append_vals(prey, &(struct prey){claim, isnan(rank) ? 0 : rank, excess}, 1);
+}
+
+/* What is free or about to be, less what is held for earlier jobs of the lane. */
+static struct resources coming_free(const struct slot *slot)
+{
+    struct resources coming = slot_unclaimed(slot);
+    EACH_CLAIM_ON(claim, slot)
+        if (claim_is_leaving(claim) || claim->job->status != JOB_RUNNING)
+            resources_add(&coming, &claim->portion);
+    return slot->hold && slot->hold->preempts ? resources_beyond(&coming, &slot->kept) : coming;
+}
+
+static bool would_start(const struct hunt *hunt, const struct ground *ground)
+{
+    const struct lane *lane = hunt->arrear->lane;
+    struct resources free = coming_free(ground->slot);
+    struct debt *debt = lane_debt(lane);
+    double headroom = group_headroom(lane->submitter->group);
+    headroom += debt && debt->promised > debt->preempting ? debt->weight : 0;
+    for (guint i = 0; i < ground->victims.prey->len; i++) {
+        const struct claim *claim = g_array_index(ground->victims.prey, struct prey, i).claim;
+        resources_add(&free, &claim->portion);
+        headroom += claim->submitter->group == lane->submitter->group ? claim->weight : 0;
+    }
+    OWNED(classad) *then = classad_create_on(ground->slot->ad);
+    slot_ad_set_resources(then, hunt->farm->kinds, &free);
+    struct classad_env env = {lane->class->ad, then, whole_seconds(hunt->now_ms)};
+    double weight = farm_price(hunt->farm, then, &ground->room, hunt->job, hunt->now_ms);
+    return fmax(weight, lane->class->weight) <= headroom + WEIGHT_TOLERANCE &&
+           classad_is_true(classad_eval(classes_condition(hunt->preemption->classes), env));
+}
+
+static void plan(const struct hunt *hunt, struct ground *ground)
+{
+    g_clear_pointer(&ground->victims.prey, g_array_unref);
+    for (guint i = ground->prey->len; i-- > 0;)
+        if (claim_is_leaving(g_array_index(ground->prey, struct prey, i).claim))
+            g_array_remove_index(ground->prey, i);
+    struct resources coming = coming_free(ground->slot);
+    struct resources lacking = resources_beyond(&ground->room, &coming);
+    ground->victims = victims_choose(ground->prey, &lacking);
+    if (ground->victims.prey && !would_start(hunt, ground))
+        g_clear_pointer(&ground->victims.prey, g_array_unref);
+}
+
+static void ground_clear(void *element)
+{
+    struct ground *ground = element;
+    g_array_unref(ground->prey);
+    g_clear_pointer(&ground->victims.prey, g_array_unref);
+}
+
+static bool is_open_to(const struct hunt *hunt, const struct slot *slot)
+{
+    return (!slot->partitionable || hunt->farm->settings->negotiator.allow_pslot_preemption) &&
+           !slot->machine->drain &&
+           (!slot->hold || !slot->hold->preempts ||
+            slot->hold->debt == lane_debt(hunt->arrear->lane));
+}
+
+static void scout(struct hunt *hunt, struct slot *slot)
+{
+    struct shape shape;
+    const struct resource_kinds *kinds = hunt->farm->kinds;
+    g_autoptr(GArray) prey = g_array_new(false, false, sizeof(struct prey));
+    EACH_CLAIM_ON(claim, slot)
+        if (!claim_is_leaving(claim) && claim->job->status == JOB_RUNNING)
+            judge(hunt, claim, prey);
+    if (!prey->len || !shape_of_job(hunt->job, slot->ad, kinds, hunt->now_ms, &shape, NULL))
+        return;
+    struct ground ground = {
+        .slot = slot,
+        .prey = g_steal_pointer(&prey),
+        .room = slot_ad_portion(slot->ad, hunt->job, kinds, &shape, &slot->total, hunt->now_ms),
+    };
+    plan(hunt, &ground);
+    g_array_append_val(hunt->grounds, ground);
+}
+
+static void scout_farm(struct hunt *hunt)
+{
+    struct preemption *preemption = hunt->preemption;
+    const struct classad_rows *homes =
+        classes_homes(preemption->classes, hunt->arrear->lane->class, hunt->now_ms);
+    size_t row_count = hunt->farm->by_row->len, first = preemption->next_row;
+    for (size_t i = 0; i < row_count && hunt->budget > 0; i++) {
+        size_t row = (first + i) % row_count;
+        if (classad_rows_has(homes, row) && is_open_to(hunt, hunt->farm->by_row->pdata[row]))
+            scout(hunt, hunt->farm->by_row->pdata[row]);
+        preemption->next_row = row + 1;
+    }
+}
+
+/* An eviction elsewhere can spoil a plan, by using up its owner's excess. */
+static struct ground *best_ground(const struct hunt *hunt)
+{
+    for (;;) {
+        struct ground *best = NULL;
+        for (guint i = 0; i < hunt->grounds->len; i++) {
+            struct ground *ground = &g_array_index(hunt->grounds, struct ground, i);
+            if (ground->victims.prey && (!best || victims_before(&ground->victims, &best->victims)))
+                best = ground;
+        }
+        if (!best)
+            return NULL;
+        double weight = best->victims.weight;
+        plan(hunt, best);
+        if (best->victims.prey && best->victims.weight <= weight + WEIGHT_TOLERANCE)
+            return best;
+    }
+}
+
+static void count_as_leaving(const struct claim *claim)
+{
+    claim->submitter->excess -= claim->weight;
+    claim->submitter->group->excess -= claim->weight;
+}
+
+static void evict(const struct hunt *hunt, struct ground *ground)
+{
+    struct debts *debts = hunt->preemption->debts;
+    struct lane *lane = hunt->arrear->lane;
+    struct slot *slot = ground->slot;
+    if (slot->hold && !slot->hold->preempts)
+        debts_release(debts, slot->hold);
+    g_autofree char *reason = g_strdup_printf("preempted for a job of %s", lane->submitter->name);
+    for (guint i = 0; i < ground->victims.prey->len; i++) {
+        struct claim *claim = g_array_index(ground->victims.prey, struct prey, i).claim;
+        claim_evict(claim, EVICT_RETIRING, reason, debts->outbox);
+        count_as_leaving(claim);
+    }
+    note(hunt->preemption->notes, LOG_LEVEL_INFO, "on %s, %u jobs are %s", slot->name,
+         ground->victims.prey->len, reason);
+    debts_hold(debts, debts_open(debts, lane), slot, &ground->room, true);
+    plan(hunt, ground);
+}
+
+static bool wants_more(struct hunt *hunt, struct arrear *arrear)
+{
+    const struct lane *lane = arrear->lane;
+    int64_t served = lane_debt(lane) ? lane_debt(lane)->preempting : 0;
+    if (served >= arrear->short_of)
+        arrear->short_of = 0;
+    return served < lane->jobs.count &&
+           (arrear->short_of > 0 || hunt->farm->slots_with_preferences > 0) &&
+           concurrency_allows(hunt->preemption->debts->concurrency, lane->class->limits);
+}
+
+/* Returns whether it made any room. What was found for a share is not taken for Rank, nor after. */
+static bool serve(struct hunt *hunt, struct arrear arrear)
+{
+    hunt->arrear = &arrear;
+    if (!wants_more(hunt, &arrear))
+        return false;
+    const struct job *first = heap_first(&arrear.lane->jobs);
+    OWNED(classad) *job = hunt->job = classad_create_on(first->ad);
+    describe_user(job, "Submitter", arrear.lane->submitter, hunt);
+    g_autoptr(GArray) grounds = hunt->grounds = g_array_new(false, false, sizeof(struct ground));
+    g_array_set_clear_func(grounds, ground_clear);
+    scout_farm(hunt);
+
+    bool was_short = arrear.short_of > 0, served = false;
+    for (struct ground *ground; wants_more(hunt, &arrear) && was_short == (arrear.short_of > 0) &&
+                                (ground = best_ground(hunt));
+         served = true)
+        evict(hunt, ground);
+    return served;
+}
+
+static void count_excess(const struct preemption *preemption)
+{
+    for (size_t i = 0; i < preemption->groups->all->len; i++) {
+        struct group *group = preemption->groups->all->pdata[i];
+        group->excess = group->usage.weight - group->allocation;
+        for (const GList *link = group->running.head; link; link = link->next) {
+            struct submitter *submitter = link->data;
+            submitter->excess = submitter->usage.weight - submitter->share;
+            for (const GList *each = submitter->claims.head; each; each = each->next)
+                if (claim_is_leaving(each->data))
+                    count_as_leaving(each->data);
+        }
+    }
+}
+
+bool preemption_serve(struct preemption *preemption, const GArray *arrears, int64_t now_ms)
+{
+    count_excess(preemption);
+    bool finished = true;
+    int budget = CLAIM_BUDGET;
+    for (guint i = 0; i < arrears->len && budget > 0; i++) {
+        int allowed = MAX(budget / 2, LEAST_LANE_BUDGET);
+        struct hunt hunt = {preemption, preemption->debts->farm, .now_ms = now_ms,
+                            .budget = allowed};
+        bool served = serve(&hunt, g_array_index(arrears, struct arrear, i));
+        budget -= allowed - hunt.budget;
+        finished &= !served;
+    }
+    return finished;
+}
