@@ -15,7 +15,7 @@ from pathlib import Path
 
 from harness import croft
 
-DAEMONS = ("negotiator", "keeper", "startd", "agent")
+DAEMONS = ("negotiator", "defrag", "keeper", "startd", "agent")
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
 SUBMIT, EXECUTE, EVICTED, TERMINATED, ABORTED, HOLD, RELEASE = 0, 1, 4, 5, 9, 12, 13
 

@@ -19,7 +19,7 @@ subdir('pool')
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
-foreach daemon : [croft_agent, croft_keeper, croft_negotiator, croft_startd]
+foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_startd]
   custom_target(
     'link-' + daemon.name(),
     input: daemon,

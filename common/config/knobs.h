@@ -65,7 +65,7 @@ extern const struct knob knobs[], negotiator_knobs[], defrag_knobs[], startd_kno
     submit_knobs[];
 
 #define EACH_KNOB(knob)                                                                            \
-    for (const struct knob *knob = knobs; knob;                                                    \
+    for (const struct knob *(knob) = knobs; knob;                                                  \
          (knob) = (knob)[1].name ? (knob) + 1 : (knob)[1].more)
 
 #define FIELD_OF(record, field) .offset = offsetof(struct record, field), .has_field = true

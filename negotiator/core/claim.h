@@ -29,7 +29,7 @@ struct claim {
 
 /* The claims on a slot, the oldest first. None may end meanwhile. */
 #define EACH_CLAIM_ON(claim, slot)                                                                 \
-    for (struct claim *claim = claim_at((slot)->claims.head); claim;                               \
+    for (struct claim * (claim) = claim_at((slot)->claims.head); claim;                            \
          (claim) = claim_at((claim)->in_slot.next))
 
 static inline struct claim *claim_at(const GList *link)

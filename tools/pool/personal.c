@@ -19,16 +19,14 @@ enum {
 };
 
 const char *const pool_daemon_names[POOL_DAEMON_COUNT] = {
-    [POOL_NEGOTIATOR] = "negotiator",
-    [POOL_KEEPER] = "keeper",
-    [POOL_STARTD] = "startd",
-    [POOL_AGENT] = "agent",
+    [POOL_NEGOTIATOR] = "negotiator", [POOL_DEFRAG] = "defrag", [POOL_KEEPER] = "keeper",
+    [POOL_STARTD] = "startd",         [POOL_AGENT] = "agent",
 };
 
 /* The way that news of the evicted jobs travels: the negotiator hears it from the startd, and
  * must still be there when the agent fetches it. */
-static const enum pool_daemon stopping_order[POOL_DAEMON_COUNT] = {POOL_KEEPER, POOL_STARTD,
-                                                                   POOL_AGENT, POOL_NEGOTIATOR};
+static const enum pool_daemon stopping_order[POOL_DAEMON_COUNT] = {
+    POOL_KEEPER, POOL_STARTD, POOL_AGENT, POOL_DEFRAG, POOL_NEGOTIATOR};
 
 struct personal_pool *personal_pool_at(const char *directory, struct error *err)
 {

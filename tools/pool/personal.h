@@ -11,6 +11,7 @@
 /* In the order in which they start. */
 enum pool_daemon {
     POOL_NEGOTIATOR,
+    POOL_DEFRAG,
     POOL_KEEPER,
     POOL_STARTD,
     POOL_AGENT,
