@@ -73,6 +73,16 @@ double debt_allowance(struct debts *debts, struct debt *debt)
     return allowance;
 }
 
+void debts_suspend_promises(struct debts *debts, bool suspended)
+{
+    for (guint i = 0; i < debts->all->len; i++) {
+        if (suspended)
+            promise(debts, debts->all->pdata[i], 0);
+        else
+            renew_promise(debts, debts->all->pdata[i]);
+    }
+}
+
 void debt_await_cap(struct debts *debts, struct debt *debt, bool awaits)
 {
     debt->awaits_cap = awaits;

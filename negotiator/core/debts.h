@@ -63,6 +63,9 @@ int64_t debt_jobs_due(const struct debt *debt);
 double debt_allowance(struct debts *debts, struct debt *debt);
 void debt_await_cap(struct debts *debts, struct debt *debt, bool awaits);
 
+/* To see the caps and limits as they are without any promise, and then to put those back. */
+void debts_suspend_promises(struct debts *debts, bool suspended);
+
 /* Holds room for one more job, on a slot with no hold unless both preempt for this debt. */
 struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slot,
                         const struct resources *room, bool preempts);

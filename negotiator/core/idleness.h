@@ -6,7 +6,7 @@ enum idle_cause {
     IDLE_QUOTA,      /* one does, but a group's cap or a concurrency limit forbids it */
     IDLE_FRAGMENTED, /* one would take the machine, but needs more cores than are free there */
     IDLE_STRANDED,   /* it has cores enough, but too little memory, or of another resource */
-    IDLE_HELD,       /* the core is not on offer: held, draining, or in no slot */
+    IDLE_HELD,       /* it, or what a job needs with it, is held, draining, or in no slot */
     IDLE_CYCLE,      /* a job could start on it, and waits for the negotiator's next cycle */
     IDLE_CAUSE_COUNT,
 };

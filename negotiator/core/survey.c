@@ -55,6 +55,7 @@ struct inquiry {
 struct witness {
     struct job_class *class;
     bool forbidden; /* by a cap or a limit */
+    bool deferred;  /* only because what is left of those is promised to a larger job */
     int64_t wanted_cores;
 };
 
@@ -70,11 +71,14 @@ static bool testifies_to(const struct inquiry *inquiry, const struct witness *wi
 {
     if (cause == IDLE_QUOTA || cause == IDLE_FRAGMENTED)
         return true;
+    const struct resources *wanted = &witness->class->shape.per_node;
+    struct resources unclaimed = slot_unclaimed(slot);
+    int short_of = resources_shortfall(wanted, &unclaimed);
+    if (cause == IDLE_STRANDED || short_of >= 0)
+        return cause == IDLE_STRANDED && short_of > RESOURCE_CPUS;
     struct room room = slot_room(slot);
-    int short_of = resources_shortfall(&witness->class->shape.per_node, &room.free);
-    if (cause == IDLE_STRANDED)
-        return short_of > RESOURCE_CPUS;
-    return short_of < 0 && would_start_on(inquiry, witness->class, slot);
+    bool kept_out = witness->deferred || !resources_fit(wanted, &room.free);
+    return kept_out == (cause == IDLE_HELD) && would_start_on(inquiry, witness->class, slot);
 }
 
 static void hear(struct inquiry *inquiry, struct witness *witness, enum idle_cause cause)
@@ -98,25 +102,33 @@ static void hear(struct inquiry *inquiry, struct witness *witness, enum idle_cau
     }
 }
 
+static bool is_forbidden(const struct negotiator *negotiator, const struct lane *lane)
+{
+    const struct group *group = lane->submitter->group;
+    bool capped = lane->class->weight > group_headroom(group) + WEIGHT_TOLERANCE &&
+                  !group->settings->autoregroup;
+    return capped || !concurrency_allows(negotiator->concurrency, lane->class->limits);
+}
+
 static struct witness witness_of(const struct negotiator *negotiator, const struct lane *lane,
                                  bool bottomless)
 {
-    struct job_class *class = lane->class;
-    const struct group *group = lane->submitter->group;
-    bool capped =
-        class->weight > group_headroom(group) + WEIGHT_TOLERANCE && !group->settings->autoregroup;
-    int64_t cores = MIN(class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
-    return (struct witness){
-        .class = class,
-        .forbidden = capped || !concurrency_allows(negotiator->concurrency, class->limits),
-        .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count,
-    };
+    int64_t cores = MIN(lane->class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
+    struct witness witness = {lane->class, is_forbidden(negotiator, lane),
+                              .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count};
+    if (witness.forbidden) {
+        debts_suspend_promises(negotiator->debts, true);
+        witness.forbidden = is_forbidden(negotiator, lane);
+        witness.deferred = !witness.forbidden;
+        debts_suspend_promises(negotiator->debts, false);
+    }
+    return witness;
 }
 
 /* Where several causes apply, the one that comes first is the nearest to having been overcome. */
 static void hear_all(struct inquiry *inquiry, bool bottomless)
 {
-    static const enum idle_cause causes[] = {IDLE_CYCLE, IDLE_STRANDED, IDLE_FRAGMENTED,
+    static const enum idle_cause causes[] = {IDLE_CYCLE, IDLE_HELD, IDLE_STRANDED, IDLE_FRAGMENTED,
                                              IDLE_QUOTA};
     const struct negotiator *negotiator = inquiry->negotiator;
     const GQueue *lanes = waiting_lanes(negotiator->waiting);

@@ -6,6 +6,7 @@ struct regime {
     const char *name;
     const char *policy;
     unsigned causes; /* a bit for each idle cause that some world must show, and no other may */
+    bool evicts;     /* in some world; or else in none */
 };
 
 #define BIT(cause) (1U << (cause))
@@ -13,8 +14,19 @@ struct regime {
     (BIT(IDLE_NO_DEMAND) | BIT(IDLE_QUOTA) | BIT(IDLE_FRAGMENTED) | BIT(IDLE_STRANDED))
 
 static const struct regime regimes[] = {
-    {"event", "", PLAIN_CAUSES},
-    {"cycle", "NEGOTIATOR_MODE = cycle", PLAIN_CAUSES | BIT(IDLE_CYCLE)},
+    {"no-defrag", "DEFRAG_POLICY = none", PLAIN_CAUSES, .evicts = false},
+    {"cycle", "NEGOTIATOR_MODE = cycle", PLAIN_CAUSES | BIT(IDLE_CYCLE), .evicts = false},
+    {"demand", "", PLAIN_CAUSES | BIT(IDLE_HELD), .evicts = true},
+    {"demand-in-cycles", "NEGOTIATOR_MODE = cycle\nDEFRAG_POLICY = demand",
+     PLAIN_CAUSES | BIT(IDLE_CYCLE) | BIT(IDLE_HELD), .evicts = true},
+    {"rate", "DEFRAG_DRAINING_MACHINES_PER_HOUR = 4\nDEFRAG_DRAINING_START_EXPR = Evictable",
+     PLAIN_CAUSES | BIT(IDLE_HELD), .evicts = true},
+    {"preemption",
+     "ALLOW_PSLOT_PREEMPTION = true\nPREEMPTION_REQUIREMENTS = true\n"
+     "MAXJOBRETIREMENTTIME = 100",
+     PLAIN_CAUSES | BIT(IDLE_HELD), .evicts = true},
+    {"rank", "ALLOW_PSLOT_PREEMPTION = true\nRANK = RequestCpus\nDEFRAG_POLICY = none",
+     PLAIN_CAUSES, .evicts = true},
 };
 
 static struct audit audit_seed(const struct regime *regime, uint32_t seed)
@@ -35,13 +47,17 @@ static void test_invariants(const void *arg)
     guint64 first = g_ascii_strtoull(chosen ? chosen : "1-60", &rest, 10);
     guint64 last = g_ascii_strtoull(rest + (*rest == '-'), NULL, 10);
     unsigned causes = 0;
+    bool evicts = false;
     for (guint64 seed = first; seed <= last; seed++) {
         struct audit audit = audit_seed(regime, (uint32_t)seed);
+        evicts |= audit.evicted > 0;
         for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
             causes |= audit.idle_core_s[cause] > 0 ? BIT(cause) : 0;
     }
-    if (!chosen)
-        g_assert_cmphex(causes, ==, regime->causes);
+    if (chosen)
+        return;
+    g_assert_cmphex(causes, ==, regime->causes);
+    g_assert_cmpint(evicts, ==, regime->evicts);
 }
 
 static void test_runs_repeat(void)

@@ -104,6 +104,10 @@ static struct classad *ad_of(const struct world *world, const struct plain_job *
     OWNED(classad_expr) *requirements =
         classad_parse_builtin(world->context, "WantRack < 0 || WantRack == Rack");
     classad_set(ad, "Requirements", requirements);
+    if (number / 4 % 5 == 0)
+        classad_set_boolean(ad, "Evictable", true);
+    if (number / 4 % 5 == 1)
+        classad_set_integer(ad, "AllowedJobDuration", (job->run_s + 299) / 300 * 300);
     if (job->licensed)
         classad_set_string(ad, "ConcurrencyLimits", "licence");
     return ad;
