@@ -78,7 +78,7 @@ struct started_message {
 enum eviction {
     EVICT_REPRIEVE, /* not after all, unless the job has been signalled already */
     EVICT_DRAINING, /* as the next, but never if no retirement time is configured */
-    EVICT_RETIRING, /* as the next, once the job has had its retirement time */
+    EVICT_RETIRING, /* as the next, timed to end with the job's retirement time */
     EVICT_QUICK,    /* the soft signal, and the hard one after the time to vacate */
     EVICT_FAST,     /* the hard signal */
     EVICTION_COUNT,

@@ -153,6 +153,11 @@ def test_a_simulated_job_is_held_only_past_its_duration(replay):
     assert (counts["held"], counts["waiting_at_end"], counts["lost_core_s"]) == (2, 0, 122)
 
 
+def test_a_replayed_job_is_not_held_for_the_sum_of_its_runs(replay):
+    counts, _ = replay("", [100], more="AllowedJobDuration = 60\nNumJobStarts = 2")
+    assert counts["completed"] == 1
+
+
 def test_a_simulated_job_makes_no_progress_while_suspended(replay):
     policy = "WANT_SUSPEND = true\nSUSPEND = time() == 1050\nCONTINUE = time() >= 1350"
     assert replay(policy, [100])[1] == [("1.0", "1400", "completed")]

@@ -12,7 +12,7 @@ struct stay {
     const struct resources *portion;
     int64_t start_s;
     int64_t end_s;       /* ignored while it is running */
-    const char *outcome; /* "running", "completed" or "evicted" */
+    const char *outcome; /* "running", "completed", "evicted" or "held" */
 };
 
 struct trace;

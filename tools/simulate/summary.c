@@ -223,8 +223,13 @@ static void print_findings(const struct results *results)
            all->completed, all->waiting_at_end, farm_percent(results, results->busy_core_s).text);
     if (all->misfits > 0)
         print_misfits(results);
-    if (all->evictions > 0)
-        printf("%s lost %.0f core-seconds.\n", count_words(all->evictions, "eviction").text,
+    if (all->held > 0)
+        printf("The machines held %s.\n", count_words(all->held, "job").text);
+    if (all->abandoned > 0)
+        printf("The policy never let %s finish.\n", count_words(all->abandoned, "job").text);
+    int64_t cut_short = all->evictions + all->held + all->abandoned;
+    if (cut_short > 0)
+        printf("%s lost %.0f core-seconds.\n", count_words(cut_short, "eviction").text,
                all->lost_core_s);
     for (size_t i = 0; i < results->skipped->len; i++) {
         const struct skipped_result *skipped =

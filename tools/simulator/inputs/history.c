@@ -129,6 +129,18 @@ static void keep_requests(struct classad *fresh, const struct classad *past)
     }
 }
 
+/* A declared duration bounds each run, but the replay lasts as long as all of them together. */
+static void drop_outgrown_durations(struct classad *fresh, const struct classad *past)
+{
+    static const char *const durations[] = {"AllowedJobDuration", "AllowedExecuteDuration"};
+    if (classad_integer_of(past, "NumJobStarts", 0) < 2)
+        return;
+    double run_s = classad_real_of(past, "RemoteWallClockTime", 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(durations); i++)
+        if (classad_real_of(past, durations[i], run_s) < run_s)
+            classad_remove(fresh, durations[i]);
+}
+
 static void supply_essentials(struct classad *job)
 {
     classad_set_integer(job, "JobStatus", JOB_IDLE);
@@ -150,6 +162,7 @@ static struct classad *as_submitted(struct reading *reading, const struct classa
     supply_essentials(fresh);
     reset_sizes(fresh, past);
     keep_requests(fresh, past);
+    drop_outgrown_durations(fresh, past);
     if (!reading->typical)
         reading->typical = classad_flatten(fresh);
     return classad_rebase(fresh, reading->typical);
