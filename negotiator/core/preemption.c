@@ -74,8 +74,8 @@ static double *excess_of(const struct hunt *hunt, const struct claim *claim)
 {
     const struct submitter *hunter = hunt->arrear->lane->submitter;
     struct submitter *owner = claim->submitter;
-    if (hunt->arrear->short_of == 0 || claim->by_preemption || owner == hunter ||
-        !priority_may_preempt(hunt->farm))
+    if (hunt->arrear->short_of == 0 || claim->by_preemption ||
+        owner->principal == hunter->principal || !priority_may_preempt(hunt->farm))
         return NULL;
     double *excess = owner->group == hunter->group ? &owner->excess : &owner->group->excess;
     return *excess > WEIGHT_TOLERANCE ? excess : NULL;
@@ -104,7 +104,9 @@ static void judge(struct hunt *hunt, struct claim *claim, GArray *prey)
     const struct negotiator_settings *settings = &hunt->farm->settings->negotiator;
     OWNED(classad) *ad = claim_slot_ad(claim, hunt->farm);
     describe_user(ad, "Remote", claim->submitter, hunt);
-    classad_set_integer(ad, "TotalJobRunTime", whole_seconds(hunt->now_ms - claim->since_ms));
+    classad_set_integer(ad, "TotalJobRunTime",
+                        whole_seconds(hunt->now_ms - claim->since_ms) -
+                            classad_integer_of(ad, "TotalJobSuspendTime", 0));
     struct classad_env env = {ad, hunt->job, whole_seconds(hunt->now_ms)};
     if (excess && !classad_is_true(classad_eval(settings->preemption_requirements, env)))
         return;

@@ -58,7 +58,7 @@ static int64_t next_review_ms(const struct review *review)
         return NEVER;
     if (review->unfinished)
         return review->last_ms;
-    if (review->seen_pass == review->last_pass)
+    if (review->seen_pass <= review->last_pass)
         return review->last_ms + LONGEST_GAP_MS; /* time alone changes priorities and estimates */
     int64_t gap_ms = review->is.farm->claim_count * GAP_PER_CLAIM_MS;
     return review->last_ms + CLAMP(gap_ms, SHORTEST_GAP_MS, LONGEST_GAP_MS);
@@ -84,7 +84,6 @@ static void release_unordered(struct review *review, const struct classad_rows *
                 debts_release(review->is.debts, hold);
         }
     }
-    matcher_stir(review->matcher);
 }
 
 static void forgive_debts(struct review *review)
@@ -136,6 +135,15 @@ static void follow_order(struct review *review, const struct hold_order *order)
         slot->hold->expected_ms = order->ready_ms;
 }
 
+/* A pass that only the daemon's answer brings about is no reason for an early review. */
+static void match_again(struct review *review, int64_t now_ms)
+{
+    if (matcher_due_ms(review->matcher) > now_ms)
+        review->last_pass++;
+    review->is.farm->version++; /* jobs that could not borrow may now */
+    matcher_stir(review->matcher);
+}
+
 void review_take_holds(struct review *review, peer_id sender, const GArray *orders, int64_t now_ms)
 {
     if (sender != review->defrag)
@@ -150,10 +158,12 @@ void review_take_holds(struct review *review, peer_id sender, const GArray *orde
     for (guint i = 0; i < orders->len; i++)
         if (slot_for(review, &first[i], debts_find(review->is.debts, first[i].need)))
             classad_rows_add(&ordered, (size_t)first[i].slot);
+    uint64_t version = review->is.farm->version;
     release_unordered(review, &ordered);
     for (guint i = 0; i < orders->len; i++)
         follow_order(review, &first[i]);
-    review->is.farm->version++; /* jobs that could not borrow may now */
+    if (review->is.farm->version != version || waiting_has_borrowers(review->is.waiting))
+        match_again(review, now_ms);
 }
 
 /* Whether a place can fail to come to the lane just because it comes a little at a time. */
@@ -167,11 +177,14 @@ static bool needs_gathering(const struct review *review, struct lane *lane, int6
                               matcher_thin_mib(review->matcher), now_ms);
 }
 
-static void await_cap(struct debts *debts, struct debt *debt)
+/* Under a cap, the quota has to be gathered as well as the room, and that for one job at a time:
+ * two that each had a part would wait for ever. */
+static void fit_under_cap(struct debts *debts, struct debt *debt)
 {
-    if (debt->weight > debt_allowance(debts, debt) + WEIGHT_TOLERANCE &&
-        !group_has_promises(debt->group))
+    double jobs = floor((debt_allowance(debts, debt) + WEIGHT_TOLERANCE) / debt->weight);
+    if (jobs < 1 && !group_has_promises(debt->group))
         debt_await_cap(debts, debt, true);
+    debt->owed = (int64_t)fmin((double)debt->owed, fmax(jobs, debt->awaits_cap));
 }
 
 /* Returns those for which croft-defrag may hold room, the most deserving first. */
@@ -185,8 +198,9 @@ static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int6
             needs_gathering(review, arrear->lane, now_ms)) {
             struct debt *debt = debts_open(review->is.debts, arrear->lane);
             debt->owed = arrear->owed;
-            await_cap(review->is.debts, debt);
-            g_ptr_array_add(renewed, debt);
+            fit_under_cap(review->is.debts, debt);
+            if (debt->owed > 0)
+                g_ptr_array_add(renewed, debt);
         }
         arrear->lane->passed_over = false;
     }
