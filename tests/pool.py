@@ -97,6 +97,43 @@ class Pool:
         path.chmod(0o755)
         return path
 
+    def submit_gated(self, more="", count=1, on_term="exit 1"):
+        """Queue jobs that run until `let_go`, and log to job.log. Return their cluster."""
+        script = f"""
+            trap 'touch $1.signalled; {on_term}' TERM
+            echo $$ >> $1.pids
+            until test -e $1.go; do sleep 0.1; done"""
+        gated = self.script(f"gated-{len(list(self.work.glob('gated-*')))}.sh", script)
+        return self.submit(
+            f"executable = {gated}\narguments = $(Cluster).$(Process)\nlog = job.log\n{more}\nqueue {count}"
+        )
+
+    def runs(self, job):
+        """The pid of each run of a gated job so far."""
+        path = self.work / f"{job}.pids"
+        return [int(line) for line in path.read_text().split()] if path.exists() else []
+
+    def await_runs(self, *jobs, count=1):
+        """Wait until the gated jobs have set their traps, and the log says that they run."""
+        def ready(job):
+            logged = events(self.work / "job.log").get(job, [])
+            return len(self.runs(job)) == logged.count(EXECUTE) == count
+
+        wait_for(lambda: all(map(ready, jobs)), f"run {count} of {jobs}")
+
+    def was_signalled(self, job):
+        return (self.work / f"{job}.signalled").exists()
+
+    def let_go(self, *jobs):
+        """End gated jobs, and wait until they have left the queue."""
+        for job in jobs:
+            (self.work / f"{job}.go").touch()
+        self.croft("wait", *jobs)
+
+    def rows(self, *arguments):
+        """What a command prints, with single blanks."""
+        return [" ".join(line.split()) for line in self.croft(*arguments).stdout.splitlines()]
+
     def submit(self, text, **options):
         """Queue the jobs of a submit file, and return the number of their first cluster."""
         (self.work / "job.sub").write_text(text + "\n")

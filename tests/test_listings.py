@@ -116,8 +116,8 @@ def test_status_counts_cores(busy):
     assert [row.split()[3:6] for row in slots[1:4]] == [
         ["Unclaimed", "Idle", "4"], ["Claimed", "Busy", "2"], ["Claimed", "Busy", "2"]
     ]
-    assert slots[-3] == "Cores Total Owner Claimed Unclaimed Preempting Drained"
-    assert slots[-1] == "Total 8 0 4 4 0 0"
+    assert slots[-3] == "Cores Total Owner Claimed Unclaimed Preempting Drained Held"
+    assert slots[-1] == "Total 8 0 4 4 0 0 0"
     assert re.fullmatch(r"node.test \S+ 2 8 0 16.00 4 15.75", rows(busy, "status", "-compact")[1])
     assert rows(busy, "status", "-total") == slots[-3:]
     assert rows(busy, "status", "-total", "-af", "Claimed") == ["4.0"]

@@ -10,6 +10,7 @@ struct drain {
     int64_t deadline_ms;        /* or NEVER */
     struct classad_expr *start; /* or NULL */
     char *reason;
+    char *residents; /* the claims that it found there, which are not borrowers */
     bool resume;
     peer_id owner;   /* with whose connection it ends; 0 if it is stored */
     bool closing;    /* it lends no more */

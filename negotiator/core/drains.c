@@ -2,6 +2,8 @@
 
 #include "classad/eval.h"
 #include "negotiator/core/selection.h"
+#include "negotiator/core/slot_views.h"
+#include "queue/lifecycle.h"
 
 struct drains {
     struct debts *debts;
@@ -19,6 +21,7 @@ static void drain_destroy(void *doomed)
     classad_expr_release(drain->start);
     g_free(drain->machine);
     g_free(drain->reason);
+    g_free(drain->residents);
     g_free(drain);
 }
 
@@ -27,6 +30,7 @@ static struct drain *add_drain(struct drains *drains, struct drain terms)
     struct drain *drain = g_memdup2(&terms, sizeof terms);
     drain->machine = g_strdup(terms.machine);
     drain->reason = g_strdup(terms.reason);
+    drain->residents = g_strdup(terms.residents);
     drain->start = classad_expr_retain(terms.start);
     drain->next_ms = NEVER;
     g_tree_insert(drains->all, drain->machine, drain);
@@ -47,6 +51,7 @@ static void save(const struct drains *drains, const struct drain *drain)
         classad_set_integer(ad, "DeadlineMs", drain->deadline_ms);
     classad_set(ad, "Start", drain->start);
     classad_set_string(ad, "Reason", drain->reason);
+    classad_set_string(ad, "Residents", drain->residents);
     classad_set_boolean(ad, "Resume", drain->resume);
     struct key key;
     key_of_name(&key, drain->machine);
@@ -63,6 +68,7 @@ static enum visit load(void *drains, UNUSED struct span key, struct classad *ad,
                           .deadline_ms = classad_integer_of(ad, "DeadlineMs", NEVER),
                           .start = (struct classad_expr *)classad_get(ad, "Start"),
                           .reason = (char *)classad_string_of(ad, "Reason", ""),
+                          .residents = (char *)classad_string_of(ad, "Residents", ""),
                           .resume = classad_boolean_of(ad, "Resume", false),
                       });
     return VISIT_NEXT;
@@ -135,6 +141,14 @@ static int64_t last_call_ms(const struct drain *drain, const struct slot *slot)
     return drain->deadline_ms - CLAMP(vacate_s, 0, INT32_MAX) * MS_PER_S;
 }
 
+/* A claim that was read back from the store learns its age only from the machine's STARTED. */
+static int64_t began_ms(const struct claim *claim)
+{
+    return claim->identity
+               ? claim->since_ms
+               : classad_integer_of(claim->job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
+}
+
 /* EVICT_REPRIEVE if the job may stay for now. */
 static enum eviction eviction_due(const struct drain *drain, const struct claim *claim,
                                   int64_t now_ms)
@@ -148,7 +162,7 @@ static enum eviction eviction_due(const struct drain *drain, const struct claim 
     if (now_ms >= drain->deadline_ms)
         return EVICT_FAST;
     bool ends_in_time =
-        claim->duration_ms && claim->since_ms + claim->duration_ms <= drain->deadline_ms;
+        claim->duration_ms && began_ms(claim) + claim->duration_ms <= drain->deadline_ms;
     bool is_warned = drain->schedule != DRAIN_FAST && now_ms >= last_call_ms(drain, claim->slot);
     return is_warned && !ends_in_time ? EVICT_QUICK : EVICT_REPRIEVE;
 }
@@ -200,12 +214,45 @@ void drains_room_freed(struct drains *drains, struct machine *machine, int64_t n
         advance(drains, machine, now_ms);
 }
 
+/* With a blank at either end, so that it can be searched for in a list. */
+static char *label_of(const struct claim *claim)
+{
+    struct claim_id id = job_claim_id(claim->job);
+    return g_strdup_printf(" %d.%d#%d ", id.job.cluster, id.job.proc, id.attempt);
+}
+
+static char *list_residents(const struct machine *machine)
+{
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < machine->slots->len; i++) {
+        const struct slot *slot = machine->slots->pdata[i];
+        EACH_CLAIM_ON(claim, slot) {
+            g_autofree char *label = label_of(claim);
+            g_string_append(list, label);
+        }
+    }
+    return g_string_free(list, false);
+}
+
+/* The stored claims do not say which of them are. */
+static void mark_borrowers(const struct machine *machine)
+{
+    for (size_t i = 0; i < machine->slots->len; i++) {
+        const struct slot *slot = machine->slots->pdata[i];
+        EACH_CLAIM_ON(claim, slot) {
+            g_autofree char *label = label_of(claim);
+            claim->borrowed = !strstr(machine->drain->residents, label);
+        }
+    }
+}
+
 void drains_machine_joined(struct drains *drains, struct machine *machine, int64_t now_ms)
 {
     struct drain *drain = g_tree_lookup(drains->all, machine->name);
     if (!drain)
         return;
     attach(drains, machine, drain);
+    mark_borrowers(machine);
     advance(drains, machine, now_ms);
 }
 
@@ -220,6 +267,7 @@ static const char *begin_drain(struct drains *drains, struct machine *machine,
         return "is already draining";
     if (earlier)
         end_drain(drains, earlier, "is replaced");
+    g_autofree char *residents = list_residents(machine);
     struct drain *drain = add_drain(drains, (struct drain){
                                                 .machine = machine->name,
                                                 .schedule = order->schedule,
@@ -227,6 +275,7 @@ static const char *begin_drain(struct drains *drains, struct machine *machine,
                                                 .deadline_ms = order->deadline_ms,
                                                 .start = order->start,
                                                 .reason = order->reason,
+                                                .residents = residents,
                                                 .resume = order->resume,
                                                 .owner = order->lapses ? sender : 0,
                                             });
@@ -249,17 +298,18 @@ static const char *cancel_drain(struct drains *drains, const char *machine,
     return NULL;
 }
 
-static bool is_selected(const struct machine *machine, const struct selection *selection,
-                        int64_t now_ms)
+/* The constraint sees a slot as a listing shows it, but no dynamic slots. */
+static bool is_selected(const struct drains *drains, const struct machine *machine,
+                        const struct selection *selection, int64_t now_ms)
 {
+    bool is_named = g_ptr_array_find_with_equal_func(selection->owners, machine->name,
+                                                     selection_same_name, NULL);
     for (size_t i = 0; i < machine->slots->len; i++) {
         const struct slot *slot = machine->slots->pdata[i];
-        if (!slot->ad || !selection_names_slot(selection, slot->ad))
+        if (!slot->ad || !(is_named || selection_names_slot(selection, slot->ad)))
             continue;
-        OWNED(classad) *ad = classad_create_on(slot->ad);
-        if (machine->drain)
-            drain_describe(machine->drain, ad);
-        if (selection_constraint_holds(selection, ad, now_ms))
+        g_autoptr(GPtrArray) views = slot_views(drains->farm, slot, true, now_ms);
+        if (selection_constraint_holds(selection, views->pdata[0], now_ms))
             return true;
     }
     return false;
@@ -292,7 +342,7 @@ struct page_message drains_order(struct drains *drains, const struct drain_messa
 {
     struct page page = page_create();
     bool cancels = order->schedule == DRAIN_CANCEL;
-    if (cancels)
+    if (cancels && !order->selection.constraint)
         cancel_for_absent(drains, order, sender, &page);
     g_autofree char *first = selection_start_name(&order->selection);
     for (GTreeNode *node = g_tree_lower_bound(drains->farm->machines, first); node;
@@ -300,7 +350,7 @@ struct page_message drains_order(struct drains *drains, const struct drain_messa
         struct machine *machine = g_tree_node_value(node);
         if (page_ends_before(&page, (struct span){machine->name, strlen(machine->name)}))
             break;
-        if (is_selected(machine, &order->selection, now_ms))
+        if (is_selected(drains, machine, &order->selection, now_ms))
             answer(&page, drains, machine->name,
                    cancels ? cancel_drain(drains, machine->name, order, sender)
                            : begin_drain(drains, machine, order, sender, now_ms));

@@ -35,11 +35,17 @@ static bool ask_for_page(struct session *session, const struct message *request,
     return false;
 }
 
+static struct selection *selection_of(struct message *request)
+{
+    if (request->kind == MESSAGE_DRAIN)
+        return &request->drain.selection;
+    return request->kind == MESSAGE_ACT ? &request->act.selection : &request->query.selection;
+}
+
 bool session_each(struct session *session, struct message *request, ad_visitor *visit, void *arg,
                   struct error *err)
 {
-    struct selection *selection =
-        request->kind == MESSAGE_ACT ? &request->act.selection : &request->query.selection;
+    struct selection *selection = selection_of(request);
     do {
         AUTO_MESSAGE reply = {0};
         bool answered = ask_for_page(session, request, &reply, err);

@@ -24,8 +24,8 @@ DEFINE_OWNED(session, session_destroy)
 /* Borrows the ad. False to stop. */
 typedef bool ad_visitor(void *arg, const struct classad *ad);
 
-/* Sends a QUERY or ACT for page after page, and visits each ad as it arrives. After a failure
- * the next call connects anew. */
+/* Sends a QUERY, ACT or DRAIN for page after page, and visits each ad as it arrives. After a
+ * failure the next call connects anew. */
 bool session_each(struct session *session, struct message *request, ad_visitor *visit, void *arg,
                   struct error *err);
 

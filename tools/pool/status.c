@@ -1,7 +1,7 @@
 /* status.c: `croft status`, the pool's slots.
  *
  * Occupancy is counted in cores. A partitionable slot's ad holds what is left of it, so a
- * machine's slots add up to the machine. */
+ * machine's slots add up to the machine. Idle cores that a hold keeps back count as Held. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
@@ -16,12 +16,22 @@ static const char *const states[] = {"Owner", "Claimed", "Unclaimed", "Preemptin
 struct tally {
     char *platform;
     int64_t claimed_slots;
-    double cores, free_cores, gpus, memory_mib, free_memory_mib;
+    double cores, free_cores, held_cores, gpus, memory_mib, free_memory_mib;
     double cores_in[G_N_ELEMENTS(states)];
+};
+
+/* One that holds room, or whose machine is draining. */
+struct kept_slot {
+    char *name;
+    const char *how;
+    double idle_cores, wanted_cores;
+    int64_t deadline_s; /* or 0 */
+    char *purpose;
 };
 
 struct view {
     struct table *slots; /* or NULL */
+    GArray *kept;        /* struct kept_slot; NULL if only the totals are shown */
     GTree *machines;     /* names to tallies; empty unless compact */
     bool compact;
     GTree *platforms;
@@ -55,6 +65,12 @@ static struct tally *tally_named(GTree *tallies, const char *name, const char *p
     return tally;
 }
 
+/* Of what a hold has gathered so far. */
+static double held_of(const struct classad *slot, const char *kind, const char *wanted)
+{
+    return MIN(classad_real_of(slot, kind, 0), classad_real_of(slot, wanted, 0));
+}
+
 static void tally_add(struct tally *tally, const struct classad *slot)
 {
     double cores = classad_real_of(slot, "Cpus", 0);
@@ -62,6 +78,11 @@ static void tally_add(struct tally *tally, const struct classad *slot)
     tally->cores += cores;
     tally->memory_mib += memory_mib;
     tally->gpus += classad_real_of(slot, "GPUs", 0);
+
+    double held_cores = held_of(slot, "Cpus", "HeldCpus");
+    tally->held_cores += held_cores;
+    cores -= held_cores;
+    memory_mib -= held_of(slot, "Memory", "HeldMemory");
 
     const char *state = classad_string_of(slot, "State", "");
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
@@ -84,6 +105,33 @@ static void add_slot_row(struct table *table, const struct classad *slot)
     cell_duration(table, since_s > 0 ? time(NULL) - since_s : 0);
 }
 
+static void kept_slot_clear(void *element)
+{
+    struct kept_slot *slot = element;
+    g_free(slot->name);
+    g_free(slot->purpose);
+}
+
+static void add_if_kept(GArray *all, const struct classad *slot)
+{
+    struct kept_slot kept = {.deadline_s = classad_integer_of(slot, "DrainDeadline", 0)};
+    if (classad_get(slot, "HeldCpus")) {
+        kept.how = "Held";
+        kept.idle_cores = held_of(slot, "Cpus", "HeldCpus");
+        kept.wanted_cores = classad_real_of(slot, "HeldCpus", 0);
+        kept.purpose = g_strdup(classad_string_of(slot, "HeldFor", ""));
+    } else if (classad_get(slot, "Draining") && !classad_get(slot, "DynamicSlot")) {
+        kept.idle_cores = classad_get(slot, "JobId") ? 0 : classad_real_of(slot, "Cpus", 0);
+        kept.wanted_cores = classad_real_of(slot, "TotalSlotCpus", 0);
+        kept.how = kept.idle_cores < kept.wanted_cores ? "Draining" : "Drained";
+        kept.purpose = g_strdup(classad_string_of(slot, "DrainReason", ""));
+    } else {
+        return;
+    }
+    kept.name = g_strdup(classad_string_of(slot, "Name", ""));
+    g_array_append_val(all, kept);
+}
+
 static void add_slot(void *arg, const struct classad *slot)
 {
     struct view *view = arg;
@@ -96,6 +144,24 @@ static void add_slot(void *arg, const struct classad *slot)
                   slot);
     if (view->slots)
         add_slot_row(view->slots, slot);
+    if (view->kept)
+        add_if_kept(view->kept, slot);
+}
+
+static void print_kept(const GArray *slots)
+{
+    OWNED(table) *table = table_create("Name Room >IdleCpus >Of Deadline For", " ");
+    for (guint i = 0; i < slots->len; i++) {
+        const struct kept_slot *slot = &g_array_index(slots, struct kept_slot, i);
+        table_add(table, "%s", slot->name);
+        table_add(table, "%s", slot->how);
+        table_add(table, "%.10g", slot->idle_cores);
+        table_add(table, "%.10g", slot->wanted_cores);
+        cell_date(table, slot->deadline_s);
+        table_add(table, "%s", slot->purpose);
+    }
+    table_flush(table);
+    putchar('\n');
 }
 
 static gboolean add_machine_row(void *name, void *value, void *table)
@@ -127,6 +193,7 @@ static gboolean add_cores_row(void *name, void *value, void *table)
     table_add(table, "%.10g", tally->cores);
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
         table_add(table, "%.10g", tally->cores_in[i]);
+    table_add(table, "%.10g", tally->held_cores);
     return false;
 }
 
@@ -136,6 +203,7 @@ static void print_cores(struct view *view)
     OWNED(table) *table = table_create("Cores >Total", " ");
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
         table_add_column(table, states[i], true);
+    table_add_column(table, "Held", true);
     g_tree_foreach(view->platforms, add_cores_row, table);
     add_cores_row(pool_name, &view->pool, table);
     table_flush(table);
@@ -150,6 +218,8 @@ static void print_view(void *arg)
         print_machines(view->machines);
     if (view->slots || view->compact)
         putchar('\n');
+    if (view->kept && view->kept->len > 0)
+        print_kept(view->kept);
     print_cores(view);
 }
 
@@ -159,6 +229,7 @@ static void summarize(void *arg, struct classad *totals)
     classad_set_real(totals, "Total", pool->cores);
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++)
         classad_set_real(totals, states[i], pool->cores_in[i]);
+    classad_set_real(totals, "Held", pool->held_cores);
 }
 
 static int run(const struct arguments *arguments)
@@ -169,8 +240,11 @@ static int run(const struct arguments *arguments)
         table_create("Name OpSys Arch State Activity >Cpus >Mem >ActvtyTime", " ");
     g_autoptr(GTree) machines = tallies_create();
     g_autoptr(GTree) platforms = tallies_create();
+    g_autoptr(GArray) kept = g_array_new(false, false, sizeof(struct kept_slot));
+    g_array_set_clear_func(kept, kept_slot_clear);
     struct view view = {
         .slots = totals || compact ? NULL : slots,
+        .kept = totals ? NULL : kept,
         .machines = machines,
         .compact = compact,
         .platforms = platforms,
@@ -178,7 +252,9 @@ static int run(const struct arguments *arguments)
     struct listing listing = {
         .subject = QUERY_SLOTS,
         .attributes =
-            "Name Machine OpSys Arch State Activity Cpus Memory GPUs EnteredCurrentActivity",
+            "Name Machine OpSys Arch State Activity Cpus Memory GPUs EnteredCurrentActivity "
+            "TotalSlotCpus DynamicSlot JobId Draining DrainReason DrainDeadline HeldFor HeldCpus "
+            "HeldMemory",
         .add = add_slot,
         .print = print_view,
         .summarize = totals ? summarize : NULL,
