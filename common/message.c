@@ -76,6 +76,9 @@ void message_clear(struct message *message)
     case MESSAGE_EVENTS:
         g_clear_pointer(&message->events.ads, g_ptr_array_unref);
         break;
+    case MESSAGE_RECONFIG:
+        g_free(message->reconfig.text);
+        break;
     default:
         break;
     }

@@ -52,6 +52,8 @@ enum message_kind {
     MESSAGE_WANT_EVENTS, /* answered by EVENTS, when there may be some */
     MESSAGE_EVENTS,
 
+    MESSAGE_RECONFIG, /* between shells: no core hears it */
+
     MESSAGE_KIND_COUNT,
 };
 
@@ -209,6 +211,33 @@ struct drain_message {
     bool lapses; /* it is not stored, and ends with the sender's connection */
 };
 
+/*     tool         negotiator          startd, croft-defrag
+ *                                 <-   ENROL, on every connection
+ *       ASK   ->     CHECK        ->   reads its configuration
+ *                                 <-   VERDICT
+ *                    ADOPT        ->   if nobody found fault; the connection ends
+ *                                 <-   ENROL, once it is back at work
+ *             <-     PAGE, with the Name of each; or FAILURE */
+enum reconfig_step {
+    RECONFIG_ASK,
+    RECONFIG_ENROL,
+    RECONFIG_CHECK,
+    RECONFIG_VERDICT,
+    RECONFIG_ADOPT,
+    RECONFIG_STEP_COUNT,
+};
+
+enum {
+    RECONFIG_PATIENCE_MS = 30000 /* unless the administrator says otherwise */
+};
+
+struct reconfig_message {
+    enum reconfig_step step;
+    char *text;          /* ENROL: the daemon's title. VERDICT: the fault, if any. Else empty */
+    int32_t pid;         /* ENROL */
+    int64_t patience_ms; /* ASK: for each thing that has to be waited for */
+};
+
 /* A bounded piece of an answer, perhaps empty. Ask again with `cursor` until that is NULL. */
 struct page_message {
     GPtrArray *ads;
@@ -243,6 +272,7 @@ struct message {
         struct needs needs;
         int64_t written_through; /* WANT_EVENTS: those up to this number may be dropped */
         struct events_message events;
+        struct reconfig_message reconfig;
     };
 };
 

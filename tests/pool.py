@@ -78,7 +78,7 @@ class Pool:
             assert not FINDING.search(text), f"{log}:\n{text[-8000:]}"
 
     def configure(self, text):
-        """Replace the test's configuration, for daemons that start from now on."""
+        """Replace the test's configuration, for daemons that start or reconfigure from now on."""
         (self.directory / "config.d" / "50-test.conf").write_text(text + "\n")
 
     def up(self, **options):

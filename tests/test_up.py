@@ -147,6 +147,6 @@ def test_a_hangup_stops_no_daemon(tmp_path):
         for daemon in DAEMONS:
             pool.kill(daemon, signal.SIGHUP)
         logs = list((pool.directory / "log").iterdir())
-        wait_for(lambda: all("ignoring SIGHUP" in log.read_text() for log in logs))
+        wait_for(lambda: all("taking the new configuration" in log.read_text() for log in logs))
         pool.up()
         assert pids(pool) == before

@@ -8,6 +8,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/options.h"
 #include "common/daemon/pid_file.h"
+#include "common/daemon/reconfig.h"
 #include "common/host.h"
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -71,8 +72,7 @@ static void on_signal(evutil_socket_t signal_number, UNUSED short what, void *ar
 {
     struct daemon *daemon = arg;
     if (signal_number == SIGHUP) {
-        note(&daemon->notes, LOG_LEVEL_WARNING,
-             "ignoring SIGHUP: the configuration is read only at the start");
+        reconfig_hangup(daemon->reconfig);
         return;
     }
     note(&daemon->notes, LOG_LEVEL_INFO, "stopping on SIG%s", sigabbrev_np(signal_number));
@@ -125,6 +125,8 @@ struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned se
         exit(EXIT_FAILURE);
     }
     daemon->notes = log_notes(process->log);
+    daemon->reconfig = reconfig_create(
+        daemon, (struct reconfig_source){name, options.config_path, sections, process->log});
     note(&daemon->notes, LOG_LEVEL_INFO, "croft-%s " CROFT_VERSION " starts as pid %d", name,
          getpid());
     return daemon;
@@ -138,6 +140,7 @@ void daemon_destroy(struct daemon *daemon)
     for (size_t i = 0; i < G_N_ELEMENTS(heeded_signals); i++)
         g_clear_pointer(&process->signal_events[i], event_free);
     g_clear_pointer(&daemon->base, event_base_free);
+    reconfig_destroy(daemon->reconfig);
     log_close(process->log);
     settings_destroy(daemon->settings);
     classad_context_destroy(daemon->context);

@@ -19,7 +19,8 @@ enum {
 struct daemon {
     struct event_base *base;
     struct classad_context *context;
-    struct settings *settings;
+    struct settings *settings; /* until they are replaced: see reconfig.h */
+    struct reconfig *reconfig;
     struct notes notes;                       /* lead to the daemon's rotated log */
     struct rlimit inherited_descriptor_limit; /* the daemon has raised its own; jobs want this */
 };

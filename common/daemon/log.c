@@ -129,6 +129,12 @@ void log_close(struct log *log)
     g_free(log);
 }
 
+void log_configure(struct log *log, const struct log_settings *settings)
+{
+    log->settings = settings;
+    reopen(log);
+}
+
 struct notes log_notes(struct log *log)
 {
     return (struct notes){.write = write_line, .arg = log, .most = log->settings->level};

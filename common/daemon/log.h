@@ -13,6 +13,9 @@ struct log *log_open(const struct log_settings *settings, struct error *err);
 void log_close(struct log *log);
 DEFINE_OWNED(log, log_close)
 
+/* The same goes for these. Notes that were made before keep their level. */
+void log_configure(struct log *log, const struct log_settings *settings);
+
 struct notes log_notes(struct log *log);
 
 /* Points stdout and stderr at the log, now and after each rotation. */

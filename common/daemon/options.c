@@ -22,7 +22,8 @@ static const struct option known_options[] = {
 static _Noreturn void show_help(const char *name)
 {
     printf("Usage: croft-%s [OPTION...]\n"
-           "Runs in the foreground until SIGTERM or SIGINT. 'croft up' starts a whole pool.\n\n"
+           "Runs in the foreground until SIGTERM or SIGINT. 'croft up' starts a whole pool.\n"
+           "On SIGHUP it reads its configuration again.\n\n"
            "  --config FILE   the main configuration file\n"
            "  --ready-fd N    once ready, write a byte to N and send all output to the log\n"
            "  --help\n"

@@ -339,6 +339,17 @@ bool decode_adjust(struct decoder *decoder, const Croft__Envelope *in, struct me
            measure(decoder, "a duration", body->duration_ms, &out->adjust.duration_ms);
 }
 
+bool decode_reconfig(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Reconfig *body = in->reconfig;
+    out->reconfig.step = (enum reconfig_step)body->step;
+    out->reconfig.pid = body->pid;
+    out->reconfig.patience_ms = body->patience_ms;
+    return in_range(decoder, "a step", body->step, 0, RECONFIG_STEP_COUNT - 1) &&
+           in_range(decoder, "a patience", body->patience_ms, 0, INT32_MAX) &&
+           text(decoder, body->text, &out->reconfig.text);
+}
+
 bool decode_drain(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     const Croft__Drain *body = in->drain;

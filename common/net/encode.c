@@ -255,6 +255,15 @@ void encode_adjust(struct encoder *encoder, const struct message *in, Croft__Env
     body->duration_ms = in->adjust.duration_ms;
 }
 
+void encode_reconfig(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Reconfig *body = out->reconfig = part(encoder, &croft__reconfig__descriptor);
+    body->step = (Croft__Reconfig__Step)in->reconfig.step;
+    body->text = text(in->reconfig.text);
+    body->pid = in->reconfig.pid;
+    body->patience_ms = in->reconfig.patience_ms;
+}
+
 void encode_drain(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
 {
     Croft__Drain *body = out->drain = part(encoder, &croft__drain__descriptor);

@@ -1,7 +1,5 @@
 /* croft-defrag: joins the core to the negotiator and the clock. */
-#include "common/daemon/daemon.h"
-#include "common/net/link.h"
-#include "common/net/wire.h"
+#include "common/daemon/reconfig.h"
 #include "defrag/core/defrag.h"
 
 struct shell {
@@ -34,6 +32,7 @@ static void on_up(void *arg)
 {
     const struct shell *shell = arg;
     note(&shell->daemon->notes, LOG_LEVEL_INFO, "connected to the negotiator");
+    reconfig_enrol(shell->daemon->reconfig, shell->negotiator, &shell->wire);
     defrag_connected(shell->core, daemon_now_ms());
     send_messages(shell);
 }
@@ -44,7 +43,10 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
     AUTO_MESSAGE message = {0};
     if (!link_decode(shell->negotiator, &shell->wire, bytes, length, &message))
         return;
-    defrag_receive(shell->core, &message, daemon_now_ms());
+    if (message.kind == MESSAGE_RECONFIG)
+        reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
+    else
+        defrag_receive(shell->core, &message, daemon_now_ms());
     send_messages(shell);
 }
 
@@ -57,20 +59,41 @@ static void on_down(void *arg, const char *cause)
     send_messages(shell);
 }
 
+static void begin(struct shell *shell)
+{
+    const struct daemon *daemon = shell->daemon;
+    g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
+    shell->core = defrag_create(&daemon->settings->defrag, daemon->context, daemon->notes);
+    shell->negotiator =
+        link_create(daemon->base, path, (struct link_handlers){on_up, on_frame, on_down, shell});
+    shell->timer = evtimer_new(daemon->base, on_timer, shell);
+}
+
+static void end(const struct shell *shell)
+{
+    event_free(shell->timer);
+    link_destroy(shell->negotiator);
+    defrag_destroy(shell->core);
+}
+
+/* What the old policy holds or drains lapses with its connection. */
+static void replace_core(void *shell)
+{
+    end(shell);
+    begin(shell);
+}
+
 int main(int argc, char **argv)
 {
     OWNED(daemon) *daemon = daemon_start(argc, argv, "defrag", SETTINGS_DEFRAG);
     OWNED(resource_kinds) *kinds = resource_kinds_create();
-    OWNED(defrag) *core = defrag_create(&daemon->settings->defrag, daemon->context, daemon->notes);
-    struct shell shell = {.daemon = daemon, .core = core, .wire = {daemon->context, kinds}};
-    g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
-    shell.negotiator =
-        link_create(daemon->base, path, (struct link_handlers){on_up, on_frame, on_down, &shell});
-    shell.timer = evtimer_new(daemon->base, on_timer, &shell);
+    struct shell shell = {.daemon = daemon, .wire = {daemon->context, kinds}};
+    begin(&shell);
+    reconfig_set_hooks(daemon->reconfig,
+                       (struct reconfig_hooks){.adopt = replace_core, .arg = &shell});
     daemon_ready(daemon);
 
     int status = daemon_run(daemon);
-    event_free(shell.timer);
-    link_destroy(shell.negotiator);
+    end(&shell);
     return status;
 }

@@ -1,4 +1,6 @@
 /* requests.c: who may send each message, and which part deals with it. */
+#include "negotiator/core/requests.h"
+
 #include "negotiator/core/actions.h"
 #include "negotiator/core/listing.h"
 #include "negotiator/core/parts.h"
@@ -220,6 +222,13 @@ static bool on_want_events(const struct request *request, struct error *err)
     return true;
 }
 
+static void release_agent(struct negotiator *negotiator, size_t index)
+{
+    const struct peer *agent = g_ptr_array_remove_index(negotiator->agents, index);
+    outbox_post(&negotiator->outbox, agent->id,
+                (struct message){.kind = MESSAGE_EVENTS, .events.ads = classad_array_create()});
+}
+
 void requests_announce_events(struct negotiator *negotiator)
 {
     if (negotiator->announced_event == negotiator->queue->counters.event)
@@ -227,12 +236,36 @@ void requests_announce_events(struct negotiator *negotiator)
     negotiator->announced_event = negotiator->queue->counters.event;
     for (size_t i = negotiator->agents->len; i-- > 0;) {
         const struct peer *agent = negotiator->agents->pdata[i];
-        if (!event_spool_has_news(negotiator->queue, agent->user, agent->written_through))
-            continue;
-        outbox_post(&negotiator->outbox, agent->id,
-                    (struct message){.kind = MESSAGE_EVENTS, .events.ads = classad_array_create()});
-        g_ptr_array_remove_index(negotiator->agents, i);
+        if (event_spool_has_news(negotiator->queue, agent->user, agent->written_through))
+            release_agent(negotiator, i);
     }
+}
+
+void requests_release_agents(struct negotiator *negotiator)
+{
+    for (size_t i = negotiator->agents->len; i-- > 0;)
+        release_agent(negotiator, i);
+}
+
+static gboolean is_submitting(UNUSED void *id, void *peer, UNUSED void *arg)
+{
+    return ((const struct peer *)peer)->submission != NULL;
+}
+
+bool requests_peer_is_submitting(const struct negotiator *negotiator, peer_id id)
+{
+    return is_submitting(&id, g_hash_table_lookup(negotiator->peers, &id), NULL);
+}
+
+bool requests_anyone_is_submitting(const struct negotiator *negotiator)
+{
+    return g_hash_table_find(negotiator->peers, is_submitting, NULL) != NULL;
+}
+
+bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id)
+{
+    const struct peer *peer = g_hash_table_lookup(negotiator->peers, &id);
+    return peer->machine != NULL;
 }
 
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)

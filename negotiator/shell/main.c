@@ -2,7 +2,9 @@
  *
  * After each step of the core, its writes go to the writer thread and its letters to the peers,
  * who hold them until the writer says that those writes are durable. */
-#include "negotiator/shell/peers.h"
+#include "common/daemon/reconfig.h"
+#include "negotiator/core/requests.h"
+#include "negotiator/shell/round.h"
 #include "queue/store/writer.h"
 
 /* Work waits for a pause in the input, so that a burst is matched at once, but no longer. */
@@ -13,10 +15,12 @@ enum {
 struct shell {
     struct daemon *daemon;
     struct resource_kinds *kinds;
+    char *directory; /* of the store */
     struct lmdb_store *store;
     struct writer *writer;
     struct negotiator *core;
     struct peers *peers;
+    struct round *round; /* NULL once the daemon is stopping */
     struct event *committed;
     struct event *work_due;
     struct event *work_overdue;
@@ -51,24 +55,32 @@ static void finish_step(struct shell *shell)
     schedule_work(shell);
 }
 
-static void on_connected(void *arg, peer_id peer, const char *user, bool administrator)
+static void on_connected(void *arg, const struct caller *caller)
 {
     struct shell *shell = arg;
-    negotiator_connected(shell->core, peer, user, administrator);
-    finish_step(shell);
+    negotiator_connected(shell->core, caller->id, caller->user, caller->administrator);
 }
 
-static void on_received(void *arg, peer_id peer, struct message *message)
+static bool on_received(void *arg, const struct caller *caller, struct message *message)
 {
     struct shell *shell = arg;
-    negotiator_receive(shell->core, peer, message, daemon_now_ms());
+    if (round_puts_off(shell->round, caller->id, message))
+        return false;
+    if (message->kind == MESSAGE_RECONFIG && caller->administrator)
+        round_receive(shell->round, caller->id, &message->reconfig);
+    else
+        negotiator_receive(shell->core, caller->id, message, daemon_now_ms());
+    round_stir(shell->round);
     finish_step(shell);
+    return true;
 }
 
 static void on_disconnected(void *arg, peer_id peer)
 {
     struct shell *shell = arg;
     negotiator_disconnected(shell->core, peer, daemon_now_ms());
+    round_peer_left(shell->round, peer);
+    round_stir(shell->round);
     finish_step(shell);
 }
 
@@ -97,13 +109,10 @@ static void on_committed(UNUSED evutil_socket_t fd, UNUSED short what, void *arg
         daemon_fail(shell->daemon, &err);
 }
 
-static bool open_queue(struct shell *shell, struct error *err)
+/* NULL on failure. */
+static struct negotiator *create_core(const struct shell *shell, struct error *err)
 {
-    struct daemon *daemon = shell->daemon;
-    g_autofree char *directory = g_build_filename(daemon->settings->host.spool_dir, "queue", NULL);
-    shell->store = lmdb_store_open(directory, err);
-    if (!shell->store)
-        return false;
+    const struct daemon *daemon = shell->daemon;
     struct negotiator_setup setup = {
         .context = daemon->context,
         .kinds = shell->kinds,
@@ -111,10 +120,62 @@ static bool open_queue(struct shell *shell, struct error *err)
         .store = lmdb_store_reader(shell->store),
         .notes = daemon->notes,
     };
-    shell->core = negotiator_create(&setup, daemon_now_ms(), err);
-    if (!shell->core)
-        return error_wrap(err, (struct origin){.file = directory}, "cannot take up the queue");
-    shell->writer = writer_create(shell->store, err);
+    struct negotiator *core = negotiator_create(&setup, daemon_now_ms(), err);
+    if (!core)
+        error_wrap(err, (struct origin){.file = shell->directory}, "cannot take up the queue");
+    return core;
+}
+
+/* Without a store, only the settings can be at fault. */
+static bool check_settings(void *arg, const struct settings *proposed, UNUSED struct notes notes,
+                           struct error *err)
+{
+    const struct shell *shell = arg;
+    struct negotiator_setup setup = {shell->daemon->context, shell->kinds, .settings = proposed};
+    OWNED(negotiator) *trial = negotiator_create(&setup, daemon_now_ms(), err);
+    return trial != NULL;
+}
+
+static void dismiss_if_machine(void *arg, const struct caller *caller)
+{
+    const struct shell *shell = arg;
+    if (requests_peer_is_machine(shell->core, caller->id))
+        peers_dismiss(shell->peers, caller->id);
+}
+
+/* Once the disk has caught up, a new core finds there all that the old one has promised. */
+static void replace_core(void *arg)
+{
+    struct shell *shell = arg;
+    requests_release_agents(shell->core);
+    finish_step(shell);
+    peers_each(shell->peers, dismiss_if_machine, shell);
+    writer_flush(shell->writer);
+    g_clear_pointer(&shell->core, negotiator_destroy);
+    struct error err;
+    shell->core = release_durable(shell, &err) ? create_core(shell, &err) : NULL;
+    if (!shell->core) {
+        peers_stop_listening(shell->peers);
+        daemon_fail(shell->daemon, &err);
+        return;
+    }
+    peers_each(shell->peers, on_connected, shell);
+    finish_step(shell);
+}
+
+static void on_hangup(void *arg)
+{
+    const struct shell *shell = arg;
+    if (shell->round)
+        round_hangup(shell->round);
+}
+
+static bool open_queue(struct shell *shell, struct error *err)
+{
+    shell->directory = g_build_filename(shell->daemon->settings->host.spool_dir, "queue", NULL);
+    shell->store = lmdb_store_open(shell->directory, err);
+    shell->core = shell->store ? create_core(shell, err) : NULL;
+    shell->writer = shell->core ? writer_create(shell->store, err) : NULL;
     return shell->writer != NULL;
 }
 
@@ -131,13 +192,20 @@ static bool open_doors(struct shell *shell, struct error *err)
     struct wire wire = {shell->daemon->context, shell->kinds};
     struct peers_handlers handlers = {on_connected, on_received, on_disconnected, shell};
     shell->peers = peers_create(shell->daemon, wire, handlers, err);
-    return shell->peers != NULL;
+    if (!shell->peers)
+        return false;
+    shell->round = round_create(shell->daemon, shell->peers, &shell->core);
+    reconfig_set_hooks(
+        shell->daemon->reconfig,
+        (struct reconfig_hooks){check_settings, replace_core, on_hangup, "agent", shell});
+    return true;
 }
 
 /* Whoever's request became durable should hear so, or a submitter would submit again. */
 static int wind_down(struct shell *shell, int status)
 {
     peers_stop_listening(shell->peers);
+    g_clear_pointer(&shell->round, round_destroy);
     set_work_timers(shell, NEVER);
     event_del(shell->committed);
     writer_flush(shell->writer);
@@ -157,6 +225,7 @@ static void shell_clear(struct shell *shell)
     writer_destroy(shell->writer);
     negotiator_destroy(shell->core);
     lmdb_store_close(shell->store);
+    g_free(shell->directory);
     resource_kinds_destroy(shell->kinds);
     daemon_destroy(shell->daemon);
 }

@@ -18,22 +18,24 @@ struct peers {
     struct listener *listener; /* NULL once stopped */
     GHashTable *by_id;
     peer_id last_id;
-    GQueue held; /* struct held_frame */
+    GQueue held;     /* struct held_frame */
+    GArray *put_off; /* peer_id, in the order of asking */
     uint64_t durable_batch;
 };
 
 struct peer {
-    peer_id id;
+    struct caller caller;
     struct peers *peers;
     struct connection *connection;
     size_t held_bytes;
-    bool dismissed; /* its last frame is on the way */
+    GBytes *put_off; /* the frame that it sent last, or NULL */
+    bool dismissed;  /* its last frame is on the way */
 };
 
 struct held_frame {
     peer_id to;
     uint64_t after_batch;
-    GBytes *bytes;
+    GBytes *bytes; /* empty if it only ends the connection */
     bool last;
 };
 
@@ -51,14 +53,16 @@ static size_t held_frame_cost(const struct held_frame *frame)
 
 static void regulate(struct peer *peer)
 {
-    connection_pause(peer->connection, peer->dismissed || peer->held_bytes > HELD_PAUSE_BYTES ||
+    connection_pause(peer->connection, peer->dismissed || peer->put_off ||
+                                           peer->held_bytes > HELD_PAUSE_BYTES ||
                                            !peer->peers->listener);
 }
 
 static void send_frame(struct peer *peer, const struct held_frame *frame)
 {
-    connection_send(peer->connection, g_bytes_get_data(frame->bytes, NULL),
-                    g_bytes_get_size(frame->bytes));
+    if (g_bytes_get_size(frame->bytes) > 0)
+        connection_send(peer->connection, g_bytes_get_data(frame->bytes, NULL),
+                        g_bytes_get_size(frame->bytes));
     if (frame->last)
         connection_finish(peer->connection);
     peer->held_bytes -= held_frame_cost(frame);
@@ -82,7 +86,7 @@ static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
 {
     struct peers *peers = peer->peers;
     struct held_frame *frame = g_new(struct held_frame, 1);
-    *frame = (struct held_frame){peer->id, after_batch, bytes, .last = peer->dismissed};
+    *frame = (struct held_frame){peer->caller.id, after_batch, bytes, .last = peer->dismissed};
     peer->held_bytes += held_frame_cost(frame);
     g_queue_push_tail(&peers->held, frame);
     peers_release(peers, peers->durable_batch);
@@ -91,7 +95,8 @@ static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
 
 static void note_fault(const struct peer *peer, const char *cause)
 {
-    note(&peer->peers->daemon->notes, LOG_LEVEL_WARNING, "peer %" PRIu64 ": %s", peer->id, cause);
+    note(&peer->peers->daemon->notes, LOG_LEVEL_WARNING, "peer %" PRIu64 ": %s", peer->caller.id,
+         cause);
 }
 
 static void refuse(struct peer *peer, struct error *err, uint64_t after_batch)
@@ -122,19 +127,53 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
     struct peers *peers = peer->peers;
     AUTO_MESSAGE message = {0};
     struct error err;
-    if (wire_decode(&peers->wire, bytes, length, &message, &err)) {
-        peers->handlers.received(peers->handlers.arg, peer->id, &message);
-    } else {
+    if (!wire_decode(&peers->wire, bytes, length, &message, &err)) {
         peer->dismissed = true;
         refuse(peer, &err, 0);
+    } else if (!peers->handlers.received(peers->handlers.arg, &peer->caller, &message)) {
+        peer->put_off = g_bytes_new(bytes, length);
+        g_array_append_val(peers->put_off, peer->caller.id);
+        regulate(peer);
     }
+}
+
+void peers_resume(struct peers *peers)
+{
+    g_autoptr(GArray) ids = peers->put_off;
+    peers->put_off = g_array_new(false, false, sizeof(peer_id));
+    for (guint i = 0; peers->listener && i < ids->len; i++) {
+        struct peer *peer = g_hash_table_lookup(peers->by_id, &g_array_index(ids, peer_id, i));
+        if (!peer || peer->dismissed)
+            continue;
+        g_autoptr(GBytes) frame = g_steal_pointer(&peer->put_off);
+        on_frame(peer, g_bytes_get_data(frame, NULL), g_bytes_get_size(frame));
+        regulate(peer);
+    }
+}
+
+void peers_dismiss(struct peers *peers, peer_id id)
+{
+    struct peer *peer = g_hash_table_lookup(peers->by_id, &id);
+    if (!peer || peer->dismissed)
+        return;
+    peer->dismissed = true;
+    hold(peer, g_bytes_new(NULL, 0), 0);
+}
+
+void peers_each(struct peers *peers, void (*visit)(void *arg, const struct caller *caller),
+                void *arg)
+{
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, peers->by_id);
+    for (void *peer; g_hash_table_iter_next(&at, NULL, &peer);)
+        visit(arg, &((const struct peer *)peer)->caller);
 }
 
 static void on_closed(void *arg, const char *cause)
 {
     struct peer *peer = arg;
     struct peers *peers = peer->peers;
-    peer_id id = peer->id;
+    peer_id id = peer->caller.id;
     if (cause)
         note_fault(peer, cause);
     note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " left", id);
@@ -155,21 +194,23 @@ static void on_accepted(void *arg, int fd, uid_t uid)
     struct peer *peer = g_new(struct peer, 1);
     struct connection_handlers handlers = {.frame = on_frame, .closed = on_closed, .arg = peer};
     *peer = (struct peer){
-        .id = ++peers->last_id,
+        .caller = {++peers->last_id, user_name(uid), uid == geteuid() || uid == 0},
         .peers = peers,
         .connection = connection_adopt(peers->daemon->base, fd, handlers),
     };
-    g_hash_table_insert(peers->by_id, &peer->id, peer);
+    g_hash_table_insert(peers->by_id, &peer->caller.id, peer);
 
-    g_autofree char *user = user_name(uid);
-    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " is %s", peer->id, user);
-    peers->handlers.connected(peers->handlers.arg, peer->id, user, uid == geteuid() || uid == 0);
+    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " is %s", peer->caller.id,
+         peer->caller.user);
+    peers->handlers.connected(peers->handlers.arg, &peer->caller);
 }
 
 static void peer_destroy(void *arg)
 {
     struct peer *peer = arg;
     connection_destroy(peer->connection);
+    g_bytes_unref(peer->put_off);
+    g_free(peer->caller.user);
     g_free(peer);
 }
 
@@ -182,6 +223,7 @@ struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers
         .wire = wire,
         .handlers = handlers,
         .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, peer_destroy),
+        .put_off = g_array_new(false, false, sizeof(peer_id)),
     };
     g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
     peers->listener = listener_create(daemon->base, path, on_accepted, peers, err);
@@ -207,5 +249,6 @@ void peers_destroy(struct peers *peers)
     listener_destroy(peers->listener);
     g_hash_table_unref(peers->by_id);
     g_queue_clear_full(&peers->held, held_frame_destroy);
+    g_array_unref(peers->put_off);
     g_free(peers);
 }

@@ -10,9 +10,16 @@
 
 struct peers;
 
+struct caller {
+    peer_id id;
+    char *user;
+    bool administrator;
+};
+
 struct peers_handlers {
-    void (*connected)(void *arg, peer_id peer, const char *user, bool administrator);
-    void (*received)(void *arg, peer_id peer, struct message *message);
+    void (*connected)(void *arg, const struct caller *caller);
+    /* False to put the message off, and all that follow it, until peers_resume(). */
+    bool (*received)(void *arg, const struct caller *caller, struct message *message);
     void (*disconnected)(void *arg, peer_id peer);
     void *arg;
 };
@@ -29,6 +36,16 @@ void peers_post(struct peers *peers, const struct letter *letter, uint64_t after
 
 /* Sends what waited for batches up to `durable_batch`. */
 void peers_release(struct peers *peers, uint64_t durable_batch);
+
+/* Offers again the messages that were put off. Not to be called from a handler. */
+void peers_resume(struct peers *peers);
+
+/* Hears no more from the peer, and closes its connection after what has been posted. */
+void peers_dismiss(struct peers *peers, peer_id id);
+
+/* Visits everyone whose departure has not been told yet. */
+void peers_each(struct peers *peers, void (*visit)(void *arg, const struct caller *caller),
+                void *arg);
 
 /* From now on messages only leave: nobody is accepted or heard, and no handler is called. */
 void peers_stop_listening(struct peers *peers);

@@ -13,6 +13,7 @@ startd_core = declare_dependency(
       'slot.c',
       'startd.c',
       'stock.c',
+      'succession.c',
     ),
     dependencies: common,
   ),

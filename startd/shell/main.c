@@ -1,5 +1,6 @@
 /* croft-startd: joins the core to the negotiator, the keeper and the clock. */
-#include "common/daemon/daemon.h"
+#include "common/daemon/reconfig.h"
+#include "startd/core/succession.h"
 #include "startd/keeper/protocol.h"
 #include "startd/shell/detect.h"
 #include "startd/shell/keeper_talk.h"
@@ -8,35 +9,40 @@ enum {
     READY_PATIENCE_S = 10 /* for a peer that is alive but does not answer */
 };
 
+/* A core for settings that have been checked, and may never be adopted. */
+struct successor {
+    struct startd *core;
+    struct resource_kinds *kinds;
+};
+
 struct shell {
     struct daemon *daemon;
     struct startd *core;
-    struct wire wire;
+    struct wire wire; /* its kinds are the core's */
+    struct successor successor;
     struct link *negotiator;
     struct keeper_talk keeper;
     struct event *timer;
 };
 
-static void send_message(const struct shell *shell, const struct message *message)
-{
-    g_autoptr(GBytes) bytes = wire_encode(&shell->wire, message);
-    link_send(shell->negotiator, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    if (message->kind == MESSAGE_MACHINE)
-        daemon_ready(shell->daemon);
-}
-
 /* Ends every step of the core. The outbox may grow, and so move, while an action is performed. */
 static void perform_actions(const struct shell *shell)
 {
     GArray *outbox = startd_outbox(shell->core);
+    bool joined = false;
     for (guint i = 0; i < outbox->len; i++) {
         struct startd_action action = g_array_index(outbox, struct startd_action, i);
+        joined |= action.kind == STARTD_SEND && action.message.kind == MESSAGE_MACHINE;
         if (action.kind == STARTD_SEND)
-            send_message(shell, &action.message);
+            link_send_message(shell->negotiator, &shell->wire, &action.message);
         else
             keeper_talk_perform(&shell->keeper, &action, daemon_now_ms());
     }
     g_array_set_size(outbox, 0);
+    if (joined) {
+        reconfig_enrol(shell->daemon->reconfig, shell->negotiator, &shell->wire);
+        daemon_ready(shell->daemon);
+    }
     daemon_wake_at(shell->timer, startd_next_work_ms(shell->core));
 }
 
@@ -65,14 +71,13 @@ static void on_negotiator_up(void *arg)
 static void on_negotiator_frame(void *arg, const uint8_t *bytes, size_t length)
 {
     struct shell *shell = arg;
-    struct message message;
-    struct error err;
-    if (!wire_decode(&shell->wire, bytes, length, &message, &err)) {
-        link_reset(shell->negotiator, err.cause);
+    AUTO_MESSAGE message = {0};
+    if (!link_decode(shell->negotiator, &shell->wire, bytes, length, &message))
         return;
-    }
-    startd_receive(shell->core, &message, daemon_now_ms());
-    message_clear(&message);
+    if (message.kind == MESSAGE_RECONFIG)
+        reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
+    else
+        startd_receive(shell->core, &message, daemon_now_ms());
     perform_actions(shell);
 }
 
@@ -121,42 +126,76 @@ static void limit_wait_for_peers(struct daemon *daemon)
     event_base_once(daemon->base, -1, EV_TIMEOUT, on_patience_over, daemon, &patience);
 }
 
-static int serve(struct daemon *daemon, struct startd *core, struct resource_kinds *kinds)
+static void successor_clear(struct successor *successor)
 {
+    g_clear_pointer(&successor->core, startd_destroy);
+    g_clear_pointer(&successor->kinds, resource_kinds_destroy);
+}
+
+/* A failure leaves the shell's successor as it was. */
+static bool prepare_successor(void *arg, const struct settings *settings, struct notes notes,
+                              struct error *err)
+{
+    struct shell *shell = arg;
+    OWNED(resource_kinds) *kinds = resource_kinds_create();
+    struct startd_setup setup = {kinds, settings, .readings = detect_readings(), .notes = notes};
+    if (!detect_machine(settings, shell->daemon->context, &setup.machine, err))
+        return false;
+    OWNED(startd) *core = startd_create(&setup, daemon_now_ms(), err);
+    classad_release(setup.machine.facts);
+    if (!core || (shell->core && !succession_check(shell->core, core, err)))
+        return false;
+    successor_clear(&shell->successor);
+    shell->successor = (struct successor){g_steal_pointer(&core), g_steal_pointer(&kinds)};
+    return true;
+}
+
+static void retire_core(const struct shell *shell)
+{
+    link_destroy(shell->keeper.link);
+    link_destroy(shell->negotiator);
+    startd_destroy(shell->core);
+    resource_kinds_destroy(shell->wire.kinds);
+}
+
+/* On new connections the keeper tells of its jobs, and the negotiator hears of the machine. */
+static void install_successor(void *arg)
+{
+    struct shell *shell = arg;
+    const struct daemon *daemon = shell->daemon;
+    retire_core(shell);
+    evtimer_del(shell->timer);
+    shell->core = g_steal_pointer(&shell->successor.core);
+    shell->wire = (struct wire){daemon->context, g_steal_pointer(&shell->successor.kinds)};
+
     const struct host_settings *host = &daemon->settings->host;
-    struct shell shell = {.daemon = daemon, .core = core, .wire = {daemon->context, kinds}};
     g_autofree char *negotiator_path = wire_negotiator_socket(host);
     g_autofree char *keeper_path = keeper_socket_path(host);
     struct link_handlers of_negotiator = {on_negotiator_up, on_negotiator_frame, on_negotiator_down,
-                                          &shell};
-    struct link_handlers of_keeper = {on_keeper_up, on_keeper_frame, on_keeper_down, &shell};
-    shell.negotiator = link_create(daemon->base, negotiator_path, of_negotiator);
-    shell.keeper = (struct keeper_talk){core, link_create(daemon->base, keeper_path, of_keeper),
-                                        shell.wire, host};
-    shell.timer = evtimer_new(daemon->base, on_timer, &shell);
-    limit_wait_for_peers(daemon);
-
-    int status = daemon_run(daemon);
-    event_free(shell.timer);
-    link_destroy(shell.keeper.link);
-    link_destroy(shell.negotiator);
-    return status;
+                                          shell};
+    struct link_handlers of_keeper = {on_keeper_up, on_keeper_frame, on_keeper_down, shell};
+    shell->negotiator = link_create(daemon->base, negotiator_path, of_negotiator);
+    shell->keeper = (struct keeper_talk){
+        shell->core, link_create(daemon->base, keeper_path, of_keeper), shell->wire, host};
 }
 
 int main(int argc, char **argv)
 {
     OWNED(daemon) *daemon = daemon_start(argc, argv, "startd", SETTINGS_SLOTS | SETTINGS_STARTD);
-    OWNED(resource_kinds) *kinds = resource_kinds_create();
-    struct startd_setup setup = {
-        .kinds = kinds,
-        .settings = daemon->settings,
-        .readings = detect_readings(),
-        .notes = daemon->notes,
-    };
+    struct shell shell = {.daemon = daemon};
     struct error err;
-    if (!detect_machine(daemon->settings, daemon->context, &setup.machine, &err))
+    if (!prepare_successor(&shell, daemon->settings, daemon->notes, &err))
         return daemon_fail(daemon, &err);
-    OWNED(startd) *core = startd_create(&setup, daemon_now_ms(), &err);
-    classad_release(setup.machine.facts);
-    return core ? serve(daemon, core, kinds) : daemon_fail(daemon, &err);
+    shell.timer = evtimer_new(daemon->base, on_timer, &shell);
+    install_successor(&shell);
+    reconfig_set_hooks(daemon->reconfig,
+                       (struct reconfig_hooks){prepare_successor, install_successor,
+                                               .companion = "keeper", .arg = &shell});
+    limit_wait_for_peers(daemon);
+
+    int status = daemon_run(daemon);
+    event_free(shell.timer);
+    retire_core(&shell);
+    successor_clear(&shell.successor);
+    return status;
 }

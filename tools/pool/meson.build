@@ -16,6 +16,7 @@ tools_sources += files(
   'personal_config.c',
   'q.c',
   'quota.c',
+  'reconfig.c',
   'release.c',
   'rm.c',
   'session.c',

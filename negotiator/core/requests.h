@@ -1,0 +1,16 @@
+/* requests.h: what a shell needs in order to replace the core under its peers.
+ *
+ * The store has all else, and a listing's place is in the cursor that its client holds. */
+#pragma once
+
+#include "negotiator/core/negotiator.h"
+
+/* A submission that is under way would be lost. */
+bool requests_peer_is_submitting(const struct negotiator *negotiator, peer_id id);
+bool requests_anyone_is_submitting(const struct negotiator *negotiator);
+
+/* A machine introduces itself only on a new connection. */
+bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id);
+
+/* Answers the agents that wait for events, so that they ask again. */
+void requests_release_agents(struct negotiator *negotiator);
