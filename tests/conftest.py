@@ -1,4 +1,8 @@
-"""Ends every run with one line that a script can read: "N passed, N failed[, N skipped]"."""
+"""Fixtures, and a last line that a script can read: "N passed, N failed[, N skipped]"."""
+
+import pytest
+
+from replay import Replay
 
 
 def pytest_unconfigure(config):
@@ -12,3 +16,8 @@ def pytest_unconfigure(config):
     skipped = count("skipped", "xfailed")
     line = f"{count('passed', 'xpassed')} passed, {count('failed', 'error')} failed"
     reporter.write_line(f"{line}, {skipped} skipped" if skipped else line)
+
+
+@pytest.fixture
+def replay(tmp_path):
+    return lambda *arguments, **options: Replay(tmp_path, *arguments, **options)

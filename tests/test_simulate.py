@@ -7,12 +7,11 @@ import os
 import pty
 import re
 import subprocess
-import sys
 from itertools import accumulate
 
 import pytest
 
-from harness import CROFT, ROOT, TESTS, croft, environment
+from harness import CROFT, ROOT, croft, environment
 
 RACF = ROOT / "examples" / "racf"
 POLICY = ("--config", RACF / "croft_config")
@@ -304,10 +303,3 @@ def test_the_configuration_is_an_input_however_it_is_named(inputs, tmp_path):
     croft("simulate", *inputs(), "--trace", config, "--config", config, status=2)
     croft("simulate", *inputs(), "--report", config, env={"CROFT_CONFIG": config}, status=2)
     assert config.read_text() == "MINE = 1\n"
-
-
-def test_scenario_locality_empty(tmp_path):
-    scenario = [sys.executable, TESTS / "scenarios" / "scenario.py"]
-    subprocess.run([*scenario, "make", "locality-empty", tmp_path], check=True)
-    run = [*scenario, "run", "locality-empty", tmp_path, "--croft", CROFT]
-    subprocess.run(run, env=environment(), check=True)

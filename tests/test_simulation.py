@@ -1,45 +1,19 @@
 """The simulation's rules, in cases small enough to work out by hand."""
 
-import csv
-import json
-
 import pytest
 
-from harness import croft
+from replay import HOUR, Replay, job
 
-MIDNIGHT = 1_704_067_200
-HOUR = 3600
 CYCLES = "NEGOTIATOR_MODE = cycle\nNEGOTIATOR_INTERVAL = 60\n"
-
-
-def job(queued=0, run=100, cpus=1, **more):
-    return {"QDate": MIDNIGHT + queued, "RemoteWallClockTime": run, "RequestCpus": cpus} | more
-
-
-class Replay:
-    """`starts` has each job's start in the order given, or None. `idle` lacks causes that are 0."""
-
-    def __init__(self, folder, jobs, config="", cores=4):
-        usual = {"Owner": '"u"', "RequestMemory": 128, "RequestDisk": 100}
-        ads = (usual | {"ClusterId": number} | ad for number, ad in enumerate(jobs, 1))
-        history = "\n".join("".join(f"{name} = {ad[name]}\n" for name in ad) for ad in ads)
-        (folder / "history").write_text(history)
-        (folder / "config").write_text(f"DEFRAG_POLICY = none\n{config}\n")
-        farm = f"--machines=1 machine of {cores} cores and 8 GB"
-        options = (farm, "--history=history", "--config=config", "--trace=trace.csv", "--json")
-        (self.results,) = json.loads(croft("simulate", *options, cwd=folder).stdout)
-        with (folder / "trace.csv").open() as trace:
-            starts = {row["job"]: int(row["start"]) - MIDNIGHT for row in csv.DictReader(trace)}
-        self.starts = [starts.get(f"{number}.0") for number in range(1, len(jobs) + 1)]
-        self.idle = {cause: core_s for cause, core_s in self.results["idle_core_s"].items() if core_s}
-        self.misfits = self.results["all"]["misfits"]
-        farm_core_s = cores * self.results["duration_s"]
-        assert self.results["busy_core_s"] + sum(self.idle.values()) == farm_core_s
 
 
 @pytest.fixture
 def replay(tmp_path):
-    return lambda *arguments, **options: Replay(tmp_path, *arguments, **options)
+    def run(jobs, config="", cores=4):
+        farm = f"1 machine of {cores} cores and 8 GB"
+        return Replay(tmp_path, jobs, f"DEFRAG_POLICY = none\n{config}", farm)
+
+    return run
 
 
 def test_cores_that_nobody_wants(replay):

@@ -5,6 +5,7 @@ tools_sources = files(
   'eval.c',
   'main.c',
   'negotiate.c',
+  'oversize.c',
   'submit.c',
   'table.c',
   'trace.c',

@@ -8,7 +8,7 @@
 #include "common/host.h"
 #include "common/net/client.h"
 #include "queue/submit/submit.h"
-#include "tools/command.h"
+#include "tools/oversize.h"
 
 enum {
     CHUNK_JOBS = 1000,
@@ -96,6 +96,7 @@ struct upload {
     GArray *clusters;
     GPtrArray *chunk;
     GString *chunk_text; /* only to measure it */
+    struct oversize *oversize;
 };
 
 static struct cluster *latest_cluster(const struct upload *upload)
@@ -149,6 +150,7 @@ static bool ask_for_cluster(void *arg, int32_t *id, struct error *err)
 static bool upload_job(void *arg, struct classad *job, struct error *err)
 {
     struct upload *upload = arg;
+    oversize_note(upload->oversize, job);
     g_ptr_array_add(upload->chunk, classad_retain(job));
     for (struct classad_cursor at = {.ad = job, .own = true}; classad_next(&at);)
         if (at.attribute.expr)
@@ -183,13 +185,18 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(struct cluster));
     g_autoptr(GPtrArray) chunk = classad_array_create();
     g_autoptr(GString) chunk_text = g_string_new(NULL);
-    struct upload upload = {request, NULL, clusters, chunk, chunk_text};
+    OWNED(oversize) *oversize = oversize_create();
+    struct upload upload = {request, NULL, clusters, chunk, chunk_text, oversize};
     bool queued =
         submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, &upload}, err) &&
         send_chunk(&upload, err) && (!upload.client || commit(&upload, err));
-    client_destroy(upload.client);
-    if (queued)
+    struct session session = {request->context, (struct settings *)request->settings,
+                              upload.client};
+    if (queued) {
         print_clusters(clusters, terse);
+        oversize_warn(oversize, &session, submit_origin(request));
+    }
+    client_destroy(session.client);
     return queued;
 }
 

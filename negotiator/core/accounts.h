@@ -44,8 +44,9 @@ struct submitter {
     int64_t typical_run_ms; /* of its jobs that declare no duration; 0 until one has ended */
     int runs_counted;
 
-    double share;  /* of its group's allocation, at the last review */
-    double excess; /* preemption.c's */
+    double share;         /* of its group's allocation, at the last review */
+    double lasting_share; /* what that tends to as priorities follow use */
+    double excess;        /* preemption.c's */
 };
 
 struct accounts;

@@ -2,76 +2,10 @@
 
 #include <math.h>
 
-#include "negotiator/core/vessels.h"
-
-/* These bound the work of a review, and of a job's end. */
+/* Of one submitter's, so many are looked at. */
 enum {
-    HOME_SEARCH_LIMIT = 1024,
-    HOMES_KEEP_MS = 60 * MS_PER_S,
-    LANE_LIMIT = 256,
-    HEIR_LIMIT = 64,
+    LANE_LIMIT = 256
 };
-
-static bool is_hopeless(const struct arrears_sources *sources, const struct lane *lane)
-{
-    struct debt *debt = lane_debt(lane);
-    return lane->class->homeless ||
-           (debt ? debt_allowance(sources->debts, debt) == LIMIT_FORBIDS
-                 : !concurrency_allows(sources->debts->concurrency, lane->class->limits));
-}
-
-static void allocate(const struct arrears_sources *sources, int64_t now_ms)
-{
-    for (size_t i = 0; i < sources->groups->all->len; i++)
-        ((struct group *)sources->groups->all->pdata[i])->unusable = 0;
-    int searches = 0;
-    for (const GList *link = waiting_lanes(sources->waiting)->head; link; link = link->next) {
-        const struct lane *lane = link->data;
-        struct job_class *class = lane->class;
-        bool stale = class->homes_version == 0 || class->homes_ms + HOMES_KEEP_MS <= now_ms;
-        if (stale && searches++ < HOME_SEARCH_LIMIT)
-            classes_homes(sources->classes, class, now_ms);
-        if (is_hopeless(sources, lane))
-            lane->submitter->group->unusable += class->weight * lane->jobs.count;
-    }
-    groups_allocate(sources->groups, sources->debts->farm->weight.weight);
-}
-
-static double demand_of(const struct arrears_sources *sources, const struct submitter *submitter)
-{
-    double demand = submitter->usage.weight;
-    for (const GList *link = submitter->all_lanes.head; link; link = link->next) {
-        const struct lane *lane = link->data;
-        demand += is_hopeless(sources, lane) ? 0 : lane->class->weight * lane->jobs.count;
-    }
-    return demand;
-}
-
-/* Those with jobs running or waiting. */
-static GPtrArray *members_of(const struct group *group)
-{
-    GPtrArray *members = g_ptr_array_copy(group->submitters, NULL, NULL);
-    for (const GList *link = group->running.head; link; link = link->next)
-        if (((struct submitter *)link->data)->all_lanes.length == 0)
-            g_ptr_array_add(members, link->data);
-    return members;
-}
-
-static void share_out(const struct arrears_sources *sources, const struct group *group,
-                      int64_t now_ms)
-{
-    g_autoptr(GPtrArray) members = members_of(group);
-    struct vessel *vessels = g_new(struct vessel, members->len);
-    for (guint i = 0; i < members->len; i++) {
-        struct submitter *member = members->pdata[i];
-        double priority = accounts_effective_priority(sources->turns->accounts, member, now_ms);
-        vessels[i] = (struct vessel){1 / priority, demand_of(sources, member), 0};
-    }
-    vessels_pour(vessels, members->len, group->allocation);
-    for (guint i = 0; i < members->len; i++)
-        ((struct submitter *)members->pdata[i])->share = vessels[i].filled;
-    g_free(vessels);
-}
 
 /* A submitter's share, as its lanes draw on it in their order. */
 struct purse {
@@ -80,6 +14,7 @@ struct purse {
     GPtrArray *overtakers;  /* running jobs that come after the lane's first */
     double overtaken;       /* their weight */
     const struct job *last; /* of them */
+    bool has_pooled;
 };
 
 static void keep_overtakers(struct purse *purse, const struct lane *lane)
@@ -104,36 +39,36 @@ static int64_t jobs_for(double weight, const struct lane *lane)
     return weight < -WEIGHT_TOLERANCE ? 0 : (int64_t)fmin(jobs, lane->jobs.count);
 }
 
-static bool runs_one_as_large(const struct submitter *submitter, const struct shape *shape)
+static bool deserves_one(const struct lane *lane)
 {
-    for (const GList *link = submitter->claims.tail; link; link = link->prev)
-        if (resources_fit(&shape->per_node, &((const struct claim *)link->data)->portion))
-            return true;
-    return false;
-}
-
-static bool deserves_one(const struct submitter *submitter, const struct lane *lane)
-{
+    const struct submitter *submitter = lane->submitter;
     double weight = lane->class->weight;
-    bool under_way = lane_debt(lane) != NULL;
-    bool affordable = weight <= submitter->share + WEIGHT_TOLERANCE || under_way ||
-                      submitter->principal->real_priority <= submitter->share + BEST_REAL_PRIORITY;
-    return submitter->share > 0 && affordable &&
-           (under_way || submitter->usage.weight < submitter->share + weight) &&
+    return submitter->share > 0 &&
+           (lane_debt(lane) || submitter->usage.weight < submitter->share + weight) &&
            weight <= group_ceiling(submitter->group) + WEIGHT_TOLERANCE &&
-           !runs_one_as_large(submitter, &lane->class->shape);
+           !submitter_runs_one_as_large(submitter, &lane->class->shape);
 }
 
 static struct arrear draw(struct purse *purse, struct lane *lane, bool is_first)
 {
-    struct arrear arrear = {.lane = lane, .short_of = jobs_for(purse->credit, lane)};
+    const struct submitter *submitter = purse->submitter;
+    double fleeting = fmax(submitter->share - submitter->lasting_share, 0);
+    struct arrear arrear = {
+        .lane = lane,
+        .short_of = jobs_for(purse->credit, lane),
+        .lastingly_short_of = jobs_for(purse->credit - fleeting, lane),
+        .is_first = is_first,
+    };
     keep_overtakers(purse, lane);
     bool overtaken = purse->overtakers->len > 0;
     size_t covered = overtaken ? jobs_for(purse->credit + purse->overtaken, lane) : 0;
     arrear.owed = (int64_t)heap_count_before(&lane->jobs, purse->last, covered);
     arrear.owed = MAX(arrear.owed, arrear.short_of);
-    if (arrear.owed == 0 && (is_first || overtaken) && deserves_one(purse->submitter, lane))
-        arrear.owed = 1;
+    if (arrear.owed == 0 && (is_first || overtaken) && deserves_one(lane)) {
+        arrear.needs_pool = lane_exceeds_share(lane) && !purse->has_pooled;
+        purse->has_pooled |= arrear.needs_pool;
+        arrear.owed = !lane_exceeds_share(lane);
+    }
     purse->credit -= (double)arrear.owed * lane->class->weight;
     return arrear;
 }
@@ -143,12 +78,12 @@ static int compare_lanes(gconstpointer a, gconstpointer b)
     return lane_before(*(void *const *)a, *(void *const *)b) ? -1 : 1;
 }
 
-static void add_arrears(const struct arrears_sources *sources, const struct submitter *submitter,
+static void add_arrears(const struct share_sources *sources, const struct submitter *submitter,
                         int64_t now_ms, GArray *arrears)
 {
     g_autoptr(GPtrArray) lanes = g_ptr_array_new();
     for (const GList *link = submitter->all_lanes.head; link; link = link->next)
-        if (!is_hopeless(sources, link->data))
+        if (!lane_is_hopeless(sources, link->data))
             g_ptr_array_add(lanes, link->data);
     g_ptr_array_sort(lanes, compare_lanes);
 
@@ -164,59 +99,87 @@ static void add_arrears(const struct arrears_sources *sources, const struct subm
     }
 }
 
+/* Those for whom room is being gathered already come first. */
+static void draw_on_pool(const struct group *group, struct arrear *arrears, guint count)
+{
+    double pool = group_pooled_share(group);
+    for (int under_way = true; under_way >= 0; under_way--) {
+        for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
+            const struct lane *lane = arrear->lane;
+            if (!arrear->needs_pool || (lane_debt(lane) != NULL) != under_way)
+                continue;
+            pool += submitter_is_in_pool(lane->submitter) ? 0 : lane->submitter->share;
+            arrear->owed = pooled_share_affords(pool, lane);
+            pool -= (double)arrear->owed * lane->class->weight;
+        }
+    }
+}
+
+struct group_purse {
+    double credit;
+    struct resources least; /* that any of its running jobs has of each kind */
+};
+
+static struct group_purse group_purse_of(const struct group *group)
+{
+    struct group_purse purse = {.credit = group->allocation - group->usage.weight};
+    bool first = true;
+    for (const GList *each = group->running.head; each; each = each->next) {
+        const struct submitter *submitter = each->data;
+        for (const GList *link = submitter->claims.head; link; link = link->next, first = false) {
+            const struct claim *claim = link->data;
+            struct resources more = resources_beyond(&purse.least, &claim->portion);
+            if (first)
+                purse.least = claim->portion;
+            resources_subtract(&purse.least, &more);
+        }
+    }
+    return purse;
+}
+
+/* What a submitter lacks because its fellows run jobs just as large needs no gathering: it comes
+ * whole when those end. To gather it would take the group past its allocation. */
+static void keep_within_group(const struct group *group, struct arrear *arrears, guint count)
+{
+    bool counted = false;
+    struct group_purse purse;
+    for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
+        const struct job_class *class = arrear->lane->class;
+        if (arrear->owed == 0 || class->shape.per_node.amount[RESOURCE_CPUS] == 1)
+            continue;
+        if (!counted)
+            purse = group_purse_of(group);
+        counted = true;
+        if (resources_fit(&class->shape.per_node, &purse.least)) {
+            double jobs = ceil((purse.credit - WEIGHT_TOLERANCE) / class->weight);
+            arrear->owed = (int64_t)fmin((double)arrear->owed, fmax(jobs, 0));
+        }
+        purse.credit -= (double)arrear->owed * class->weight;
+    }
+}
+
 static int compare_arrears(gconstpointer left, gconstpointer right)
 {
     const struct arrear *a = left, *b = right;
     return standing_before(&a->standing, &b->standing) ? -1 : 1;
 }
 
-GArray *arrears_find(const struct arrears_sources *sources, int64_t now_ms)
+GArray *arrears_find(const struct share_sources *sources, int64_t now_ms)
 {
-    allocate(sources, now_ms);
+    shares_find(sources, now_ms);
     GArray *arrears = g_array_new(false, false, sizeof(struct arrear));
     for (size_t i = 0; i < sources->groups->all->len; i++) {
         const struct group *group = sources->groups->all->pdata[i];
-        share_out(sources, group, now_ms);
+        g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct arrear));
         for (guint j = 0; j < group->submitters->len; j++)
-            add_arrears(sources, group->submitters->pdata[j], now_ms, arrears);
+            add_arrears(sources, group->submitters->pdata[j], now_ms, own);
+        if (own->len == 0)
+            continue;
+        g_array_sort(own, compare_arrears);
+        draw_on_pool(group, (struct arrear *)own->data, own->len);
+        keep_within_group(group, (struct arrear *)own->data, own->len);
+        g_array_append_vals(arrears, own->data, own->len);
     }
     g_array_sort(arrears, compare_arrears);
     return arrears;
-}
-
-static bool could_inherit(const struct lane *lane, const struct claim *claim)
-{
-    const struct resources *wanted = &lane->class->shape.per_node;
-    return wanted->amount[RESOURCE_CPUS] == claim->portion.amount[RESOURCE_CPUS] &&
-           !lane->class->homeless && resources_fit(wanted, &claim->portion);
-}
-
-/* An heir may go ahead of its submitter's smaller jobs, but only once, and not of a higher
- * priority. */
-static struct lane *find_heir(const struct claim *claim)
-{
-    struct lane *first = NULL, *heir = NULL;
-    const GList *link = claim->submitter->all_lanes.head;
-    for (int i = 0; link && i < HEIR_LIMIT; link = link->next, i++) {
-        struct lane *lane = link->data;
-        if (!lane->class->homeless && (!first || lane_before(lane, first)))
-            first = lane;
-        if (could_inherit(lane, claim) && (!heir || lane_before(lane, heir)))
-            heir = lane;
-    }
-    if (!heir || heir == first)
-        return heir;
-    const struct job *ahead = heap_first(&first->jobs), *next = heap_first(&heir->jobs);
-    return ahead->priority == next->priority && !job_before(ahead, claim->job) ? heir : NULL;
-}
-
-void arrears_job_ended(struct debts *debts, const struct claim *claim)
-{
-    if (!debts->gathering || claim->portion.amount[RESOURCE_CPUS] == 1 || claim->borrowed)
-        return;
-    struct lane *heir = find_heir(claim);
-    const struct submitter *submitter = claim->submitter;
-    if (heir &&
-        (lane_debt(heir) || submitter->usage.weight + heir->class->weight / 2 <= submitter->share))
-        debts_open(debts, heir)->owed++;
 }

@@ -1,6 +1,6 @@
 #include "negotiator/core/claims.h"
 
-#include "negotiator/core/arrears.h"
+#include "negotiator/core/heirs.h"
 #include "queue/lifecycle.h"
 
 /* A startd that refuses a match sees something that its ad does not show. Matching it again at once
@@ -57,7 +57,6 @@ void claims_follow_status(struct claims *claims, struct job *job)
 {
     if (job->claim && job->status != JOB_RUNNING)
         send_stop(claims, job->claim->slot->machine, job_claim_id(job));
-    claims->debts->unsettled |= claims->debts->all->len > 0;
     if (job->claim || job->status != JOB_IDLE)
         waiting_remove(claims->waiting, job);
     else if (!job->lane)
@@ -97,7 +96,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
              slot->name, ended->reason);
     charge(claims, claim, -1, now_ms);
     if (ended_by_itself(ended)) {
-        arrears_job_ended(claims->debts, claim);
+        heirs_bequeath(claims->debts, matcher_turns(claims->matcher), claim, now_ms);
         claim_completed(claim, ended->at_ms);
     }
     claim_destroy(claim);

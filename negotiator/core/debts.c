@@ -38,6 +38,7 @@ struct debt *debts_open(struct debts *debts, struct lane *lane)
         .limits = lane->class->limits ? g_array_ref(lane->class->limits) : NULL,
     };
     lane->watched_from = &debt->lane;
+    lane->alarm = &debts->unsettled;
     g_ptr_array_add(debts->all, debt);
     return debt;
 }
@@ -102,11 +103,24 @@ static void count_rooms(struct debts *debts, const struct hold *hold, int64_t mo
     renew_promise(debts, hold->debt);
 }
 
-void debts_release(struct debts *debts, struct hold *hold)
+static void attach(struct debts *debts, struct hold *hold, struct debt *debt)
+{
+    hold->debt = debt;
+    g_queue_push_tail_link(&debt->holds, &hold->in_debt);
+    count_rooms(debts, hold, hold->rooms);
+    update(debts, hold);
+}
+
+static void detach(struct debts *debts, struct hold *hold)
 {
     count_rooms(debts, hold, -hold->rooms);
     classad_rows_remove(&hold->debt->ready, hold->slot->row);
     g_queue_unlink(&hold->debt->holds, &hold->in_debt);
+}
+
+void debts_release(struct debts *debts, struct hold *hold)
+{
+    detach(debts, hold);
     hold_destroy(hold, debts->farm, debts->outbox);
 }
 
@@ -127,15 +141,13 @@ struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slo
     struct hold *hold = slot->hold;
     if (hold) {
         g_assert(hold->debt == debt && hold->preempts && preempts);
+        detach(debts, hold);
         hold->rooms++;
     } else {
         hold = hold_create(slot, room);
-        hold->debt = debt;
         hold->preempts = preempts;
-        g_queue_push_tail_link(&debt->holds, &hold->in_debt);
     }
-    count_rooms(debts, hold, 1);
-    update(debts, hold);
+    attach(debts, hold, debt);
     debts->unsettled = true;
     return hold;
 }
@@ -158,7 +170,6 @@ void debts_claim_began(struct debts *debts, const struct lane *lane, struct clai
     struct debt *debt = lane_debt(lane);
     if (!debt)
         return;
-    debts->unsettled = true;
     debt->owed = MAX(debt->owed - 1, 0);
     debt_await_cap(debts, debt, false);
     struct hold *hold = claim->slot->hold;
@@ -186,6 +197,24 @@ static int compare_progress(gconstpointer left, gconstpointer right, UNUSED void
            (a->slot->held_cores < b->slot->held_cores);
 }
 
+/* What has been gathered stays with its shape, if another lane is owed that. */
+static bool hand_over(struct debts *debts, struct hold *hold)
+{
+    for (guint i = 0; !hold->preempts && i < debts->all->len; i++) {
+        struct debt *heir = debts->all->pdata[i];
+        const struct job_class *class =
+            heir->rooms < debt_jobs_due(heir) ? heir->lane->class : NULL;
+        if (!class || !classad_rows_has(&class->homes, hold->slot->row) ||
+            class->shape.per_node.amount[RESOURCE_CPUS] != hold->room.amount[RESOURCE_CPUS])
+            continue;
+        detach(debts, hold);
+        hold->room = class->shape.per_node;
+        attach(debts, hold, heir);
+        return true;
+    }
+    return false;
+}
+
 static bool release_surplus(struct debts *debts, struct debt *debt)
 {
     int64_t surplus = debt->rooms - debt_jobs_due(debt);
@@ -193,7 +222,8 @@ static bool release_surplus(struct debts *debts, struct debt *debt)
         return false;
     g_queue_sort(&debt->holds, compare_progress, NULL);
     while (surplus-- > 0)
-        release_one_room(debts, debt->holds.head->data);
+        if (!hand_over(debts, debt->holds.head->data))
+            release_one_room(debts, debt->holds.head->data);
     return true;
 }
 
@@ -210,10 +240,11 @@ static void close_debt(struct debts *debts, struct debt *debt)
 bool debts_settle(struct debts *debts)
 {
     bool released = false;
+    for (guint i = 0; i < debts->all->len; i++)
+        released |= release_surplus(debts, debts->all->pdata[i]);
     guint kept = 0;
     for (guint i = 0; i < debts->all->len; i++) {
         struct debt *debt = debts->all->pdata[i];
-        released |= release_surplus(debts, debt);
         if (debt_jobs_due(debt) > 0) {
             debts->all->pdata[kept++] = debt;
         } else {

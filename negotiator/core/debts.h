@@ -78,5 +78,5 @@ void debts_check_machine(struct debts *debts, const struct machine *machine);
 void debts_claim_began(struct debts *debts, const struct lane *lane, struct claim *claim);
 void debts_room_freed(struct debts *debts, struct slot *slot);
 
-/* Releases the holds that are no longer owed, and returns whether there were any. */
+/* Hands on or releases the holds that are no longer owed. Returns whether a job may now start. */
 bool debts_settle(struct debts *debts);

@@ -47,7 +47,8 @@ struct group {
     double subtree_demand;
     double subtree_allocation;
     double allocation;
-    double excess; /* preemption.c's */
+    double excess,
+        surplus; /* preemption.c's: use beyond the allocation; and beyond that or the quota */
 
     GPtrArray *submitters; /* those with an idle job that still has a chance in this round */
     GQueue running;        /* those with a claim */

@@ -202,10 +202,15 @@ static enum placement_outcome place_in_kept(struct farm *farm, struct placement_
     return place_job(farm, &request, placement);
 }
 
+static bool may_borrow(const struct farm *farm, const struct job_class *class)
+{
+    return (class_may_borrow(class) || farm->inviting_drains > 0) && has_rows(&farm->kept);
+}
+
 static enum placement_outcome borrow(struct farm *farm, const struct placement_request *request,
                                      struct placement *placement)
 {
-    if (!class_may_borrow(request->class) && farm->inviting_drains == 0)
+    if (!may_borrow(farm, request->class))
         return PLACE_NOWHERE;
     AUTO_ROWS lenders = {0};
     CLASSAD_ROWS_EACH(row, &farm->kept) {
@@ -250,21 +255,6 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
     return outcome;
 }
 
-static bool take_turn(struct matcher *matcher, int64_t now_ms, struct match *match)
-{
-    struct turn turn = turns_next(&matcher->turns, matcher->phase, now_ms);
-    if (!turn.lane) {
-        end_round(matcher);
-        return false;
-    }
-    enum placement_outcome outcome = try_turn(matcher, turn, now_ms, match);
-    if (outcome == PLACE_NOWHERE)
-        give_up_on(matcher, turn.lane, now_ms);
-    if (outcome == PLACE_TOO_COSTLY)
-        lane_set_aside(turn.lane, &matcher->held_back);
-    return outcome == PLACED;
-}
-
 /* No open slot has more cores than this. */
 static int64_t widest_opening(const struct matcher *matcher)
 {
@@ -274,6 +264,42 @@ static int64_t widest_opening(const struct matcher *matcher)
     CLASSAD_ROWS_EACH(row, &matcher->rows)
         widest = MAX(widest, ((struct slot *)matcher->is.farm->by_row->pdata[row])->open_cores);
     return widest;
+}
+
+/* Where one lane has failed, many may be about to; choosing each in its turn would be quadratic. */
+static void give_up_on_the_too_wide(struct matcher *matcher, const struct group *group,
+                                    int64_t now_ms)
+{
+    int64_t widest = widest_opening(matcher);
+    for (guint i = group->submitters->len; i-- > 0;) {
+        const struct submitter *submitter = group->submitters->pdata[i];
+        for (struct lane *lane; (lane = submitter_first_lane(submitter));) {
+            const struct job_class *class = lane->class;
+            bool too_wide = class->shape_is_fixed &&
+                            class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
+                            !may_borrow(matcher->is.farm, class);
+            if (!too_wide && !is_known_to_fail(matcher, class))
+                break;
+            give_up_on(matcher, lane, now_ms);
+        }
+    }
+}
+
+static bool take_turn(struct matcher *matcher, int64_t now_ms, struct match *match)
+{
+    struct turn turn = turns_next(&matcher->turns, matcher->phase, now_ms);
+    if (!turn.lane) {
+        end_round(matcher);
+        return false;
+    }
+    enum placement_outcome outcome = try_turn(matcher, turn, now_ms, match);
+    if (outcome == PLACE_NOWHERE) {
+        give_up_on(matcher, turn.lane, now_ms);
+        give_up_on_the_too_wide(matcher, turn.lane->submitter->group, now_ms);
+    }
+    if (outcome == PLACE_TOO_COSTLY)
+        lane_set_aside(turn.lane, &matcher->held_back);
+    return outcome == PLACED;
 }
 
 static struct debt *next_debt(const struct matcher *matcher, int64_t now_ms)

@@ -9,11 +9,21 @@ enum {
     LEAST_LANE_BUDGET = 256,
 };
 
+/* On what grounds a lane's next job may evict. */
+enum right {
+    BY_RANK = 1 << 0,
+    OF_GROUP_SHARE = 1 << 1, /* against groups beyond their allocations */
+    OF_QUOTA = 1 << 2,       /* against groups beyond their quotas, too */
+    OF_USER_SHARE = 1 << 3,  /* against its group's submitters, down to their shares */
+    OF_FIRST_JOB = 1 << 4,   /* against those of them with a worse priority, even past that */
+};
+
 /* For one lane. */
 struct hunt {
     struct preemption *preemption;
     struct farm *farm;
     const struct arrear *arrear;
+    unsigned rights;
     struct classad *job; /* its first, with the Submitter attributes */
     int64_t now_ms;
     int budget;
@@ -69,16 +79,27 @@ static void describe_user(struct classad *ad, const char *role, struct submitter
     }
 }
 
-/* What the claim's owner has beyond its share, as seen from the lane; NULL if that is no ground. */
-static double *excess_of(const struct hunt *hunt, const struct claim *claim)
+static bool has_better_priority(const struct hunt *hunt, struct submitter *than)
+{
+    const struct accounts *accounts = hunt->preemption->accounts;
+    return accounts_effective_priority(accounts, hunt->arrear->lane->submitter, hunt->now_ms) <
+           accounts_effective_priority(accounts, than, hunt->now_ms);
+}
+
+/* Whether the shares let the claim go. Sets `prey->excess` if they put a limit to that. */
+static bool shares_allow(const struct hunt *hunt, struct prey *prey)
 {
     const struct submitter *hunter = hunt->arrear->lane->submitter;
-    struct submitter *owner = claim->submitter;
-    if (hunt->arrear->short_of == 0 || claim->by_preemption ||
-        owner->principal == hunter->principal || !priority_may_preempt(hunt->farm))
-        return NULL;
-    double *excess = owner->group == hunter->group ? &owner->excess : &owner->group->excess;
-    return *excess > WEIGHT_TOLERANCE ? excess : NULL;
+    struct submitter *owner = prey->claim->submitter;
+    if (prey->claim->by_preemption || owner->principal == hunter->principal)
+        return false;
+    if (owner->group != hunter->group) {
+        prey->excess = hunt->rights & OF_QUOTA ? &owner->group->surplus : &owner->group->excess;
+        return hunt->rights & OF_GROUP_SHARE && *prey->excess > WEIGHT_TOLERANCE;
+    }
+    prey->excess = hunt->rights & OF_USER_SHARE ? &owner->excess : NULL;
+    return owner->excess > WEIGHT_TOLERANCE &&
+           (prey->excess || (hunt->rights & OF_FIRST_JOB && has_better_priority(hunt, owner)));
 }
 
 static double rank_in(const struct hunt *hunt, const struct classad *slot,
@@ -96,8 +117,9 @@ static void judge(struct hunt *hunt, struct claim *claim, GArray *prey)
         gain = rank_in(hunt, slot->ad, hunt->job) - rank_in(hunt, slot->ad, claim->job->ad);
         hunt->budget--;
     }
-    double *excess = gain == 0 ? excess_of(hunt, claim) : NULL;
-    if (!(gain > 0) && !excess)
+    struct prey candidate = {.claim = claim};
+    bool by_rank = gain > 0;
+    if (!by_rank && !(gain == 0 && shares_allow(hunt, &candidate)))
         return;
 
     hunt->budget--;
@@ -108,10 +130,11 @@ static void judge(struct hunt *hunt, struct claim *claim, GArray *prey)
                         whole_seconds(hunt->now_ms - claim->since_ms) -
                             classad_integer_of(ad, "TotalJobSuspendTime", 0));
     struct classad_env env = {ad, hunt->job, whole_seconds(hunt->now_ms)};
-    if (excess && !classad_is_true(classad_eval(settings->preemption_requirements, env)))
+    if (!by_rank && !classad_is_true(classad_eval(settings->preemption_requirements, env)))
         return;
     double rank = classad_number_or(classad_eval(settings->preemption_rank, env), 0);
-    g_array_append_vals(prey, &(struct prey){claim, isnan(rank) ? 0 : rank, excess}, 1);
+    candidate.rank = isnan(rank) ? 0 : rank;
+    g_array_append_val(prey, candidate);
 }
 
 /* What is free or about to be, less what is held for earlier jobs of the lane. */
@@ -228,6 +251,7 @@ static void count_as_leaving(const struct claim *claim)
 {
     claim->submitter->excess -= claim->weight;
     claim->submitter->group->excess -= claim->weight;
+    claim->submitter->group->surplus -= claim->weight;
 }
 
 static void evict(const struct hunt *hunt, struct ground *ground)
@@ -249,33 +273,51 @@ static void evict(const struct hunt *hunt, struct ground *ground)
     plan(hunt, ground);
 }
 
-static bool wants_more(struct hunt *hunt, struct arrear *arrear)
+static unsigned rights_by_share(const struct arrear *arrear, int64_t served)
 {
-    const struct lane *lane = arrear->lane;
-    int64_t served = lane_debt(lane) ? lane_debt(lane)->preempting : 0;
-    if (served >= arrear->short_of)
-        arrear->short_of = 0;
-    return served < lane->jobs.count &&
-           (arrear->short_of > 0 || hunt->farm->slots_with_preferences > 0) &&
-           concurrency_allows(hunt->preemption->debts->concurrency, lane->class->limits);
+    const struct submitter *submitter = arrear->lane->submitter;
+    const struct group *group = submitter->group;
+    double quota_left = group->quota - group->usage.weight - group->subtree_promised.weight;
+    unsigned rights = 0;
+    if (served < arrear->short_of)
+        rights |= OF_GROUP_SHARE;
+    if (rights && arrear->lane->class->weight <= quota_left + WEIGHT_TOLERANCE)
+        rights |= OF_QUOTA;
+    if (served < arrear->lastingly_short_of)
+        rights |= OF_USER_SHARE;
+    else if (served == 0 && arrear->is_first && submitter->usage.count == 0)
+        rights |= OF_FIRST_JOB;
+    return rights;
 }
 
-/* Returns whether it made any room. What was found for a share is not taken for Rank, nor after. */
-static bool serve(struct hunt *hunt, struct arrear arrear)
+static unsigned rights_now(const struct hunt *hunt)
 {
-    hunt->arrear = &arrear;
-    if (!wants_more(hunt, &arrear))
+    const struct lane *lane = hunt->arrear->lane;
+    int64_t served = lane_debt(lane) ? lane_debt(lane)->preempting : 0;
+    if (served >= lane->jobs.count ||
+        !concurrency_allows(hunt->preemption->debts->concurrency, lane->class->limits))
+        return 0;
+    return (hunt->farm->slots_with_preferences > 0 ? BY_RANK : 0) |
+           (priority_may_preempt(hunt->farm) ? rights_by_share(hunt->arrear, served) : 0);
+}
+
+/* Returns whether it made any room. The prey was found under certain rights, so it stops when they
+ * change. */
+static bool serve(struct hunt *hunt, const struct arrear *arrear)
+{
+    hunt->arrear = arrear;
+    hunt->rights = rights_now(hunt);
+    if (!hunt->rights)
         return false;
-    const struct job *first = heap_first(&arrear.lane->jobs);
+    const struct job *first = heap_first(&arrear->lane->jobs);
     OWNED(classad) *job = hunt->job = classad_create_on(first->ad);
-    describe_user(job, "Submitter", arrear.lane->submitter, hunt);
+    describe_user(job, "Submitter", arrear->lane->submitter, hunt);
     g_autoptr(GArray) grounds = hunt->grounds = g_array_new(false, false, sizeof(struct ground));
     g_array_set_clear_func(grounds, ground_clear);
     scout_farm(hunt);
 
-    bool was_short = arrear.short_of > 0, served = false;
-    for (struct ground *ground; wants_more(hunt, &arrear) && was_short == (arrear.short_of > 0) &&
-                                (ground = best_ground(hunt));
+    bool served = false;
+    for (struct ground *ground; rights_now(hunt) == hunt->rights && (ground = best_ground(hunt));
          served = true)
         evict(hunt, ground);
     return served;
@@ -286,6 +328,7 @@ static void count_excess(const struct preemption *preemption)
     for (size_t i = 0; i < preemption->groups->all->len; i++) {
         struct group *group = preemption->groups->all->pdata[i];
         group->excess = group->usage.weight - group->allocation;
+        group->surplus = group->usage.weight - fmin(group->allocation, group->quota);
         for (const GList *link = group->running.head; link; link = link->next) {
             struct submitter *submitter = link->data;
             submitter->excess = submitter->usage.weight - submitter->share;
@@ -305,7 +348,7 @@ bool preemption_serve(struct preemption *preemption, const GArray *arrears, int6
         int allowed = MAX(budget / 2, LEAST_LANE_BUDGET);
         struct hunt hunt = {preemption, preemption->debts->farm, .now_ms = now_ms,
                             .budget = allowed};
-        bool served = serve(&hunt, g_array_index(arrears, struct arrear, i));
+        bool served = serve(&hunt, &g_array_index(arrears, struct arrear, i));
         budget -= allowed - hunt.budget;
         finished &= !served;
     }

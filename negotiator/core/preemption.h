@@ -4,8 +4,8 @@
  * the waiting job is short of its share, the claim's group or submitter has more than its own, and
  * PREEMPTION_REQUIREMENTS agrees. The room is held for the job while its victims leave.
  *
- * Nothing goes back and forth: a share that preemption pays is never passed, so the evicted have no
- * claim against it; and a job that preempted gives way only to a higher Rank. */
+ * Nothing goes back and forth: preemption fills only the part of a share that will last, so the
+ * evicted have no claim against it; and a job that preempted gives way only to a higher Rank. */
 #pragma once
 
 #include "negotiator/core/arrears.h"

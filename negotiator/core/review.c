@@ -8,6 +8,7 @@
 enum {
     SHORTEST_GAP_MS = MS_PER_S,
     GAP_PER_CLAIM_MS = 10,
+    GAP_PER_LANE_MS = 100,
     LONGEST_GAP_MS = 50 * MS_PER_S,
     ANSWER_PATIENCE_MS = 300 * MS_PER_S, /* after which a silent daemon's holds lapse */
     DEBT_LIMIT = 256,
@@ -60,7 +61,8 @@ static int64_t next_review_ms(const struct review *review)
         return review->last_ms;
     if (review->seen_pass <= review->last_pass)
         return review->last_ms + LONGEST_GAP_MS; /* time alone changes priorities and estimates */
-    int64_t gap_ms = review->is.farm->claim_count * GAP_PER_CLAIM_MS;
+    int64_t gap_ms = review->is.farm->claim_count * GAP_PER_CLAIM_MS +
+                     (int64_t)waiting_lanes(review->is.waiting)->length * GAP_PER_LANE_MS;
     return review->last_ms + CLAMP(gap_ms, SHORTEST_GAP_MS, LONGEST_GAP_MS);
 }
 
@@ -199,6 +201,7 @@ static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int6
             struct debt *debt = debts_open(review->is.debts, arrear->lane);
             debt->owed = arrear->owed;
             fit_under_cap(review->is.debts, debt);
+            classes_homes(review->is.classes, arrear->lane->class, now_ms);
             if (debt->owed > 0)
                 g_ptr_array_add(renewed, debt);
         }
@@ -224,12 +227,14 @@ static void hold_review(struct review *review, int64_t now_ms)
 {
     if (review->reported_ms <= now_ms - ANSWER_PATIENCE_MS)
         lapse(review, "does not answer");
-    struct arrears_sources sources = {review->is.groups, review->is.classes, review->is.waiting,
-                                      review->is.debts, matcher_turns(review->matcher)};
+    struct share_sources sources = {review->is.groups, review->is.classes, review->is.waiting,
+                                    review->is.debts, matcher_turns(review->matcher)};
     g_autoptr(GArray) arrears = arrears_find(&sources, now_ms);
     g_autoptr(GPtrArray) debts = renew_debts(review, arrears, now_ms);
     review->unfinished = preemption_is_possible(review->is.farm) &&
                          !preemption_serve(&review->preemption, arrears, now_ms);
+    if (debts_settle(review->is.debts))
+        matcher_stir(review->matcher);
     report(review, debts, now_ms);
     review->last_ms = now_ms;
     review->last_pass = review->seen_pass;

@@ -162,6 +162,8 @@ void waiting_remove(struct waiting *waiting, struct job *job)
     if (lane->submitter && lane->jobs.count == 1)
         leave_order(lane);
     heap_remove(&lane->jobs, job);
+    if (lane->watched_from)
+        *lane->alarm = true;
     if (!lane->submitter)
         return;
     tally_change(&lane->submitter->group->idle, lane->class->weight, -1);

@@ -176,6 +176,12 @@ void conduct_evict(struct startd *startd, struct claim *claim, const struct evic
     schedule(startd, claim, now_ms);
 }
 
+void conduct_cut_off(struct startd *startd, struct claim *claim, int64_t now_ms)
+{
+    if (claim->phase != CLAIM_OVER && claim->eviction <= EVICT_RETIRING)
+        conduct_evict(startd, claim, &(struct evict_message){.manner = EVICT_REPRIEVE}, now_ms);
+}
+
 /* A retirement that the negotiator still wants is asked for again before the next ruling. */
 void conduct_resume(struct startd *startd, struct claim *claim, int64_t now_ms)
 {

@@ -217,6 +217,8 @@ void startd_disconnected(struct startd *startd, int64_t now_ms)
     if (in_touch(startd))
         startd->cut_off_ms = now_ms;
     startd->connected = false;
+    for (const GList *link = startd->claims.head; link; link = link->next)
+        conduct_cut_off(startd, link->data, now_ms);
     conduct_review(startd, now_ms);
 }
 

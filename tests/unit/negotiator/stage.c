@@ -182,6 +182,12 @@ static void add_word(GString *words, const char *word)
     g_string_append_printf(words, "%s%s", words->len ? " " : "", word);
 }
 
+static void add_claim_word(GString *words, const char *word, struct claim_id id)
+{
+    add_word(words, word);
+    g_string_append_printf(words, " %d.%d#%d", id.job.cluster, id.job.proc, id.attempt);
+}
+
 char *stage_news(struct stage *stage)
 {
     GString *news = g_string_new(NULL);
@@ -189,11 +195,12 @@ char *stage_news(struct stage *stage)
         const struct message *message = &g_array_index(stage->heard, struct letter, i).message;
         if (message->kind == MESSAGE_FAILURE)
             add_word(news, message->failure);
-        if (message->kind != MESSAGE_CLAIM && message->kind != MESSAGE_STOP)
-            continue;
-        struct claim_id id = message->kind == MESSAGE_CLAIM ? message->claim.id : message->stop;
-        add_word(news, message->kind == MESSAGE_CLAIM ? "claim" : "stop");
-        g_string_append_printf(news, " %d.%d#%d", id.job.cluster, id.job.proc, id.attempt);
+        if (message->kind == MESSAGE_CLAIM)
+            add_claim_word(news, "claim", message->claim.id);
+        if (message->kind == MESSAGE_STOP)
+            add_claim_word(news, "stop", message->stop);
+        if (message->kind == MESSAGE_EVICT)
+            add_claim_word(news, message->evict.manner ? "evict" : "reprieve", message->evict.id);
     }
     g_array_set_size(stage->heard, 0);
     return g_string_free(news, false);

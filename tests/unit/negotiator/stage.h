@@ -59,7 +59,8 @@ char *stage_act(struct stage *stage, peer_id user, enum job_action action, struc
 /* The oldest letter of that kind, which must be there and becomes the caller's. */
 struct letter stage_take(struct stage *stage, enum message_kind kind);
 
-/* The claims, stops and failures so far, as in "claim 1.0#1 stop 1.0#1", and forgets them all. */
+/* The claims, stops, evictions, reprieves and failures so far, as in "claim 1.0#1 stop 1.0#1", and
+ * forgets them all. */
 char *stage_news(struct stage *stage);
 
 /* The value of the expression in each listed ad, separated by blanks. */
@@ -85,6 +86,7 @@ enum {
 #define expect_act(user, action, id, wanted) expect_text(stage_act(stage, user, action, id), wanted)
 
 void add_stories(void);
+void add_room_tests(void);
 void add_shape_stories(void);
 void add_quota_stories(void);
 void add_priority_stories(void);

@@ -165,6 +165,16 @@ static void test_a_reprieve_ends_a_retirement(void)
     EXPECT(rig, "kill 1; Killing 1");
 }
 
+static void test_a_retirement_is_not_carried_over_to_another_connection(void)
+{
+    OWNED(rig) *rig = running("MAXJOBRETIREMENTTIME = 3600", "");
+    evict(rig, EVICT_RETIRING, "wanted");
+    startd_disconnected(rig->core, rig->now_ms);
+    startd_connected(rig->core, rig->now_ms);
+    rig_pass_to(rig, SECONDS(7200));
+    EXPECT(rig, "Retiring 1; MACHINE 1; Busy 1");
+}
+
 static void test_suspension_is_not_run_time(void)
 {
     OWNED(rig) *rig = running(SUSPENDS_UNDER_LOAD BRIEF "MAXJOBRETIREMENTTIME = 100", "");
@@ -321,6 +331,8 @@ int main(int argc, char **argv)
                     test_preempt_keeps_the_promised_time);
     g_test_add_func("/startd/policy/a-job-may-shorten-its-retirement-or-spend-it-vacating",
                     test_a_job_may_shorten_its_retirement_or_spend_it_vacating);
+    g_test_add_func("/startd/policy/a-retirement-is-not-carried-over-to-another-connection",
+                    test_a_retirement_is_not_carried_over_to_another_connection);
     g_test_add_func("/startd/policy/want-vacate-and-kill-cut-the-notice",
                     test_want_vacate_and_kill_cut_the_notice);
     g_test_add_func("/startd/policy/the-harshest-eviction-counts",

@@ -1,0 +1,38 @@
+"""The simulated scenarios, on farms small enough for every change. `--scale 1` is the real size."""
+
+import subprocess
+import sys
+
+import pytest
+
+from harness import CROFT, TESTS, environment
+
+
+def script(name, *arguments):
+    command = [sys.executable, TESTS / "scenarios" / name, *arguments, f"--croft={CROFT}"]
+    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "name, seed, scale",
+    [
+        ("locality-empty", 1, 1),
+        ("multicore", 2, 0.1),
+        ("memory", 3, 0.1),
+        ("preemption", 4, 0.03),
+        ("preemption", 5, 2),
+    ],
+)
+def test_scenario_holds(tmp_path, name, seed, scale):
+    script("scenario.py", "make", name, tmp_path, f"--seed={seed}", f"--scale={scale}")
+    assert script("scenario.py", "run", name, tmp_path).endswith(f"{name}: holds\n")
+
+
+def test_demand_wastes_a_fraction_of_what_a_fixed_rate_does():
+    rows = [line.split("|")[2:-1] for line in script("compare_draining.py", "--scale=0.03").splitlines()]
+    waste = [float(idle.strip(" %")) + float(lost.strip(" %")) for _, _, idle, lost in rows[2:]]
+    none, _, fixed, _, demand, with_short_jobs, with_evictable_jobs = waste
+    assert none == 0 < demand <= fixed / 4
+    assert with_short_jobs < 0.5 and with_evictable_jobs < 0.5
