@@ -104,9 +104,8 @@ class Pool:
             echo $$ >> $1.pids
             until test -e $1.go; do sleep 0.1; done"""
         gated = self.script(f"gated-{len(list(self.work.glob('gated-*')))}.sh", script)
-        return self.submit(
-            f"executable = {gated}\narguments = $(Cluster).$(Process)\nlog = job.log\n{more}\nqueue {count}"
-        )
+        job = f"executable = {gated}\narguments = $(Cluster).$(Process)\nlog = job.log"
+        return self.submit(f"{job}\n{more}\nqueue {count}")
 
     def runs(self, job):
         """The pid of each run of a gated job so far."""

@@ -100,7 +100,8 @@ def test_holds_lapse_when_the_daemon_dies(tmp_path):
 
 
 def test_drains_at_a_fixed_rate_lapse_when_the_daemon_dies(tmp_path):
-    with Pool(tmp_path, MACHINE + "DEFRAG_INTERVAL = 1\nDEFRAG_DRAINING_MACHINES_PER_HOUR = 3600") as pool:
+    policy = "DEFRAG_INTERVAL = 1\nDEFRAG_DRAINING_MACHINES_PER_HOUR = 3600"
+    with Pool(tmp_path, MACHINE + policy) as pool:
         pool.submit_gated()
         wait_for(lambda: slot(pool).get("DrainReason") == "Defrag", "a drain")
         pool.submit_gated()

@@ -84,7 +84,8 @@ def test_every_daemon_takes_its_part_and_jobs_run_on(tmp_path):
         before = [pool.pid(daemon) for daemon in DAEMONS]
         pool.configure(NEW + "NUM_CPUS = 2\nALL_DEBUG = D_FULLDEBUG\nKEEPER.KEEPER_LOG = $(LOG)/Moved")
         assert pool.rows("reconfig") == [
-            f"{daemon}@node.test has the new configuration" for daemon in ("defrag", "negotiator", "startd")
+            f"{daemon}@node.test has the new configuration"
+            for daemon in ("defrag", "negotiator", "startd")
         ]
         assert in_force(pool) == (2, 2, "none")
         pool.await_runs("1.0", "1.1")

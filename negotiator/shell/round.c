@@ -62,7 +62,8 @@ static void post(const struct round *round, peer_id to, struct message message)
 
 static void order(const struct round *round, const struct member *member, enum reconfig_step step)
 {
-    post(round, member->peer, (struct message){MESSAGE_RECONFIG, .reconfig = {step, g_strdup("")}});
+    post(round, member->peer,
+         (struct message){MESSAGE_RECONFIG, .reconfig = {step, .text = g_strdup("")}});
 }
 
 /* Takes `fault`. */
