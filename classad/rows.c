@@ -10,11 +10,18 @@ void classad_rows_finish(struct classad_rows *rows)
     *rows = (struct classad_rows){0};
 }
 
+/* Memory comes eight words at a time, so that a set which grows row by row seldom moves. */
+static size_t whole_lines(size_t word_count)
+{
+    return (word_count + 7) / 8 * 8;
+}
+
 static void reserve(struct classad_rows *rows, size_t word_count)
 {
     if (word_count <= rows->word_count)
         return;
-    rows->words = g_renew(uint64_t, rows->words, word_count);
+    if (whole_lines(word_count) > whole_lines(rows->word_count))
+        rows->words = g_renew(uint64_t, rows->words, whole_lines(word_count));
     memset(rows->words + rows->word_count, 0, (word_count - rows->word_count) * sizeof(uint64_t));
     rows->word_count = word_count;
 }

@@ -31,3 +31,9 @@ bool job_id_parse(const char *text, struct job_id *id)
     return parts[0] && parse_part(parts[0], 1, &id->cluster) &&
            (!parts[1] || parse_part(parts[1], 0, &id->proc));
 }
+
+bool job_accepts_eviction(const struct classad *job)
+{
+    return classad_boolean_of(job, "Evictable", false) ||
+           classad_boolean_of(job, "NiceUser", false);
+}

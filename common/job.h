@@ -48,6 +48,9 @@ enum {
 struct classad;
 int64_t job_lease_ms(const struct classad *job);
 
+/* In return for room that is kept for others. */
+bool job_accepts_eviction(const struct classad *job);
+
 /* Its ClusterId and ProcId; 0 for one that is missing. */
 struct job_id job_id_of(const struct classad *job);
 

@@ -81,6 +81,14 @@ void resources_subtract(struct resources *sum, const struct resources *less)
         sum->amount[i] -= less->amount[i];
 }
 
+struct resources resources_least(const struct resources *a, const struct resources *b)
+{
+    struct resources least;
+    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
+        least.amount[i] = MIN(a->amount[i], b->amount[i]);
+    return least;
+}
+
 struct resources resources_beyond(const struct resources *some, const struct resources *other)
 {
     struct resources excess;

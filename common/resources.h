@@ -51,6 +51,9 @@ struct resources {
 void resources_add(struct resources *sum, const struct resources *more);
 void resources_subtract(struct resources *sum, const struct resources *less);
 
+/* The lesser of the two in each kind. */
+struct resources resources_least(const struct resources *a, const struct resources *b);
+
 /* By how much `some` exceeds `other` in each kind; 0 where it does not. */
 struct resources resources_beyond(const struct resources *some, const struct resources *other);
 

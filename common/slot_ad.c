@@ -55,6 +55,23 @@ struct resources slot_ad_portion(const struct classad *slot, const struct classa
     return portion;
 }
 
+bool slot_ads_round_alike(const struct classad *a, const struct classad *b,
+                          const struct resource_kinds *kinds)
+{
+    bool alike = slot_ad_is_partitionable(a) && slot_ad_is_partitionable(b);
+    for (int i = 0; alike && i < kinds->count; i++) {
+        const struct classad_expr *rounding = classad_get(a, kinds->kind[i].consumption);
+        alike = rounding == classad_get(b, kinds->kind[i].consumption);
+        if (!alike || !rounding)
+            continue;
+        const struct classad_dependencies *read = classad_expr_dependencies(rounding);
+        alike = read->traits == 0;
+        for (size_t j = 0; alike && j < read->count; j++)
+            alike = !classad_find(a, read->names[j]) && !classad_find(b, read->names[j]);
+    }
+    return alike;
+}
+
 static void make_dynamic(struct classad *ad, const struct resource_kinds *kinds,
                          const struct resources *portion)
 {

@@ -27,6 +27,11 @@ struct resources slot_ad_portion(const struct classad *slot, const struct classa
                                  const struct resource_kinds *kinds, const struct shape *shape,
                                  const struct resources *free, int64_t now_ms);
 
+/* Whether both are partitionable, and round requests by the same expressions, which read nothing
+ * of either. */
+bool slot_ads_round_alike(const struct classad *a, const struct classad *b,
+                          const struct resource_kinds *kinds);
+
 struct slot_claim {
     struct job_id id;
     const struct classad *job;

@@ -37,12 +37,18 @@ static void rename_attribute(struct job *job, const char *from, const char *to)
     classad_remove(job->ad, from);
 }
 
+static void show_status(struct job *job, enum job_status last, int64_t at_ms)
+{
+    classad_set_integer(job->ad, "LastJobStatus", last);
+    classad_set_integer(job->ad, "JobStatus", job->status);
+    classad_set_integer(job->ad, "EnteredCurrentStatus", whole_seconds(at_ms));
+}
+
 static void enter(struct job *job, enum job_status status, int64_t at_ms)
 {
-    classad_set_integer(job->ad, "LastJobStatus", job->status);
-    classad_set_integer(job->ad, "JobStatus", status);
-    classad_set_integer(job->ad, "EnteredCurrentStatus", whole_seconds(at_ms));
+    enum job_status last = job->status;
     job->status = status;
+    show_status(job, last, at_ms);
 }
 
 static bool has_claim(const struct job *job)
@@ -84,14 +90,19 @@ bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
     return true;
 }
 
-void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
-                 int64_t now_ms)
+void job_claimed(struct job *job)
+{
+    job->status = JOB_RUNNING;
+    job->attempt = CLAMP(job->attempt, 0, INT32_MAX - 1) + 1;
+}
+
+void job_record_claim(struct queue *queue, struct job *job, const struct claim_terms *terms,
+                      int64_t now_ms)
 {
     struct classad *ad = job->ad;
-    if (job->attempt == 0)
+    if (job->attempt == 1)
         classad_reserve(ad, RUNNING_ATTRIBUTES);
-    enter(job, JOB_RUNNING, now_ms);
-    job->attempt = CLAMP(job->attempt, 0, INT32_MAX - 1) + 1;
+    show_status(job, JOB_IDLE, now_ms);
     classad_set_integer(ad, "NumJobMatches", job->attempt);
     classad_set_string(ad, "ClaimedStartd", terms->startd);
     classad_set_string(ad, "ClaimedSlot", terms->slot);

@@ -28,9 +28,10 @@ struct claim_id job_claim_id(const struct job *job);
 bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
                      struct claim_terms *terms);
 
-/* Begins a new attempt at an idle job. */
-void job_claimed(struct queue *queue, struct job *job, const struct claim_terms *terms,
-                 int64_t now_ms);
+/* Begins a new attempt at an idle job. Its ad and the store learn of that from the second. */
+void job_claimed(struct job *job);
+void job_record_claim(struct queue *queue, struct job *job, const struct claim_terms *terms,
+                      int64_t now_ms);
 
 /* For a job with a claim. A later report tells of the slot's Activity, and a repeated one changes
  * nothing. */

@@ -174,7 +174,7 @@ static struct column *combine(struct classad_table *table, const struct term *te
     return column;
 }
 
-static struct column *read_rows(struct classad_table *table, const struct term *term)
+static struct column *read_rows(struct classad_table *table, struct term *term)
 {
     struct column *column = column_create(table->ads->len);
     for (size_t row = 0; row < column->row_count; row++)

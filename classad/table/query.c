@@ -35,7 +35,7 @@ static struct classad_value by_reference(struct classad_table *table,
 
 /* `term` and `column` are each used if they are there. */
 static void answer_singly(struct classad_table *table, const struct classad_query *query,
-                          const struct term *term, const struct column *column,
+                          struct term *term, const struct column *column,
                           const struct classad_rows *rows, struct listener *listener)
 {
     CLASSAD_ROWS_EACH(row, rows) {

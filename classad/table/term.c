@@ -142,11 +142,10 @@ static struct classad_value cell_at(const struct attribute *attribute, const str
     return (struct classad_value){.type = TYPE_FORM, .integer = known ? form + 1 : 0};
 }
 
-struct classad_value term_at(struct classad_table *table, const struct term *term, size_t row)
+static struct classad_value work_out(struct classad_table *table, const struct term *term,
+                                     size_t row)
 {
     const struct classad *ad = table->ads->pdata[row];
-    if (term->kind == TERM_CONSTANT)
-        return term->constant;
     if (term->kind == TERM_CELL)
         return cell_at(term->attribute, ad);
     if (term->kind == TERM_OPAQUE)
@@ -162,4 +161,14 @@ struct classad_value term_at(struct classad_table *table, const struct term *ter
     if (classad_is_lazy(term->op) && classad_short_circuits(term->op, &first))
         return first;
     return term_apply(term->op, first, term_at(table, term->children[1], row));
+}
+
+/* A job's requests come up in both Requirements, and a term is shared by all that spell it. */
+struct classad_value term_at(struct classad_table *table, struct term *term, size_t row)
+{
+    if (term->kind == TERM_CONSTANT)
+        return term->constant;
+    if (term->latest.row != row || term->latest.change_count != table->change_count)
+        term->latest = (struct sighting){row, table->change_count, work_out(table, term, row)};
+    return term->latest.value;
 }

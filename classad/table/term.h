@@ -36,6 +36,12 @@ struct opaque {
     int64_t now_s; /* 0 if it cannot read the clock */
 };
 
+struct sighting {
+    size_t row;
+    uint64_t change_count; /* the table's, which is not 0 once it has a row */
+    struct classad_value value;
+};
+
 struct term {
     enum term_kind kind;
     enum classad_operator op;
@@ -47,7 +53,8 @@ struct term {
     struct term **children;
     uint32_t child_count;
     uint32_t hash;
-    uint64_t reads; /* the bits of the attributes that it depends on */
+    uint64_t reads;         /* the bits of the attributes that it depends on */
+    struct sighting latest; /* by term_at() */
 
     struct column *column; /* NULL unless it is worth keeping */
     uint64_t current_at;   /* how many changes of the table the column takes in */
@@ -66,7 +73,7 @@ struct term *term_constant(struct classad_table *table, struct classad_value val
 /* Lets go of what the term holds; its own memory is the table's. */
 void term_finish(struct term *term);
 
-struct classad_value term_at(struct classad_table *table, const struct term *term, size_t row);
+struct classad_value term_at(struct classad_table *table, struct term *term, size_t row);
 
 /* The steps of term_at(), for those who have the children's values already. */
 struct classad_value term_opaque_value(struct classad_table *table, const struct opaque *opaque,

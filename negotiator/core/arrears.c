@@ -78,6 +78,26 @@ static int compare_lanes(gconstpointer a, gconstpointer b)
     return lane_before(*(void *const *)a, *(void *const *)b) ? -1 : 1;
 }
 
+static int64_t oldest_queued_s(const GPtrArray *lanes)
+{
+    int64_t oldest_s = NEVER;
+    for (guint i = 0; i < lanes->len; i++) {
+        const struct job *first = heap_first(&((const struct lane *)lanes->pdata[i])->jobs);
+        oldest_s = MIN(oldest_s, first->queued_s);
+    }
+    return oldest_s;
+}
+
+/* No earlier claim can have overtaken a job that was queued then. */
+static GPtrArray *started_since(const struct submitter *submitter, int64_t since_s)
+{
+    GPtrArray *claims = g_ptr_array_new();
+    for (const GList *link = submitter->claims.tail;
+         link && whole_seconds(claim_at(link)->since_ms) >= since_s; link = link->prev)
+        g_ptr_array_add(claims, link->data);
+    return claims;
+}
+
 static void add_arrears(const struct share_sources *sources, const struct submitter *submitter,
                         int64_t now_ms, GArray *arrears)
 {
@@ -87,9 +107,7 @@ static void add_arrears(const struct share_sources *sources, const struct submit
             g_ptr_array_add(lanes, link->data);
     g_ptr_array_sort(lanes, compare_lanes);
 
-    g_autoptr(GPtrArray) claims = g_ptr_array_sized_new(submitter->claims.length);
-    for (const GList *link = submitter->claims.head; link; link = link->next)
-        g_ptr_array_add(claims, link->data);
+    g_autoptr(GPtrArray) claims = started_since(submitter, oldest_queued_s(lanes));
     struct purse purse = {submitter, submitter->share - submitter->usage.weight,
                           .overtakers = claims};
     for (guint i = 0; i < MIN(lanes->len, LANE_LIMIT); i++) {
@@ -115,46 +133,30 @@ static void draw_on_pool(const struct group *group, struct arrear *arrears, guin
     }
 }
 
-struct group_purse {
-    double credit;
-    struct resources least; /* that any of its running jobs has of each kind */
-};
-
-static struct group_purse group_purse_of(const struct group *group)
+static bool runs_smaller_job(const struct group *group, const struct shape *shape)
 {
-    struct group_purse purse = {.credit = group->allocation - group->usage.weight};
-    bool first = true;
     for (const GList *each = group->running.head; each; each = each->next) {
         const struct submitter *submitter = each->data;
-        for (const GList *link = submitter->claims.head; link; link = link->next, first = false) {
-            const struct claim *claim = link->data;
-            struct resources more = resources_beyond(&purse.least, &claim->portion);
-            if (first)
-                purse.least = claim->portion;
-            resources_subtract(&purse.least, &more);
-        }
+        for (const GList *link = submitter->claims.tail; link; link = link->prev)
+            if (!resources_fit(&shape->per_node, &((const struct claim *)link->data)->portion))
+                return true;
     }
-    return purse;
+    return false;
 }
 
 /* What a submitter lacks because its fellows run jobs just as large needs no gathering: it comes
  * whole when those end. To gather it would take the group past its allocation. */
 static void keep_within_group(const struct group *group, struct arrear *arrears, guint count)
 {
-    bool counted = false;
-    struct group_purse purse;
+    double credit = group->allocation - group->usage.weight;
     for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
         const struct job_class *class = arrear->lane->class;
         if (arrear->owed == 0 || class->shape.per_node.amount[RESOURCE_CPUS] == 1)
             continue;
-        if (!counted)
-            purse = group_purse_of(group);
-        counted = true;
-        if (resources_fit(&class->shape.per_node, &purse.least)) {
-            double jobs = ceil((purse.credit - WEIGHT_TOLERANCE) / class->weight);
-            arrear->owed = (int64_t)fmin((double)arrear->owed, fmax(jobs, 0));
-        }
-        purse.credit -= (double)arrear->owed * class->weight;
+        double jobs = fmax(ceil((credit - WEIGHT_TOLERANCE) / class->weight), 0);
+        if (jobs < (double)arrear->owed && !runs_smaller_job(group, &class->shape))
+            arrear->owed = (int64_t)jobs;
+        credit -= (double)arrear->owed * class->weight;
     }
 }
 

@@ -27,6 +27,20 @@ void claim_unlist(struct claim *claim)
         g_queue_unlink(&submitter->group->running, &submitter->in_running);
 }
 
+void claim_record(struct claim *claim)
+{
+    struct queue *queue = g_steal_pointer(&claim->unrecorded_in);
+    if (!queue)
+        return;
+    struct job *job = claim->job;
+    struct claim_terms terms = {claim->slot->machine->name, claim->slot->name, claim->portion,
+                                claim->weight};
+    job_record_claim(queue, job, &terms, claim->since_ms);
+    if (claim->identity)
+        job_started(queue, job,
+                    &(struct started_message){job_claim_id(job), claim->since_ms, claim->identity});
+}
+
 void claim_completed(const struct claim *claim, int64_t at_ms)
 {
     struct submitter *submitter = claim->submitter;
@@ -52,6 +66,7 @@ void claim_evict(struct claim *claim, enum eviction manner, const char *reason,
 {
     if (claim->eviction >= manner)
         return;
+    claim_record(claim);
     claim->eviction = manner;
     g_free(claim->eviction_reason);
     claim->eviction_reason = g_strdup(reason);

@@ -8,6 +8,7 @@
 
 struct claim {
     struct job *job;
+    struct queue *unrecorded_in; /* NULL once the job's ad shows the claim */
     struct slot *slot;
     GList in_slot;
     GList in_submitter;
@@ -45,6 +46,9 @@ static inline bool claim_is_leaving(const struct claim *claim)
 /* Into and out of the lists of its slot and its submitter. */
 void claim_enlist(struct claim *claim);
 void claim_unlist(struct claim *claim);
+
+/* Writes the claim into its job's ad, unless that has been done. */
+void claim_record(struct claim *claim);
 
 /* Learns from it how long its submitter's jobs run. */
 void claim_completed(const struct claim *claim, int64_t at_ms);

@@ -73,11 +73,12 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     job->claim->evictable = job->lane->class->evictable;
     debts_claim_began(claims->debts, job->lane, job->claim);
     waiting_remove(claims->waiting, job);
-    struct claim_terms terms = {slot->machine->name, slot->name, match->placement.portion,
-                                match->placement.weight};
-    job_claimed(claims->queue, job, &terms, now_ms);
+    job_claimed(job);
+    job->claim->unrecorded_in = claims->queue;
+    if (!claims->jobs_run_unwatched)
+        claim_record(job->claim);
 
-    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), terms.portion,
+    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), job->claim->portion,
                                   classad_retain(job->ad)};
     outbox_post(claims->outbox, slot->machine->peer,
                 (struct message){.kind = MESSAGE_CLAIM, .claim = claim});
@@ -98,6 +99,8 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
     if (ended_by_itself(ended)) {
         heirs_bequeath(claims->debts, matcher_turns(claims->matcher), claim, now_ms);
         claim_completed(claim, ended->at_ms);
+    } else {
+        claim_record(claim);
     }
     claim_destroy(claim);
     farm_give_back(claims->farm, slot, &portion);
@@ -183,7 +186,8 @@ void claims_started(struct claims *claims, struct machine *machine,
     classad_release(claim->identity);
     claim->identity = classad_retain(started->identity);
     claim->since_ms = started->at_ms;
-    job_started(claims->queue, claim->job, started);
+    if (!claim->unrecorded_in)
+        job_started(claims->queue, claim->job, started);
 }
 
 static void pass_on(struct claims *claims, const struct claim *past, int64_t now_ms)
@@ -274,7 +278,9 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
     /* Charged as of the stored priority, since the job ran all the while that we were down. */
     struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
     add_claim(claims, job, &placement, submitter, submitter->updated_ms);
+    job->claim->since_ms = classad_integer_of(job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
     job->claim->duration_ms = shape_duration_ms(job->ad);
+    job->claim->evictable = job_accepts_eviction(job->ad);
     claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(job->claim));
 }
 

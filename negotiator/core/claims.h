@@ -19,6 +19,7 @@ struct claims {
     struct drains *drains;
     struct negotiator_outbox *outbox;
     const struct notes *notes;
+    bool jobs_run_unwatched;
     int64_t lease_check_ms; /* start both at NEVER */
     int64_t rest_end_ms;
 };

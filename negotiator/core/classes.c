@@ -1,7 +1,5 @@
 #include "negotiator/core/classes.h"
 
-#include "classad/print.h"
-
 enum {
     EXAMPLE_LIMIT = 256
 };
@@ -21,13 +19,12 @@ struct classes {
     GHashTable *examples; /* by base */
     struct classad_expr *condition;
     struct classad_expr *all_that_matters;
-    struct classad *heeded; /* a set of names */
 
     /* What the classes were made for. */
     uint64_t vocabulary;
     int kind_count;
     const struct classad *sample;
-    bool heeds_more;
+    size_t heeded_bytes;
 };
 
 static guint class_hash(gconstpointer class)
@@ -56,9 +53,7 @@ struct classes *classes_create(struct farm *farm, const struct concurrency *conc
         .concurrency = concurrency,
         .all = g_hash_table_new(class_hash, class_equal),
         .examples = g_hash_table_new_full(NULL, NULL, NULL, example_destroy),
-        .heeded = classad_create(farm->context),
     };
-    classes_heed(classes, farm->settings->negotiator.preemption_requirements);
     classes_renew(classes);
     return classes;
 }
@@ -71,7 +66,6 @@ void classes_destroy(struct classes *classes)
     g_hash_table_unref(classes->all);
     classad_expr_release(classes->condition);
     classad_expr_release(classes->all_that_matters);
-    classad_release(classes->heeded);
     g_free(classes);
 }
 
@@ -80,21 +74,12 @@ const struct classad_expr *classes_condition(const struct classes *classes)
     return classes->condition;
 }
 
-void classes_heed(struct classes *classes, const struct classad_expr *expr)
-{
-    const struct classad_dependencies *found = classad_expr_dependencies(expr);
-    for (size_t i = 0; i < found->count; i++) {
-        classes->heeds_more |= !classad_find(classes->heeded, found->names[i]);
-        classad_set_boolean(classes->heeded, found->names[i]->text, true);
-    }
-}
-
 bool classes_outdated(const struct classes *classes)
 {
     const struct farm *farm = classes->farm;
     return classes->vocabulary != classad_table_vocabulary(farm->table) ||
            classes->kind_count != farm->kinds->count || classes->sample != farm->sample ||
-           classes->heeds_more;
+           classes->heeded_bytes != farm->heeded_text->len;
 }
 
 /* The requests come first because on a busy farm they rule out most slots, cheaply. They only spare
@@ -112,17 +97,16 @@ void classes_renew(struct classes *classes)
     classad_expr_release(classes->condition);
     classes->condition = classad_parse_builtin(farm->context, text->str);
 
-    g_string_append(text, " && MY.ConcurrencyLimits && MY.Evictable && MY.NiceUser && TARGET.Rank"
-                          " && MY." SHAPE_DURATION_ATTRIBUTE);
-    for (struct classad_cursor at = {.ad = classes->heeded}; classad_next(&at);)
-        classad_print_name(g_string_append(text, " && MY."), at.attribute.name);
+    g_string_append(text, " && MY.ConcurrencyLimits && MY.Evictable && MY.NiceUser");
+    g_string_append(text, " && MY." SHAPE_DURATION_ATTRIBUTE);
+    g_string_append(text, farm->heeded_text->str);
     classad_expr_release(classes->all_that_matters);
     classes->all_that_matters = classad_parse_builtin(farm->context, text->str);
 
     classes->vocabulary = classad_table_vocabulary(farm->table);
     classes->kind_count = farm->kinds->count;
     classes->sample = farm->sample;
-    classes->heeds_more = false;
+    classes->heeded_bytes = farm->heeded_text->len;
 }
 
 static bool requests_are_plain(const struct classad *job, const struct resource_kinds *kinds)
@@ -133,6 +117,30 @@ static bool requests_are_plain(const struct classad *job, const struct resource_
             return false;
     }
     return true;
+}
+
+static bool heeded_are_plain(const struct classes *classes, const struct classad *job)
+{
+    for (struct classad_cursor at = {.ad = classes->farm->heeded_names}; classad_next(&at);) {
+        const struct classad_expr *expr = classad_find(job, at.attribute.name);
+        if (expr && !classad_expr_literal(expr))
+            return false;
+    }
+    return true;
+}
+
+static void round_once(const struct classes *classes, struct job_class *class, int64_t now_ms)
+{
+    const struct farm *farm = classes->farm;
+    class->rounding_is_fixed =
+        farm->sample && class->shape_is_fixed && heeded_are_plain(classes, class->ad);
+    if (!class->rounding_is_fixed)
+        return;
+    struct resources plenty;
+    for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
+        plenty.amount[i] = RESOURCE_AMOUNT_LIMIT;
+    class->rounded =
+        slot_ad_portion(farm->sample, class->ad, farm->kinds, &class->shape, &plenty, now_ms);
 }
 
 static struct job_class *add_class(struct classes *classes, const struct job_class *sought,
@@ -148,8 +156,8 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
         class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};
         class->weight = 1;
     }
-    class->evictable =
-        classad_boolean_of(job, "Evictable", false) || classad_boolean_of(job, "NiceUser", false);
+    round_once(classes, class, now_ms);
+    class->evictable = job_accepts_eviction(job);
     class->limits = concurrency_needs(classes->concurrency, class->ad);
     g_hash_table_add(classes->all, class);
     return class;

@@ -10,14 +10,16 @@
 
 struct job_class {
     struct classad *ad; /* what its jobs have in common that matters */
-    uint32_t hash;
     size_t references;
-    bool changes_unseen; /* it may come to match with nothing happening but time passing */
-    struct shape shape;  /* as it is without a slot to look at */
-    bool shape_is_fixed; /* no slot would make it another */
-    double weight;       /* what one job is expected to cost */
-    bool evictable;      /* its jobs accept eviction, in return for room that is held for others */
-    GArray *limits;      /* from concurrency_needs() */
+    uint32_t hash;
+    bool changes_unseen;    /* it may come to match with nothing happening but time passing */
+    bool shape_is_fixed;    /* no slot would make `shape` another */
+    bool rounding_is_fixed; /* every slot that rounds like the farm's sample makes it `rounded` */
+    bool evictable;         /* its jobs accept that, in return for room that is held for others */
+    struct shape shape;     /* as it is without a slot to look at */
+    struct resources rounded;
+    double weight;  /* what one job is expected to cost */
+    GArray *limits; /* from concurrency_needs() */
 
     /* What matching has learnt of it. */
     struct classad_memo memo;
@@ -41,9 +43,6 @@ void classes_destroy(struct classes *classes);
 /* True between a job as MY and a slot if both Requirements hold and the requests do not exceed
  * what the slot has left. */
 const struct classad_expr *classes_condition(const struct classes *classes);
-
-/* From now on, jobs that differ in any attribute which `expr` names are in different classes. */
-void classes_heed(struct classes *classes, const struct classad_expr *expr);
 
 /* Whether the farm has changed in a way that may tell apart jobs of one class. If so, release
  * every class and call classes_renew(). */

@@ -8,7 +8,6 @@
 struct drains {
     struct debts *debts;
     struct farm *farm;
-    struct classes *classes;
     struct records records;
     const struct notes *notes;
     GTree *all; /* by the machine's name, whether or not it is here */
@@ -35,7 +34,7 @@ static struct drain *add_drain(struct drains *drains, struct drain terms)
     drain->next_ms = NEVER;
     g_tree_insert(drains->all, drain->machine, drain);
     if (drain->start) {
-        classes_heed(drains->classes, drain->start);
+        farm_heed(drains->farm, drain->start);
         drains->farm->inviting_drains++;
     }
     return drain;
@@ -79,14 +78,13 @@ static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
     return strcmp(a, b);
 }
 
-struct drains *drains_create(struct debts *debts, struct classes *classes, struct records records,
-                             const struct notes *notes, struct error *err)
+struct drains *drains_create(struct debts *debts, struct records records, const struct notes *notes,
+                             struct error *err)
 {
     struct drains *drains = g_new(struct drains, 1);
     *drains = (struct drains){
         .debts = debts,
         .farm = debts->farm,
-        .classes = classes,
         .records = records,
         .notes = notes,
         .all = g_tree_new_full(compare_names, NULL, NULL, drain_destroy),
@@ -141,14 +139,6 @@ static int64_t last_call_ms(const struct drain *drain, const struct slot *slot)
     return drain->deadline_ms - CLAMP(vacate_s, 0, INT32_MAX) * MS_PER_S;
 }
 
-/* A claim that was read back from the store learns its age only from the machine's STARTED. */
-static int64_t began_ms(const struct claim *claim)
-{
-    return claim->identity
-               ? claim->since_ms
-               : classad_integer_of(claim->job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
-}
-
 /* EVICT_REPRIEVE if the job may stay for now. */
 static enum eviction eviction_due(const struct drain *drain, const struct claim *claim,
                                   int64_t now_ms)
@@ -162,7 +152,7 @@ static enum eviction eviction_due(const struct drain *drain, const struct claim 
     if (now_ms >= drain->deadline_ms)
         return EVICT_FAST;
     bool ends_in_time =
-        claim->duration_ms && began_ms(claim) + claim->duration_ms <= drain->deadline_ms;
+        claim->duration_ms && claim->since_ms + claim->duration_ms <= drain->deadline_ms;
     bool is_warned = drain->schedule != DRAIN_FAST && now_ms >= last_call_ms(drain, claim->slot);
     return is_warned && !ends_in_time ? EVICT_QUICK : EVICT_REPRIEVE;
 }
@@ -341,6 +331,7 @@ struct page_message drains_order(struct drains *drains, const struct drain_messa
                                  peer_id sender, int64_t now_ms)
 {
     struct page page = page_create();
+    farm_refresh(drains->farm, &drains->farm->advertised);
     bool cancels = order->schedule == DRAIN_CANCEL;
     if (cancels && !order->selection.constraint)
         cancel_for_absent(drains, order, sender, &page);

@@ -10,8 +10,8 @@
 struct drains;
 
 /* Reads back the stored drains. NULL if it cannot. */
-struct drains *drains_create(struct debts *debts, struct classes *classes, struct records records,
-                             const struct notes *notes, struct error *err);
+struct drains *drains_create(struct debts *debts, struct records records, const struct notes *notes,
+                             struct error *err);
 void drains_destroy(struct drains *drains);
 
 /* Returns the answer. Matching must be stirred after any of these that does something. */

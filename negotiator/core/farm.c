@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "classad/print.h"
+
 static void slot_destroy(void *doomed)
 {
     struct slot *slot = doomed;
@@ -38,7 +40,10 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .by_row = g_ptr_array_new(),
         .spare_rows = g_array_new(false, false, sizeof(size_t)),
         .cores_only = classad_parse_builtin(setup->context, "Cpus"),
+        .heeded_text = g_string_new(NULL),
+        .heeded_names = classad_create(setup->context),
     };
+    farm_heed(farm, setup->settings->negotiator.preemption_requirements);
     return farm;
 }
 
@@ -55,8 +60,11 @@ void farm_destroy(struct farm *farm)
     g_array_unref(farm->spare_rows);
     classad_rows_finish(&farm->open);
     classad_rows_finish(&farm->kept);
+    classad_rows_finish(&farm->stale);
     classad_rows_finish(&farm->resting);
     classad_release(farm->sample);
+    classad_release(farm->heeded_names);
+    g_string_free(farm->heeded_text, true);
     classad_expr_release(farm->cores_only);
     g_free(farm);
 }
@@ -148,17 +156,36 @@ static void show(struct farm *farm, struct slot *slot, const char *name, int64_t
     classad_table_changed(farm->table, slot->row, name);
 }
 
-/* Only the kinds of which `changed` has some need another look. */
-static void show_room(struct farm *farm, struct slot *slot, const struct resources *changed)
+static void show_room(struct farm *farm, struct slot *slot)
 {
-    if (slot->ad && slot->partitionable) {
-        struct resources left = slot_unclaimed(slot);
-        for (int i = 0; i < farm->kinds->count; i++)
-            if (changed->amount[i] != 0)
-                show(farm, slot, farm->kinds->kind[i].name, left.amount[i]);
-        int64_t before = classad_integer_of(classad_base(slot->ad), "NumDynamicSlots", 0);
-        show(farm, slot, "NumDynamicSlots", CLAMP(before, 0, INT32_MAX) + slot->claims.length);
-    }
+    classad_rows_remove(&farm->stale, slot->row);
+    struct resources left = slot_unclaimed(slot);
+    for (int i = 0; i < farm->kinds->count; i++)
+        if (slot->total.amount[i] > 0)
+            show(farm, slot, farm->kinds->kind[i].name, left.amount[i]);
+    show(farm, slot, "NumDynamicSlots", slot->foreign_claims + slot->claims.length);
+}
+
+struct classad *farm_slot_ad(struct farm *farm, struct slot *slot)
+{
+    if (classad_rows_has(&farm->stale, slot->row))
+        show_room(farm, slot);
+    return slot->ad;
+}
+
+void farm_refresh(struct farm *farm, const struct classad_rows *rows)
+{
+    AUTO_ROWS stale = {0};
+    if (classad_rows_overlap(&farm->stale, rows))
+        classad_rows_add_common(&stale, &farm->stale, rows);
+    CLASSAD_ROWS_EACH(row, &stale)
+        show_room(farm, farm->by_row->pdata[row]);
+}
+
+static void change_room(struct farm *farm, struct slot *slot)
+{
+    if (slot->ad && slot->partitionable)
+        classad_rows_add(&farm->stale, slot->row);
     review(farm, slot);
 }
 
@@ -166,14 +193,14 @@ void farm_take(struct farm *farm, struct slot *slot, const struct resources *por
 {
     resources_add(&slot->used, portion);
     farm->claim_count++;
-    show_room(farm, slot, portion);
+    change_room(farm, slot);
 }
 
 void farm_give_back(struct farm *farm, struct slot *slot, const struct resources *portion)
 {
     resources_subtract(&slot->used, portion);
     farm->claim_count--;
-    show_room(farm, slot, portion);
+    change_room(farm, slot);
 }
 
 static void change_roster(struct farm *farm, const struct slot *slot)
@@ -184,6 +211,7 @@ static void change_roster(struct farm *farm, const struct slot *slot)
     farm->slots_with_preferences += slot->has_preferences ? sign : 0;
     (slot->ad ? classad_rows_add : classad_rows_remove)(&farm->advertised, slot->row);
     classad_rows_add(&farm->unseen, slot->row);
+    classad_rows_remove(&farm->stale, slot->row);
     classad_table_set(farm->table, slot->row, slot->ad);
     farm->roster_version++;
 }
@@ -195,6 +223,27 @@ void farm_withdraw(struct farm *farm, struct slot *slot)
     g_clear_pointer(&slot->ad, classad_release);
     change_roster(farm, slot);
     review(farm, slot);
+}
+
+void farm_heed(struct farm *farm, const struct classad_expr *expr)
+{
+    const struct classad_dependencies *found = expr ? classad_expr_dependencies(expr) : NULL;
+    bool is_news = false;
+    for (size_t i = 0; found && i < found->count; i++) {
+        is_news |= !classad_find(farm->heeded_names, found->names[i]);
+        classad_set_boolean(farm->heeded_names, found->names[i]->text, true);
+    }
+    if (!is_news)
+        return;
+    classad_print(g_string_append(farm->heeded_text, " && ("), expr, CLASSAD_STYLE_EXACT);
+    g_string_append_c(farm->heeded_text, ')');
+}
+
+static void take_sample(struct farm *farm, const struct classad *ad)
+{
+    farm->sample = classad_retain(ad);
+    for (int i = 0; i < farm->kinds->count; i++)
+        farm_heed(farm, classad_get(ad, farm->kinds->kind[i].consumption));
 }
 
 bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_ms)
@@ -223,10 +272,13 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);
     const struct classad_expr *rank = classad_get(ad, "Rank");
     slot->has_preferences = rank && !classad_expr_literal(rank);
+    farm_heed(farm, rank);
     if (!farm->sample)
-        farm->sample = classad_retain(ad);
+        take_sample(farm, ad);
+    slot->rounds_like_sample = slot_ads_round_alike(ad, farm->sample, farm->kinds);
+    slot->foreign_claims = CLAMP(classad_integer_of(ad, "NumDynamicSlots", 0), 0, INT32_MAX);
     change_roster(farm, slot);
-    show_room(farm, slot, &slot->used);
+    change_room(farm, slot);
     return true;
 }
 

@@ -1,8 +1,9 @@
 /* farm.h: the machines, their slots, and what is left of each.
  *
- * Invariant: a slot's row in the table shows its total less its claims, and the slot is in `open`
- * exactly if it is advertised, not resting, and has a core to give that no hold or drain keeps
- * back. A slot that is no longer advertised stays, out of sight, for as long as it has claims. */
+ * Invariant: unless it is `stale`, a slot's ad and row show its total less its claims; and the slot
+ * is in `open` exactly if it is advertised, not resting, and has a core to give that no hold or
+ * drain keeps back. A slot that is no longer advertised stays, out of sight, for as long as it has
+ * claims. */
 #pragma once
 
 #include "classad/table.h"
@@ -22,8 +23,11 @@ struct slot {
     struct machine *machine;
     char *name;
     size_t row;
-    struct classad *ad; /* as it is now, on the advertised ad as its base; NULL if withdrawn */
+    struct classad
+        *ad; /* on the advertised ad as its base; NULL if withdrawn. See farm_slot_ad() */
     bool partitionable;
+    bool rounds_like_sample;
+    int64_t foreign_claims; /* those that a dump counts in its NumDynamicSlots */
     struct resources total;
     struct resources used;
     struct resources kept; /* from ordinary jobs, as it comes free */
@@ -49,6 +53,7 @@ struct farm {
     int64_t held_cores;
     int64_t inviting_drains; /* those with an expression for the jobs that may run meanwhile */
     struct classad_rows resting;
+    struct classad_rows stale;
     int64_t cores;
     int64_t claim_count;
     int64_t slots_with_preferences;
@@ -56,6 +61,8 @@ struct farm {
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
     struct classad_expr *cores_only;
+    GString *heeded_text;         /* " && (expr)" for each that farm_heed() found news in */
+    struct classad *heeded_names; /* a set */
     struct classad_memo pre_job_rank, post_job_rank;
 
     /* The same rows as they are when empty, brought up to date only when somebody asks. */
@@ -88,8 +95,16 @@ void farm_tidy(struct farm *farm, struct machine *machine);
 void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
                         struct classad_rows *rows);
 
+/* From now on, jobs that differ in anything that `expr` names are in different classes. */
+void farm_heed(struct farm *farm, const struct classad_expr *expr);
+
 /* Whether any job so far depends on the time of day as slots advertise it. */
 bool farm_clocks_are_read(const struct farm *farm);
+
+/* One of these must come before anything reads what a slot has left from its ad or its row. Most
+ * changes are never looked at: on a busy farm, room is taken as soon as it is freed. */
+struct classad *farm_slot_ad(struct farm *farm, struct slot *slot);
+void farm_refresh(struct farm *farm, const struct classad_rows *rows);
 
 /* What no claim has; and the part of that which any job may take. */
 struct resources slot_unclaimed(const struct slot *slot);

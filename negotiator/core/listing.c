@@ -90,6 +90,8 @@ static void list_slot(struct listing *listing, const struct slot *slot)
 /* A machine is never split between pages, so each is seen in one state. */
 static void list_slots(struct listing *listing)
 {
+    struct farm *farm = listing->negotiator->farm;
+    farm_refresh(farm, &farm->advertised);
     g_autofree char *first = selection_start_name(&listing->query->selection);
     for (GTreeNode *node = g_tree_lower_bound(listing->farm->machines, first); node;
          node = g_tree_node_next(node)) {

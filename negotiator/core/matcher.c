@@ -212,6 +212,8 @@ static enum placement_outcome borrow(struct farm *farm, const struct placement_r
 {
     if (!may_borrow(farm, request->class))
         return PLACE_NOWHERE;
+    if (farm->inviting_drains > 0)
+        farm_refresh(farm, &farm->kept);
     AUTO_ROWS lenders = {0};
     CLASSAD_ROWS_EACH(row, &farm->kept) {
         const struct slot *slot = farm->by_row->pdata[row];
@@ -399,7 +401,7 @@ struct job *matcher_find_heir(struct matcher *matcher, struct submitter *submitt
     if (!is_reusable(matcher, place, now_ms - first_ms))
         return NULL;
     waiting_sort(matcher->is.waiting, &(int){HEIR_SORTING_BUDGET}, now_ms);
-    OWNED(classad) *vacated = classad_create_on(place->slot->ad);
+    OWNED(classad) *vacated = classad_create_on(farm_slot_ad(matcher->is.farm, place->slot));
     slot_ad_set_resources(vacated, matcher->is.farm->kinds, &place->portion);
     const struct lane *best = NULL;
     for (const GList *link = submitter->all_lanes.head; link; link = link->next) {

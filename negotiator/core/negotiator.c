@@ -23,7 +23,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     self->classes = classes_create(self->farm, self->concurrency);
     self->waiting = waiting_create(self->classes, self->accounts);
     self->debts = debts_create(self->farm, self->concurrency, &self->outbox);
-    self->drains = drains_create(self->debts, self->classes, records, &self->setup.notes, err);
+    self->drains = drains_create(self->debts, records, &self->setup.notes, err);
     struct matcher_setup matching = {
         .farm = self->farm,
         .groups = self->groups,
@@ -46,6 +46,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .drains = self->drains,
         .outbox = &self->outbox,
         .notes = &self->setup.notes,
+        .jobs_run_unwatched = self->setup.jobs_run_unwatched,
         .lease_check_ms = NEVER,
         .rest_end_ms = NEVER,
     };

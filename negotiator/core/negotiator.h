@@ -29,6 +29,9 @@ struct negotiator_setup {
     const struct settings *settings; /* the host, negotiator and slots sections */
     struct store *store;             /* NULL if nothing is to be kept: there are no writes then */
     struct notes notes;
+    /* For a pool without a store, whose machines do not look at running jobs. A claim is then
+     * written into its job's ad only if somebody wants to evict the job. */
+    bool jobs_run_unwatched;
 };
 
 struct negotiator;

@@ -22,8 +22,11 @@ static enum placement_outcome try_slot(const struct farm *farm,
         return PLACE_NOWHERE;
     placement->slot = slot;
     placement->strands = pairing_strands(slot, &shape, request->thin_mib);
-    placement->portion =
-        slot_ad_portion(slot->ad, request->job, farm->kinds, &shape, &room.free, request->now_ms);
+    if (slot->rounds_like_sample && request->class->rounding_is_fixed)
+        placement->portion = resources_least(&request->class->rounded, &room.free);
+    else
+        placement->portion = slot_ad_portion(slot->ad, request->job, farm->kinds, &shape,
+                                             &room.free, request->now_ms);
     placement->weight =
         farm_price(farm, slot->ad, &placement->portion, request->job, request->now_ms);
     return placement->weight <= request->allowance + WEIGHT_TOLERANCE ? PLACED : PLACE_TOO_COSTLY;
@@ -68,6 +71,7 @@ static size_t best_row(struct farm *farm, const struct placement_request *reques
 {
     if (classad_rows_count(candidates, 1) <= 1)
         return classad_rows_next(candidates, 0);
+    farm_refresh(farm, candidates);
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
         {farm->settings->negotiator.pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
@@ -107,6 +111,7 @@ static void keep_matching(struct farm *farm, const struct placement_request *req
         .now_s = whole_seconds(request->now_ms),
         .memo = &request->class->memo,
     };
+    farm_refresh(farm, rows);
     classad_table_keep_true(farm->table, &matches, rows);
 }
 

@@ -112,6 +112,7 @@ static double rank_in(const struct hunt *hunt, const struct classad *slot,
 static void judge(struct hunt *hunt, struct claim *claim, GArray *prey)
 {
     const struct slot *slot = claim->slot;
+    claim_record(claim);
     double gain = 0;
     if (slot->has_preferences) {
         gain = rank_in(hunt, slot->ad, hunt->job) - rank_in(hunt, slot->ad, claim->job->ad);
@@ -200,6 +201,7 @@ static void scout(struct hunt *hunt, struct slot *slot)
     struct shape shape;
     const struct resource_kinds *kinds = hunt->farm->kinds;
     g_autoptr(GArray) prey = g_array_new(false, false, sizeof(struct prey));
+    farm_slot_ad(hunt->farm, slot);
     EACH_CLAIM_ON(claim, slot)
         if (!claim_is_leaving(claim) && claim->job->status == JOB_RUNNING)
             judge(hunt, claim, prey);

@@ -60,14 +60,15 @@ struct witness {
 };
 
 static bool would_start_on(const struct inquiry *inquiry, const struct job_class *class,
-                           const struct slot *slot)
+                           struct slot *slot)
 {
-    struct classad_env env = {class->ad, slot->ad, whole_seconds(inquiry->now_ms)};
+    struct classad_env env = {class->ad, farm_slot_ad(inquiry->negotiator->farm, slot),
+                              whole_seconds(inquiry->now_ms)};
     return classad_is_true(classad_eval(classes_condition(inquiry->negotiator->classes), env));
 }
 
 static bool testifies_to(const struct inquiry *inquiry, const struct witness *witness,
-                         const struct slot *slot, enum idle_cause cause)
+                         struct slot *slot, enum idle_cause cause)
 {
     if (cause == IDLE_QUOTA || cause == IDLE_FRAGMENTED)
         return true;

@@ -7,6 +7,8 @@ enum {
     EPOCH_WEEKDAY = 4, /* 1 January 1970 was a Thursday, and Sunday is 0 */
 };
 
+#define USUAL_REQUIREMENTS "Start && (WithinResourceLimits)"
+
 /* What an empty slot says unless the configuration says otherwise. */
 static const struct {
     const char *name;
@@ -22,7 +24,7 @@ static const struct {
     {"CurrentRank", "0.0"},
     {"SlotWeight", "Cpus"},
     {"MaxJobRetirementTime", "0"},
-    {"Requirements", "Start && (WithinResourceLimits)"},
+    {"Requirements", USUAL_REQUIREMENTS},
 };
 
 static void set_builtin(struct classad *ad, const char *name, const char *text)
@@ -156,4 +158,11 @@ struct classad *advertisement_update(struct classad *description,
         classad_set_boolean(ad, "Requirements", false);
     }
     return ad;
+}
+
+bool advertisement_takes_any_job(const struct classad *ad)
+{
+    OWNED(classad_expr) *usual = classad_parse_builtin(classad_context_of(ad), USUAL_REQUIREMENTS);
+    const struct classad_value *start = classad_expr_literal(classad_get(ad, "Start"));
+    return start && classad_is_true(*start) && classad_get(ad, "Requirements") == usual;
 }

@@ -23,3 +23,6 @@ struct classad *advertisement_update(struct classad *description,
 /* The clocks and the load, as an update has them. */
 void advertisement_set_readings(struct classad *ad, const struct machine_readings *readings,
                                 int64_t now_ms);
+
+/* Whether its Requirements ask only that the job fit. */
+bool advertisement_takes_any_job(const struct classad *ad);

@@ -38,15 +38,18 @@ static bool is_never(const struct startd_settings *settings, enum policy_knob kn
     return value && !classad_is_true(*value);
 }
 
+bool startd_watches_jobs(const struct startd_settings *settings)
+{
+    return !is_never(settings, POLICY_PREEMPT) ||
+           (!is_never(settings, POLICY_WANT_SUSPEND) && !is_never(settings, POLICY_SUSPEND));
+}
+
 /* Not at once: a job that is evicted as it starts would be matched again without end. */
 int64_t policy_first_ruling_ms(const struct startd_settings *settings, const struct claim *claim,
                                int64_t now_ms)
 {
-    bool left_alone =
-        claim->phase >= CLAIM_VACATING
-            ? is_never(settings, POLICY_KILL)
-            : is_never(settings, POLICY_PREEMPT) &&
-                  (is_never(settings, POLICY_WANT_SUSPEND) || is_never(settings, POLICY_SUSPEND));
+    bool left_alone = claim->phase >= CLAIM_VACATING ? is_never(settings, POLICY_KILL)
+                                                     : !startd_watches_jobs(settings);
     return left_alone ? NEVER : next_poll_ms(settings, now_ms);
 }
 

@@ -26,6 +26,7 @@ struct slot {
     const struct resource_kinds *kinds;
     char *name;
     bool partitionable;
+    bool takes_any_job; /* that fits */
     struct classad *description;
     struct classad *advertised;
     struct classad *present; /* on `advertised`, with what is free */
@@ -107,6 +108,20 @@ void slot_update(struct slot *slot, const struct machine_readings *readings, boo
     classad_release(slot->present);
     slot->advertised = advertisement_update(slot->description, readings, offline, now_ms);
     slot->present = classad_create_on(slot->advertised);
+    slot->takes_any_job = advertisement_takes_any_job(slot->advertised);
+}
+
+/* True only where WithinResourceLimits is, and for much less. */
+static bool holds_request(const struct slot *slot, const struct classad *job)
+{
+    for (int kind = 0; kind < slot->kinds->count; kind++) {
+        const struct classad_expr *request = classad_get(job, slot->kinds->kind[kind].request);
+        const struct classad_value *value = classad_expr_literal(request);
+        if (request &&
+            (!value || value->type != CLASSAD_INTEGER || value->integer > slot->free.amount[kind]))
+            return false;
+    }
+    return slot->free.amount[RESOURCE_CPUS] > 0;
 }
 
 char *slot_objection(struct slot *slot, const struct claim_message *claim, int64_t now_ms)
@@ -119,6 +134,8 @@ char *slot_objection(struct slot *slot, const struct claim_message *claim, int64
                                slot->free.amount[kind], slot->kinds->kind[kind].name,
                                claim->portion.amount[kind]);
 
+    if (slot->takes_any_job && holds_request(slot, claim->job))
+        return NULL;
     slot_ad_set_resources(slot->present, slot->kinds, &slot->free);
     if (slot->partitionable)
         classad_set_integer(slot->present, "NumDynamicSlots", slot->tenants);

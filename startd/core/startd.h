@@ -94,6 +94,9 @@ GArray *startd_outbox(struct startd *startd);
 int64_t startd_next_work_ms(const struct startd *startd);
 void startd_work(struct startd *startd, int64_t now_ms);
 
+/* Whether the policy looks at jobs that nobody has asked to evict. */
+bool startd_watches_jobs(const struct startd_settings *settings);
+
 /* A simulator need not pay for periodic updates while nothing reads the clocks in them. */
 void startd_pause_updates(struct startd *startd, bool paused);
 

@@ -128,8 +128,25 @@ static void test_a_victim_is_reprieved_if_the_job_starts_elsewhere(void)
     expect_news("claim 2.0#1 reprieve 1.0#1");
 }
 
+/* Or each would be a need of its own, and be tried against the farm by itself. */
+static void test_jobs_that_differ_only_in_rank_are_one_need(void)
+{
+    OWNED(stage) *stage = stage_create("PREEMPTION_REQUIREMENTS = TARGET.Urgent");
+    stage_join(stage, N0, "Cpus = 8; Rank = TARGET.Liked; ConsumptionDisk = TARGET.Step", NULL, 0);
+    stage_submit(stage, USER1, "", 8);
+    stage_offer(stage, USER2, "RequestCpus = 2", 2,
+                (char *[]){(char *)"Rank = 1", (char *)"Rank = Cpus"});
+    stage_send(stage, USER2, (struct message){.kind = MESSAGE_COMMIT});
+    order_holds(stage, NULL, 0);
+    AUTO_MESSAGE report = stage_take(stage, MESSAGE_NEEDS).message;
+    g_assert_cmpuint(report.needs.needs->len, ==, 1);
+    g_assert_cmpint(g_array_index(report.needs.needs, struct need, 0).count, ==, 2);
+}
+
 void add_room_tests(void)
 {
+    g_test_add_func("/negotiator/room/jobs-that-differ-only-in-rank-are-one-need",
+                    test_jobs_that_differ_only_in_rank_are_one_need);
     g_test_add_func("/negotiator/room/held-room-goes-to-its-job", test_held_room_goes_to_its_job);
     g_test_add_func("/negotiator/room/a-hold-ends-with-its-demand",
                     test_a_hold_ends_with_its_demand);
