@@ -20,9 +20,15 @@ static void job_destroy(void *job)
     g_free(job);
 }
 
+static size_t recent_place(struct job_id id)
+{
+    return ((size_t)id.cluster * 7919 + (size_t)id.proc) % QUEUE_RECENT_JOBS;
+}
+
 struct job *queue_find(const struct queue *queue, struct job_id id)
 {
-    return g_tree_lookup(queue->jobs, tree_key(id));
+    struct job *job = queue->recent[recent_place(id)];
+    return job && job_id_compare(job->id, id) == 0 ? job : g_tree_lookup(queue->jobs, tree_key(id));
 }
 
 struct job *queue_first_from(const struct queue *queue, struct job_id id)
@@ -67,6 +73,7 @@ struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *
         .ad = classad_retain(ad),
     };
     g_tree_insert(queue->jobs, tree_key(job->id), job);
+    queue->recent[recent_place(id)] = job;
     resize_cluster(queue, id.cluster, 1);
     return job;
 }
@@ -92,6 +99,8 @@ void queue_retire(struct queue *queue, struct job *job)
         key_of_number(&key, (uint64_t)job->id.cluster);
         records_delete(&queue->records, STORE_CLUSTERS, &key);
     }
+    if (queue->recent[recent_place(job->id)] == job)
+        queue->recent[recent_place(job->id)] = NULL;
     g_tree_remove(queue->jobs, tree_key(job->id));
 }
 

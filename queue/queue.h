@@ -29,6 +29,10 @@ struct queue_counters {
     int64_t event;
 };
 
+enum {
+    QUEUE_RECENT_JOBS = 1 << 14
+};
+
 struct queue {
     struct records records;
     const struct resource_kinds *kinds;
@@ -38,6 +42,7 @@ struct queue {
     GHashTable *last_event;   /* by owner, while the owner's agent has not caught up */
     struct queue_counters counters;
     struct queue_counters saved_counters;
+    struct job *recent[QUEUE_RECENT_JOBS]; /* by a hash of the id, to spare walks down the tree */
 };
 
 /* Reads back what the store holds. NULL if it cannot. */

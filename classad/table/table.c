@@ -79,7 +79,10 @@ static void record_change(struct classad_table *table, size_t row, uint64_t bits
     table->changes[table->change_count++ % CHANGE_RING] = (struct change){row, bits};
     for (; bits; bits &= bits - 1)
         table->bit_changed_at[__builtin_ctzll(bits)] = table->change_count;
+}
 
+static void review_regularity(struct classad_table *table, size_t row)
+{
     if (classad_hides_words(table->ads->pdata[row]))
         classad_rows_add(&table->irregular, row);
     else
@@ -106,12 +109,15 @@ void classad_table_set(struct classad_table *table, size_t row, const struct cla
     if (ad)
         vocabulary_learn_row(&table->vocabulary, ad);
     record_change(table, row, UINT64_MAX);
+    review_regularity(table, row);
 }
 
 void classad_table_changed(struct classad_table *table, size_t row, const char *name)
 {
     record_change(table, row,
                   vocabulary_learn_change(&table->vocabulary, table->ads->pdata[row], name));
+    if (classad_string_word(classad_name(table->context, name)) != WORD_NONE)
+        review_regularity(table, row);
 }
 
 struct classad *classad_table_project(struct classad_table *table, const struct classad_expr *expr,

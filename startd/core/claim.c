@@ -16,7 +16,6 @@ struct claim *claim_create(struct claim_id id)
 {
     struct claim *claim = g_new0(struct claim, 1);
     claim->id = id;
-    claim->link.data = claim;
     claim->started_ms = claim->phase_ms = NEVER;
     claim->overdue_ms = claim->ruling_ms = claim->due_ms = NEVER;
     meter_init(&claim->meter);

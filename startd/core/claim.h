@@ -27,8 +27,7 @@ struct verdict {
 };
 
 struct claim {
-    struct claim_id id; /* first, so that a claim is its own key */
-    GList link;
+    struct claim_id id;
     struct tenancy tenancy;
     struct classad *job;      /* NULL once over, and if it was lost */
     struct classad *identity; /* NULL if it never had room, and if it was lost */

@@ -125,8 +125,8 @@ static void keep_lease(struct startd *startd, struct claim *claim, int64_t now_m
 void conduct_review(struct startd *startd, int64_t now_ms)
 {
     startd->due_ms = NEVER;
-    for (const GList *link = startd->claims.head; link; link = link->next) {
-        struct claim *claim = link->data;
+    ROLL_EACH(entry, &startd->claims) {
+        struct claim *claim = entry->claim;
         if (claim->phase == CLAIM_OVER)
             continue;
         keep_lease(startd, claim, now_ms);
@@ -206,6 +206,6 @@ void conduct_ended(struct startd *startd, int64_t due_ms)
     if (due_ms == NEVER || due_ms > startd->due_ms)
         return;
     startd->due_ms = NEVER;
-    for (const GList *link = startd->claims.head; link; link = link->next)
-        startd->due_ms = MIN(startd->due_ms, ((const struct claim *)link->data)->due_ms);
+    ROLL_EACH(entry, &startd->claims)
+        startd->due_ms = MIN(startd->due_ms, entry->claim->due_ms);
 }

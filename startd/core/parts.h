@@ -1,7 +1,7 @@
 /* parts.h: the inside of the core, which startd.c shares with conduct.c. */
 #pragma once
 
-#include "startd/core/claim.h"
+#include "startd/core/roll.h"
 
 struct startd {
     const struct startd_settings *settings;
@@ -10,8 +10,7 @@ struct startd {
     char *name;
     struct machine_readings readings;
     GPtrArray *slots;
-    GQueue claims; /* by id when they were last announced, then by age */
-    GHashTable *claims_by_id;
+    struct roll claims;
     GArray *outbox;
 
     bool connected;   /* to the negotiator */

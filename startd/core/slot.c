@@ -32,8 +32,8 @@ struct slot {
     struct classad *present; /* on `advertised`, with what is free */
     struct resources free;   /* below zero only after slot_restore() */
     guint tenants;
-    GByteArray *numbers;      /* at n - 1, how many tenancies are called slot<m>_<n> */
-    GPtrArray *dynamic_names; /* and that name, as an expression */
+    GByteArray *numbers;   /* at n - 1, how many tenancies are called slot<m>_<n> */
+    GPtrArray *identities; /* at n, that of such a tenancy before it is given any units */
     GArray *racks;
 };
 
@@ -68,7 +68,7 @@ struct slot *slot_create(const struct advertiser *advertiser, const struct slot_
     slot->description = advertisement_describe(advertiser, plan);
     slot->name = g_strdup(classad_string_of(slot->description, "Name", NULL));
     slot->numbers = g_byte_array_new();
-    slot->dynamic_names = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
+    slot->identities = classad_array_create();
     slot->racks = g_array_new(false, false, sizeof(struct rack));
     g_array_set_clear_func(slot->racks, clear_rack);
     for (int kind = 0; kind < RESOURCE_KIND_LIMIT; kind++) {
@@ -86,7 +86,7 @@ void slot_destroy(struct slot *slot)
     classad_release(slot->advertised);
     classad_release(slot->present);
     g_byte_array_unref(slot->numbers);
-    g_ptr_array_unref(slot->dynamic_names);
+    g_ptr_array_unref(slot->identities);
     g_array_unref(slot->racks);
     g_free(slot);
 }
@@ -181,28 +181,28 @@ static void assign_units(struct rack *rack, const struct tenancy *tenancy, struc
         classad_set_value(identity, rack->attribute, CLASSAD_UNDEFINED_VALUE);
 }
 
-static void name_dynamic_slot(struct slot *slot, struct classad *identity, guint number)
+static struct classad *plain_identity(struct slot *slot, guint number)
 {
     const char *at = strchr(slot->name, '@');
-    while (slot->dynamic_names->len < number) {
-        g_autofree char *name = g_strdup_printf("%.*s_%u%s", (int)(at - slot->name), slot->name,
-                                                slot->dynamic_names->len + 1, at);
-        g_ptr_array_add(slot->dynamic_names,
-                        classad_expr_from_text(classad_context_of(identity), name));
+    for (guint next = slot->identities->len; next <= number; next++) {
+        struct classad *identity = classad_create(classad_context_of(slot->description));
+        g_autofree char *name =
+            g_strdup_printf("%.*s_%u%s", (int)(at - slot->name), slot->name, next, at);
+        classad_set_string(identity, "Name", next ? name : slot->name);
+        if (next)
+            classad_set_integer(identity, "DSlotId", next);
+        g_ptr_array_add(slot->identities, identity);
     }
-    classad_set(identity, "Name", slot->dynamic_names->pdata[number - 1]);
-    classad_set_integer(identity, "DSlotId", number);
+    return slot->identities->pdata[number];
 }
 
 struct classad *slot_carve(struct slot *slot, const struct resources *portion,
                            struct tenancy *tenancy)
 {
     move_in(slot, portion, slot->partitionable ? lowest_free_number(slot) : 0, tenancy);
-    struct classad *identity = classad_create(classad_context_of(slot->description));
-    if (slot->partitionable)
-        name_dynamic_slot(slot, identity, tenancy->number);
-    else
-        classad_set_string(identity, "Name", slot->name);
+    if (slot->racks->len == 0)
+        return classad_retain(plain_identity(slot, tenancy->number));
+    struct classad *identity = classad_copy(plain_identity(slot, tenancy->number));
     for (guint i = 0; i < slot->racks->len; i++)
         assign_units(&g_array_index(slot->racks, struct rack, i), tenancy, identity);
     return identity;

@@ -27,7 +27,8 @@ void slot_update(struct slot *slot, const struct machine_readings *readings, boo
 /* Why the slot, as it is now, will not take the claim: the caller's to free. NULL if it will. */
 char *slot_objection(struct slot *slot, const struct claim_message *claim, int64_t now_ms);
 
-/* Gives room to a claim to which there is no objection. The caller owns the resulting identity. */
+/* Gives room to a claim to which there is no objection. Returns a reference to its identity,
+ * which is not to be changed. */
 struct classad *slot_carve(struct slot *slot, const struct resources *portion,
                            struct tenancy *tenancy);
 

@@ -2,34 +2,15 @@
 
 #include "startd/core/conduct.h"
 
-static guint hash_id(gconstpointer key)
-{
-    const struct claim_id *id = key;
-    return ((guint)id->job.cluster * 65599 + (guint)id->job.proc) * 31 + (guint)id->attempt;
-}
-
-static gboolean ids_equal(gconstpointer a, gconstpointer b)
-{
-    return claim_id_equal(*(const struct claim_id *)a, *(const struct claim_id *)b);
-}
-
 static struct claim *find_claim(const struct startd *startd, struct claim_id id)
 {
-    return g_hash_table_lookup(startd->claims_by_id, &id);
+    return roll_find(&startd->claims, id);
 }
 
 static struct claim *find_live_claim(const struct startd *startd, struct claim_id id)
 {
     struct claim *claim = find_claim(startd, id);
     return claim && claim->phase != CLAIM_OVER ? claim : NULL;
-}
-
-static struct claim *add_claim(struct startd *startd, struct claim_id id)
-{
-    struct claim *claim = claim_create(id);
-    g_hash_table_add(startd->claims_by_id, claim);
-    g_queue_push_tail_link(&startd->claims, &claim->link);
-    return claim;
 }
 
 static struct slot *find_slot(const struct startd *startd, const char *name)
@@ -79,13 +60,6 @@ static void advertise_slots(struct startd *startd, int64_t now_ms)
     }
 }
 
-static int compare_claims(gconstpointer left, gconstpointer right, UNUSED void *arg)
-{
-    const struct claim_id *a = left, *b = right;
-    int by_job = job_id_compare(a->job, b->job);
-    return by_job ? by_job : a->attempt - b->attempt;
-}
-
 static void announce_machine(struct startd *startd, int64_t now_ms)
 {
     struct machine_message machine = {
@@ -94,15 +68,14 @@ static void announce_machine(struct startd *startd, int64_t now_ms)
         .claims = g_array_new(false, false, sizeof(struct claim_id)),
     };
     update_slots(startd, now_ms);
-    g_queue_sort(&startd->claims, compare_claims, NULL);
     for (guint i = 0; i < startd->slots->len; i++)
         g_ptr_array_add(machine.slots, classad_retain(slot_advertised(startd->slots->pdata[i])));
-    for (const GList *link = startd->claims.head; link; link = link->next)
-        g_array_append_vals(machine.claims, &((struct claim *)link->data)->id, 1);
+    ROLL_EACH(entry, &startd->claims)
+        g_array_append_vals(machine.claims, &entry->claim->id, 1);
     tell(startd, (struct message){.kind = MESSAGE_MACHINE, .machine = machine});
 
-    for (const GList *link = startd->claims.head; link; link = link->next) {
-        const struct claim *claim = link->data;
+    ROLL_EACH(entry, &startd->claims) {
+        const struct claim *claim = entry->claim;
         report_start(startd, claim);
         if (claim->phase == CLAIM_OVER)
             tell(startd, claim_ended_message(claim));
@@ -151,7 +124,7 @@ static void receive_claim(struct startd *startd, struct claim_message *offer, in
 {
     if (find_claim(startd, offer->id))
         return;
-    struct claim *claim = add_claim(startd, offer->id);
+    struct claim *claim = roll_add(&startd->claims, offer->id);
     struct slot *slot = find_slot(startd, offer->slot);
     g_autofree char *objection = slot ? slot_objection(slot, offer, now_ms)
                                       : g_strdup_printf("%s has no such slot", startd->name);
@@ -167,7 +140,7 @@ static void receive_stop(struct startd *startd, struct claim_id id, int64_t now_
     if (claim)
         conduct_stop(startd, claim, "the negotiator stopped the job", now_ms);
     else
-        end_without_job(startd, add_claim(startd, id), CLAIM_EVICTED,
+        end_without_job(startd, roll_add(&startd->claims, id), CLAIM_EVICTED,
                         "the machine does not have the job", now_ms);
 }
 
@@ -185,8 +158,7 @@ static void receive_forget(struct startd *startd, struct claim_id id)
         return;
     if (claim->kept)
         order(startd, STARTD_FORGET, claim);
-    g_queue_unlink(&startd->claims, &claim->link);
-    g_hash_table_remove(startd->claims_by_id, &id);
+    roll_remove(&startd->claims, id);
 }
 
 void startd_receive(struct startd *startd, struct message *message, int64_t now_ms)
@@ -217,8 +189,8 @@ void startd_disconnected(struct startd *startd, int64_t now_ms)
     if (in_touch(startd))
         startd->cut_off_ms = now_ms;
     startd->connected = false;
-    for (const GList *link = startd->claims.head; link; link = link->next)
-        conduct_cut_off(startd, link->data, now_ms);
+    ROLL_EACH(entry, &startd->claims)
+        conduct_cut_off(startd, entry->claim, now_ms);
     conduct_review(startd, now_ms);
 }
 
@@ -229,7 +201,7 @@ void startd_adopt(struct startd *startd, struct claim_id id, const struct claim_
 {
     struct claim *claim = find_claim(startd, id);
     if (!claim) {
-        claim = add_claim(startd, id);
+        claim = roll_add(&startd->claims, id);
         struct slot *slot = offer ? find_slot(startd, offer->slot) : NULL;
         if (slot)
             slot_restore(slot, &offer->portion, identity, &claim->tenancy);
@@ -257,8 +229,8 @@ static void settle_claim(struct startd *startd, struct claim *claim, int64_t now
 void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms)
 {
     startd->keeper_lost = false;
-    for (const GList *link = startd->claims.head; link; link = link->next)
-        settle_claim(startd, link->data, now_ms);
+    ROLL_EACH(entry, &startd->claims)
+        settle_claim(startd, entry->claim, now_ms);
     if (startd->informed) {
         advertise_slots(startd, now_ms);
     } else {
@@ -272,8 +244,8 @@ void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int
 void startd_keeper_lost(struct startd *startd, int64_t now_ms)
 {
     startd->keeper_lost = true;
-    for (const GList *link = startd->claims.head; link; link = link->next)
-        ((struct claim *)link->data)->unconfirmed = true;
+    ROLL_EACH(entry, &startd->claims)
+        entry->claim->unconfirmed = true;
     advertise_slots(startd, now_ms);
 }
 
@@ -284,8 +256,12 @@ void startd_job_started(struct startd *startd, struct claim_id id, const char *s
     if (!claim || claim->started_ms != NEVER)
         return;
     claim->started_ms = at_ms;
-    if (scratch_dir && claim->identity)
+    if (scratch_dir && claim->identity) {
+        struct classad *shared = claim->identity;
+        claim->identity = classad_copy(shared);
+        classad_release(shared);
         classad_set_string(claim->identity, "CondorScratchDir", scratch_dir);
+    }
     report_start(startd, claim);
     conduct_started(startd, claim);
 }
@@ -331,8 +307,6 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
         .name = full_name(settings->name, setup->machine.name),
         .readings = setup->readings,
         .slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_destroy),
-        .claims_by_id =
-            g_hash_table_new_full(hash_id, ids_equal, (GDestroyNotify)claim_destroy, NULL),
         .outbox = g_array_new(false, false, sizeof(struct startd_action)),
         .cut_off_ms = now_ms,
         .due_ms = NEVER,
@@ -352,7 +326,7 @@ void startd_destroy(struct startd *startd)
     if (!startd)
         return;
     g_array_unref(startd->outbox);
-    g_hash_table_unref(startd->claims_by_id);
+    roll_finish(&startd->claims);
     g_ptr_array_unref(startd->slots);
     g_free(startd->name);
     g_free(startd);

@@ -23,8 +23,8 @@ bool succession_check(const struct startd *present, const struct startd *next, s
 {
     if (!present->informed || present->keeper_lost)
         return error_set(err, "the keeper is not running");
-    for (const GList *link = present->claims.head; link; link = link->next) {
-        const struct claim *claim = link->data;
+    ROLL_EACH(entry, &present->claims) {
+        const struct claim *claim = entry->claim;
         const struct slot *slot = claim->tenancy.slot;
         if (slot && !g_ptr_array_find_with_equal_func(next->slots, slot, is_alike, NULL))
             return error_at(err, origin_of_slots(next->settings),

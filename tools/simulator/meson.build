@@ -1,4 +1,4 @@
-simulator_sources = files('../ad_file.c', 'nodes.c', 'population.c', 'simulation.c')
+simulator_sources = files('../ad_file.c', 'calendar.c', 'nodes.c', 'population.c', 'simulation.c')
 simulator_dependencies = [defrag_core, negotiator_core, startd_core]
 subdir('inputs')
 subdir('results')

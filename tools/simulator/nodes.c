@@ -3,6 +3,7 @@
 #include "classad/eval.h"
 #include "common/heap.h"
 #include "negotiator/core/survey.h"
+#include "tools/simulator/calendar.h"
 
 /* A run without a duration would never end if the policy never let a job finish. It gives up on one
  * that is preempted this often, or suspended for so long that a week has come round. */
@@ -27,7 +28,7 @@ struct nodes {
     int64_t cores;
     bool open_ended;
     struct heap by_work; /* every node */
-    struct heap by_end;  /* the running jobs */
+    GArray *calendar;
 };
 
 static bool works_sooner(const void *left, const void *right)
@@ -36,14 +37,7 @@ static bool works_sooner(const void *left, const void *right)
     return a->work_ms != b->work_ms ? a->work_ms < b->work_ms : a->index < b->index;
 }
 
-static bool ends_sooner(const void *left, const void *right)
-{
-    const struct resident *a = left, *b = right;
-    return a->end_ms != b->end_ms ? a->end_ms < b->end_ms : job_id_compare(a->id, b->id) < 0;
-}
-
 static const struct heap_order work_order = {works_sooner, offsetof(struct node, place)};
-static const struct heap_order end_order = {ends_sooner, offsetof(struct resident, place)};
 
 static peer_id peer_of(const struct node *node)
 {
@@ -61,7 +55,7 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
     resident->identity = classad_retain(run->identity);
     resident->end_ms = now_ms + job->arrival.run_ms;
     resident->suspended = resident->preempted = resident->to_be_held = false;
-    heap_add(&nodes->by_end, resident);
+    calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
 
     job->machine = node->index;
     job->slot = classad_string_of(run->identity, "Name", "");
@@ -85,7 +79,6 @@ static void end_job(struct nodes *nodes, struct resident *resident, enum job_fat
     struct startd *startd = nodes->all[resident->job.machine].startd;
     struct ended_message result = {
         {resident->id, resident->attempt}, now_ms, .outcome = outcomes[fate]};
-    heap_remove(&nodes->by_end, resident);
     population_meet_fate(nodes->population, resident, fate, now_ms);
     startd_job_ended(startd, &result);
 }
@@ -127,7 +120,8 @@ static void set_suspended(struct nodes *nodes, struct resident *resident, bool s
     } else {
         resident->end_ms = now_ms + resident->left_ms;
     }
-    heap_update(&nodes->by_end, resident);
+    if (resident->end_ms != NEVER)
+        calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
 }
 
 static void obey(struct nodes *nodes, enum startd_action_kind order, struct claim_id id,
@@ -179,25 +173,40 @@ void nodes_receive(struct nodes *nodes, struct letter *letter, int64_t now_ms)
     act_for(nodes, node, now_ms);
 }
 
+/* NULL if none will. Entries are passed over whose jobs were evicted or suspended since. */
+static struct resident *next_to_end(struct nodes *nodes)
+{
+    for (const struct ending *ending; (ending = calendar_first(nodes->calendar));
+         calendar_drop_first(nodes->calendar)) {
+        struct resident *resident = population_find(nodes->population, ending->job);
+        if (resident && resident->identity && resident->end_ms == ending->at_ms)
+            return resident;
+    }
+    return NULL;
+}
+
 /* In order of time, since a startd may have been due within the second that has just gone by. */
 void nodes_work(struct nodes *nodes, int64_t now_ms)
 {
-    while (nodes_next_work_ms(nodes) <= now_ms) {
-        struct resident *ending = heap_first(&nodes->by_end);
+    for (;;) {
+        struct resident *ending = next_to_end(nodes);
         struct node *node = heap_first(&nodes->by_work);
-        if (ending && ending->end_ms <= node->work_ms) {
+        if (ending && ending->end_ms <= MIN(node->work_ms, now_ms)) {
             node = &nodes->all[ending->job.machine];
+            calendar_drop_first(nodes->calendar);
             end_job(nodes, ending, ending->suspended ? FATE_ABANDONED : FATE_COMPLETED, now_ms);
-        } else {
+        } else if (node->work_ms <= now_ms) {
             startd_work(node->startd, now_ms);
+        } else {
+            return;
         }
         act_for(nodes, node, now_ms);
     }
 }
 
-int64_t nodes_next_work_ms(const struct nodes *nodes)
+int64_t nodes_next_work_ms(struct nodes *nodes)
 {
-    const struct resident *ending = heap_first(&nodes->by_end);
+    const struct resident *ending = next_to_end(nodes);
     const struct node *working = heap_first(&nodes->by_work);
     return ending ? MIN(ending->end_ms, working->work_ms) : working->work_ms;
 }
@@ -244,7 +253,7 @@ struct nodes *nodes_create(const struct simulation_setup *setup, struct negotiat
         .open_ended = setup->duration_ms == 0,
         .all = g_new(struct node, setup->machines->len),
         .by_work.order = &work_order,
-        .by_end.order = &end_order,
+        .calendar = g_array_new(false, false, sizeof(struct ending)),
     };
     for (size_t i = 0; i < setup->machines->len; i++) {
         struct startd_setup machine = {
@@ -267,7 +276,7 @@ void nodes_destroy(struct nodes *nodes)
     for (size_t i = 0; i < nodes->count; i++)
         startd_destroy(nodes->all[i].startd);
     g_free(nodes->by_work.items);
-    g_free(nodes->by_end.items);
+    g_array_unref(nodes->calendar);
     g_free(nodes->all);
     g_free(nodes);
 }

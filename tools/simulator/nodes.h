@@ -23,4 +23,4 @@ void nodes_start_clocks(struct nodes *nodes);
 void nodes_receive(struct nodes *nodes, struct letter *letter, int64_t now_ms);
 void nodes_work(struct nodes *nodes, int64_t now_ms);
 
-int64_t nodes_next_work_ms(const struct nodes *nodes);
+int64_t nodes_next_work_ms(struct nodes *nodes);

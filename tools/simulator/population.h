@@ -16,7 +16,6 @@ struct resident {
     int64_t end_ms;
     int64_t left_ms; /* of its run, while it is suspended */
     bool suspended, preempted, to_be_held;
-    uint32_t place;
     int preemptions; /* by the machines' own policy, over all its stays */
 };
 
