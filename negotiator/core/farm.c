@@ -40,6 +40,8 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .by_row = g_ptr_array_new(),
         .spare_rows = g_array_new(false, false, sizeof(size_t)),
         .cores_only = classad_parse_builtin(setup->context, "Cpus"),
+        .own_rank = classad_parse_builtin(setup->context, "MY.Rank"),
+        .depth_first = classad_parse_builtin(setup->context, "-Cpus"),
         .heeded_text = g_string_new(NULL),
         .heeded_names = classad_create(setup->context),
     };
@@ -66,6 +68,8 @@ void farm_destroy(struct farm *farm)
     classad_release(farm->heeded_names);
     g_string_free(farm->heeded_text, true);
     classad_expr_release(farm->cores_only);
+    classad_expr_release(farm->own_rank);
+    classad_expr_release(farm->depth_first);
     g_free(farm);
 }
 

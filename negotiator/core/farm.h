@@ -60,7 +60,7 @@ struct farm {
     struct tally weight;    /* of the whole pool */
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
-    struct classad_expr *cores_only;
+    struct classad_expr *cores_only, *own_rank, *depth_first; /* the default price and ranks */
     GString *heeded_text;         /* " && (expr)" for each that farm_heed() found news in */
     struct classad *heeded_names; /* a set */
     struct classad_memo pre_job_rank, post_job_rank;

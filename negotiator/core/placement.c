@@ -32,11 +32,38 @@ static enum placement_outcome try_slot(const struct farm *farm,
     return placement->weight <= request->allowance + WEIGHT_TOLERANCE ? PLACED : PLACE_TOO_COSTLY;
 }
 
+static int64_t cores_left(const struct farm *farm, size_t row)
+{
+    const struct slot *slot = farm->by_row->pdata[row];
+    return slot->total.amount[RESOURCE_CPUS] - slot->used.amount[RESOURCE_CPUS];
+}
+
+static void keep_fullest(const struct farm *farm, struct classad_rows *rows)
+{
+    int64_t fewest = INT64_MAX;
+    CLASSAD_ROWS_EACH(row, rows)
+        fewest = MIN(fewest, cores_left(farm, row));
+    CLASSAD_ROWS_EACH(row, rows)
+        if (cores_left(farm, row) > fewest)
+            classad_rows_remove(rows, row);
+}
+
+/* The default ranks need no slot's ad to be brought up to date. */
 static void keep_highest(struct farm *farm, const struct classad_query *rank,
                          struct classad_rows *rows)
 {
-    if (rank->expr)
-        classad_table_keep_highest(farm->table, rank, rows);
+    if (!rank->expr || classad_expr_literal(rank->expr))
+        return;
+    if (rank->row_is_my && rank->expr == farm->depth_first &&
+        classad_rows_count(rows, FEW_SLOTS) <= FEW_SLOTS) {
+        keep_fullest(farm, rows);
+        return;
+    }
+    bool is_fixed =
+        rank->row_is_my && rank->expr == farm->own_rank && farm->slots_with_preferences == 0;
+    if (!is_fixed)
+        farm_refresh(farm, rows);
+    classad_table_keep_highest(farm->table, rank, rows);
 }
 
 static bool strands_on(const struct farm *farm, const struct placement_request *request, size_t row)
@@ -71,7 +98,6 @@ static size_t best_row(struct farm *farm, const struct placement_request *reques
 {
     if (classad_rows_count(candidates, 1) <= 1)
         return classad_rows_next(candidates, 0);
-    farm_refresh(farm, candidates);
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
         {farm->settings->negotiator.pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},

@@ -150,7 +150,7 @@ static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate
     struct stay stay = {
         .job = job->arrival.id,
         .machine = g_array_index(tracer->machines, struct machine_description, job->machine).name,
-        .slot = job->slot,
+        .slot = classad_string_of(job->identity, "Name", ""),
         .owner = classad_string_of(job->arrival.ad, "Owner", ""),
         .portion = &job->portion,
         .start_s = whole_seconds(job->started_ms),

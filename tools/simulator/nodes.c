@@ -58,7 +58,7 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
     calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
 
     job->machine = node->index;
-    job->slot = classad_string_of(run->identity, "Name", "");
+    job->identity = run->identity;
     job->portion = run->claim.portion;
     job->weight = survey_claim_weight(nodes->negotiator, resident->id);
     job->started_ms = now_ms;

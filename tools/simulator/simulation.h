@@ -17,9 +17,9 @@ struct simulated_job {
     int64_t memory_mib; /* the same */
 
     /* Of its stay on a machine, once it has begun one. */
-    int machine; /* an index into the setup's `machines` */
-    const char *slot;
-    struct resources portion; /* what it holds, which may be more than it asked for */
+    int machine;                    /* an index into the setup's `machines` */
+    const struct classad *identity; /* with the Name of its slot */
+    struct resources portion;       /* what it holds, which may be more than it asked for */
     double weight;
     int64_t started_ms;
 };

@@ -31,6 +31,12 @@ void rig_restart(struct rig *rig)
     rig->core = startd_create(&setup, rig->now_ms, &rig->err);
 }
 
+static void keep_identity(struct rig *rig, const struct classad *identity)
+{
+    classad_release(rig->identity);
+    rig->identity = classad_retain(identity);
+}
+
 void rig_destroy(struct rig *rig)
 {
     startd_destroy(rig->core);
@@ -120,6 +126,7 @@ static void tell_message(struct rig *rig, GString *story, const struct message *
         *place = classad_retain(message->slot);
         g_string_append(story, "SLOT");
     } else if (message->kind == MESSAGE_STARTED) {
+        keep_identity(rig, message->started.identity);
         const char *activity = classad_string_of(message->started.identity, "Activity", "STARTED");
         g_string_append_printf(story, "%s %d", activity, message->started.id.job.cluster);
     } else {
@@ -135,8 +142,7 @@ static void tell_message(struct rig *rig, GString *story, const struct message *
 
 static void tell_run(struct rig *rig, GString *story, const struct run_order *run)
 {
-    classad_release(rig->identity);
-    rig->identity = classad_retain(run->identity);
+    keep_identity(rig, run->identity);
     const char *name = classad_string_of(run->identity, "Name", "");
     g_string_append_printf(story, "run %d in %.*s", run->claim.id.job.cluster,
                            (int)strcspn(name, "@"), name);
@@ -158,8 +164,7 @@ char *rig_story(struct rig *rig)
     for (guint i = 0; i < outbox->len; i++) {
         const struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
         if (action->kind == STARTD_RECORD) {
-            classad_release(rig->identity);
-            rig->identity = classad_retain(action->record.identity);
+            keep_identity(rig, action->record.identity);
             continue;
         }
         g_string_append(story, story->len ? "; " : "");

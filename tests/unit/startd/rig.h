@@ -15,7 +15,7 @@ struct rig {
     struct error err;
     int64_t now_ms;
     GPtrArray *slots;         /* as last advertised */
-    struct classad *identity; /* of the job last run or recorded */
+    struct classad *identity; /* of the job last run, started or recorded */
     char *reason;             /* of the last ENDED */
     int32_t code, subcode;    /* the same */
 };
