@@ -56,6 +56,18 @@ void classad_table_evaluate(struct classad_table *table, const struct classad_qu
                             void (*visit)(void *arg, size_t row, struct classad_value value),
                             void *arg);
 
+struct classad_floor {
+    const char *name;
+    int64_t least;
+};
+
+/* Whether the query asks no more of those attributes than to reach their floors, as `Cpus >= 4`
+ * does of a floor of 4 or more. A row's value then stays the same while they change from one number
+ * at or above the floor to another. False where that cannot be told; it holds for the present rows.
+ */
+bool classad_table_ignores_surplus(struct classad_table *table, const struct classad_query *query,
+                                   const struct classad_floor *floors, size_t count);
+
 /* A new ad with just those attributes of `other` that `expr` can come to read, directly or through
  * any row. Ads with equal projections get equal values from every row, for as long as
  * classad_table_vocabulary() stays the same. `*traits` gathers those of all that can be read. */

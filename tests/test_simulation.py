@@ -118,3 +118,8 @@ def test_a_job_that_no_empty_machine_would_take_is_dropped(replay, wish):
 def test_a_job_too_large_is_dropped_though_the_policy_reads_the_clock(replay):
     run = replay([job(), job(cpus=5)], "START = ClockMin < 60")
     assert (run.starts, run.misfits) == ([0, None], 1)
+
+
+@pytest.mark.parametrize("start", ["Cpus > 2", "NumDynamicSlots < 6", "Memory > 8192 - 6 * 128"])
+def test_a_policy_on_what_is_left_is_asked_for_every_job(replay, start):
+    assert replay([job()] * 12, f"START = {start}", cores=8).starts == [0] * 6 + [100] * 6

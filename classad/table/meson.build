@@ -3,6 +3,7 @@ classad_sources += files(
   'compute.c',
   'fold.c',
   'query.c',
+  'surplus.c',
   'table.c',
   'term.c',
   'vocabulary.c',

@@ -1,7 +1,8 @@
 #include "negotiator/core/classes.h"
 
 enum {
-    EXAMPLE_LIMIT = 256
+    EXAMPLE_LIMIT = 256,
+    TRIES_BEFORE_STUDY = 4,
 };
 
 /* A job as it was when it was classed. Jobs on its base, such as its cluster's, are mostly alike.
@@ -242,4 +243,19 @@ const struct classad_rows *classes_homes(struct classes *classes, struct job_cla
         class->homeless = classad_rows_next(&class->homes, 0) == CLASSAD_NO_ROW;
     }
     return &class->homes;
+}
+
+const struct classad_rows *classes_sure_homes(struct classes *classes, struct job_class *class,
+                                              int64_t now_ms)
+{
+    struct farm *farm = classes->farm;
+    class->tries += class->tries < TRIES_BEFORE_STUDY;
+    if (class->tries < TRIES_BEFORE_STUDY || class->changes_unseen || !class->shape_is_fixed)
+        return NULL;
+    if (class->settled_version != farm->roster_version) {
+        struct classad_query query = {classes->condition, class->ad, .memo = &class->memo};
+        class->is_settled = farm_room_settles(farm, &query, &class->shape);
+        class->settled_version = farm->roster_version;
+    }
+    return class->is_settled ? classes_homes(classes, class, now_ms) : NULL;
 }

@@ -28,6 +28,9 @@ struct job_class {
     struct classad_rows homes; /* classes_homes() */
     uint64_t homes_version;
     int64_t homes_ms;
+    uint64_t settled_version; /* the farm's roster_version when `is_settled` was found */
+    int tries;                /* at placing its jobs, up to a few */
+    bool is_settled;
     bool homeless; /* when that was last asked */
     size_t haven;  /* pairing.c's */
     int64_t haven_missed_ms;
@@ -63,3 +66,8 @@ static inline bool class_may_borrow(const struct job_class *class)
 /* The slots that would take a job of the class if they were empty. */
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,
                                          int64_t now_ms);
+
+/* The same, if each of those takes such a job whenever it has the room. NULL if that is not so, or
+ * the class has not been tried often enough to be worth finding it out. */
+const struct classad_rows *classes_sure_homes(struct classes *classes, struct job_class *class,
+                                              int64_t now_ms);

@@ -283,6 +283,7 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     slot->foreign_claims = CLAMP(classad_integer_of(ad, "NumDynamicSlots", 0), 0, INT32_MAX);
     change_roster(farm, slot);
     change_room(farm, slot);
+    farm_slot_ad(farm, slot); /* so that the table knows of every attribute that will be shown */
     return true;
 }
 
@@ -311,6 +312,16 @@ void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
     classad_rows_empty(&farm->unseen);
     classad_rows_copy(rows, &farm->advertised);
     classad_table_keep_true(farm->emptied, query, rows);
+}
+
+bool farm_room_settles(struct farm *farm, const struct classad_query *query,
+                       const struct shape *shape)
+{
+    struct classad_floor floors[1 + RESOURCE_KIND_LIMIT] = {{"NumDynamicSlots", INT64_MIN}};
+    for (int i = 0; i < farm->kinds->count; i++)
+        floors[1 + i] =
+            (struct classad_floor){farm->kinds->kind[i].name, shape->per_node.amount[i]};
+    return classad_table_ignores_surplus(farm->table, query, floors, 1 + farm->kinds->count);
 }
 
 bool farm_clocks_are_read(const struct farm *farm)

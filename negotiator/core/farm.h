@@ -95,6 +95,10 @@ void farm_tidy(struct farm *farm, struct machine *machine);
 void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
                         struct classad_rows *rows);
 
+/* Whether the query gives for every slot with room for `shape` what it gives when that is empty. */
+bool farm_room_settles(struct farm *farm, const struct classad_query *query,
+                       const struct shape *shape);
+
 /* From now on, jobs that differ in anything that `expr` names are in different classes. */
 void farm_heed(struct farm *farm, const struct classad_expr *expr);
 

@@ -185,7 +185,7 @@ static struct placement_request request_for(struct matcher *matcher, struct turn
     return (struct placement_request){
         .job = match->job->ad,
         .class = turn.lane->class,
-        .condition = classes_condition(matcher->is.classes),
+        .classes = matcher->is.classes,
         .rows = &matcher->rows,
         .thin_mib = matcher_thin_mib(matcher),
         .allowance = turn.allowance,

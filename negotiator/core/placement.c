@@ -7,11 +7,12 @@ enum {
     FEW_SLOTS = 64
 };
 
-static enum placement_outcome try_slot(const struct farm *farm,
-                                       const struct placement_request *request, size_t row,
-                                       struct placement *placement)
+static enum placement_outcome try_slot(struct farm *farm, const struct placement_request *request,
+                                       size_t row, struct placement *placement)
 {
     struct slot *slot = farm->by_row->pdata[row];
+    if (!slot->rounds_like_sample || !request->class->rounding_is_fixed)
+        farm_slot_ad(farm, slot);
     struct room room =
         request->may_take_kept ? (struct room){slot_unclaimed(slot), NEVER} : slot_room(slot);
     struct shape shape = request->class->shape;
@@ -132,7 +133,7 @@ static void keep_matching(struct farm *farm, const struct placement_request *req
                           struct classad_rows *rows)
 {
     struct classad_query matches = {
-        .expr = request->condition,
+        .expr = classes_condition(request->classes),
         .other = request->class->ad,
         .now_s = whole_seconds(request->now_ms),
         .memo = &request->class->memo,
@@ -163,8 +164,14 @@ static size_t guess_row(struct farm *farm, const struct placement_request *reque
                         struct classad_rows *candidates)
 {
     keep_roomy(farm, request, candidates);
+    if (classad_rows_next(candidates, 0) == CLASSAD_NO_ROW)
+        return CLASSAD_NO_ROW;
+    const struct classad_rows *sure =
+        classes_sure_homes(request->classes, request->class, request->now_ms);
+    if (sure)
+        classad_rows_intersect(candidates, sure);
     size_t row = best_row(farm, request, candidates);
-    if (row == CLASSAD_NO_ROW)
+    if (sure || row == CLASSAD_NO_ROW)
         return row;
     AUTO_ROWS guess = {0};
     classad_rows_add(&guess, row);

@@ -18,11 +18,11 @@ struct placement {
 struct placement_request {
     const struct classad *job;
     struct job_class *class;
-    const struct classad_expr *condition; /* classes_condition() */
-    const struct classad_rows *rows;      /* slots to choose from */
-    bool may_take_kept;                   /* it has leave to use what those keep back */
-    double thin_mib;                      /* for pairing */
-    double allowance;                     /* the most weight that it may take */
+    struct classes *classes;
+    const struct classad_rows *rows; /* slots to choose from */
+    bool may_take_kept;              /* it has leave to use what those keep back */
+    double thin_mib;                 /* for pairing */
+    double allowance;                /* the most weight that it may take */
     int64_t now_ms;
 };
 

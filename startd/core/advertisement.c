@@ -68,8 +68,10 @@ static void describe_identity(struct classad *ad, const struct advertiser *adver
     classad_set_integer(ad, "TotalSlots", advertiser->slot_count);
     classad_remove(ad, "DynamicSlot");
     classad_remove(ad, "PartitionableSlot");
-    if (plan->partitionable)
+    if (plan->partitionable) {
         classad_set_boolean(ad, "PartitionableSlot", true);
+        classad_set_integer(ad, "NumDynamicSlots", 0);
+    }
 
     classad_set_integer(ad, "DaemonStartTime", whole_seconds(advertiser->now_ms));
     classad_set_integer(ad, "EnteredCurrentState", whole_seconds(advertiser->now_ms));

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "classad/files.h"
 #include "classad/print.h"
 #include "classad/table.h"
 #include "tests/unit/table/invent.h"
@@ -284,10 +285,55 @@ static void test_limits_fall_alike(void)
     g_assert_cmpuint(count_true_through_chain("X0 =!= 2", "@ * @", 20), ==, 0);
 }
 
+static void test_only_a_floor_is_ignored(void)
+{
+    static const struct {
+        const char *expr;
+        bool ignores;
+    } cases[] = {
+        {"Cpus >= Want && Want <= (TARGET.Cpus ?: 0) && Cpus > 3", true},
+        {"!(Cpus < 4) || 4 > Cpus || Arch == \"x\"", true},
+        {"Enough && (GPUs ?: 0) >= 0 && Absent >= 9", true},
+        {"Cpus > 4", false},
+        {"Cpus <= 4", false},
+        {"4 < Cpus", false},
+        {"4 >= Cpus", false},
+        {"Cpus >= 5", false},
+        {"Cpus == 2", false},
+        {"Cpus - 1 >= 0", false},
+        {"GPUs >= 1", false},
+        {"(GPUs ?: Cpus) >= 0", false},
+        {"Cpus >= GPUs", false},
+        {"Plenty", false},
+        {"min({Cpus, 9}) >= 1", false},
+        {"eval(\"Cpus\") >= 1", false},
+    };
+    OWNED(classad_context) *context = classad_context_create(1);
+    OWNED(classad_table) *table = classad_table_create(context);
+    static const char *const texts[] = {
+        "Arch = \"x\"\nCpus = 8\nEnough = Cpus >= TARGET.Want\nGPUs = 2\nPlenty = Cpus > 6\n",
+        "Arch = \"y\"\nCpus = 9\nEnough = true\nPlenty = true\n", "Want = 4\n"};
+    struct classad *ads[G_N_ELEMENTS(texts)];
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        ads[i] = classad_decode(context, texts[i], strlen(texts[i]), &(struct classad_error){0});
+    classad_table_set(table, 0, ads[0]);
+    classad_table_set(table, 1, ads[1]);
+    const struct classad_floor floors[] = {{"Cpus", 4}, {"GPUs", 0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        OWNED(classad_expr) *expr = classad_parse_builtin(context, cases[i].expr);
+        struct classad_query query = {.expr = expr, .other = ads[2]};
+        if (classad_table_ignores_surplus(table, &query, floors, 2) != cases[i].ignores)
+            g_error("wrong about %s", cases[i].expr);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(ads); i++)
+        classad_release(ads[i]);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/table/agrees-with-the-reference-evaluator", test_random_tables);
+    g_test_add_func("/table/only-a-floor-is-ignored", test_only_a_floor_is_ignored);
     g_test_add_func("/table/gives-up-where-the-reference-evaluator-does", test_limits_fall_alike);
     return g_test_run();
 }
