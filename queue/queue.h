@@ -19,6 +19,7 @@ struct job {
     /* These are the negotiator's; the queue never looks at them. */
     struct claim *claim;
     struct lane *lane;
+    struct suitor *suitor;
     uint32_t lane_place;
 };
 

@@ -19,6 +19,7 @@ def script(name, *arguments):
     "name, seed, scale",
     [
         ("locality-empty", 1, 1),
+        ("locality-full", 6, 0.06),
         ("multicore", 2, 0.1),
         ("memory", 3, 0.1),
         ("preemption", 4, 0.03),

@@ -224,6 +224,12 @@ const struct knob negotiator_knobs[] = {
      NEGOTIATOR(slot_constraint),
      .type = &knob_expression,
      .help = "Only slots for which this is true are matched."},
+    {.name = "NEGOTIATOR_RANK_PATIENCE",
+     NEGOTIATOR(rank_patience_ms),
+     .type = &knob_seconds,
+     .default_text = "1100",
+     .help = "In `event` mode, for how long a job whose turn has come may be passed over for its "
+             "submitter's others that rank the free slots higher. 0 keeps jobs in order."},
     {.name = "NEGOTIATOR_AVOID_STRANDING",
      NEGOTIATOR(avoid_stranding),
      .type = &knob_boolean,

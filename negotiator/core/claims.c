@@ -1,5 +1,6 @@
 #include "negotiator/core/claims.h"
 
+#include "negotiator/core/circles.h"
 #include "negotiator/core/heirs.h"
 #include "queue/lifecycle.h"
 
@@ -71,6 +72,7 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     add_claim(claims, job, &match->placement, job->lane->submitter, now_ms);
     job->claim->duration_ms = job->lane->class->shape.duration_ms;
     job->claim->evictable = job->lane->class->evictable;
+    circle_count_start(job, now_ms);
     debts_claim_began(claims->debts, job->lane, job->claim);
     waiting_remove(claims->waiting, job);
     job_claimed(job);

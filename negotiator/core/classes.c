@@ -237,7 +237,8 @@ const struct classad_rows *classes_homes(struct classes *classes, struct job_cla
         (class->changes_unseen && class->homes_ms != now_ms)) {
         struct classad_query query = {classes->condition, class->ad,
                                       .now_s = whole_seconds(now_ms)};
-        farm_find_if_empty(farm, &query, &class->homes);
+        classad_rows_copy(&class->homes, &farm->advertised);
+        classad_table_keep_true(farm_emptied(farm), &query, &class->homes);
         class->homes_version = farm->roster_version;
         class->homes_ms = now_ms;
         class->homeless = classad_rows_next(&class->homes, 0) == CLASSAD_NO_ROW;

@@ -302,16 +302,14 @@ void farm_tidy(struct farm *farm, struct machine *machine)
         g_tree_remove(farm->machines, machine->name);
 }
 
-void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
-                        struct classad_rows *rows)
+struct classad_table *farm_emptied(struct farm *farm)
 {
     CLASSAD_ROWS_EACH(row, &farm->unseen) {
         const struct slot *slot = farm->by_row->pdata[row];
         classad_table_set(farm->emptied, row, slot && slot->ad ? classad_base(slot->ad) : NULL);
     }
     classad_rows_empty(&farm->unseen);
-    classad_rows_copy(rows, &farm->advertised);
-    classad_table_keep_true(farm->emptied, query, rows);
+    return farm->emptied;
 }
 
 bool farm_room_settles(struct farm *farm, const struct classad_query *query,

@@ -91,9 +91,8 @@ void farm_withdraw(struct farm *farm, struct slot *slot);
  * and has none left. */
 void farm_tidy(struct farm *farm, struct machine *machine);
 
-/* Leaves in `rows` the advertised slots for which the query would be true if they were empty. */
-void farm_find_if_empty(struct farm *farm, const struct classad_query *query,
-                        struct classad_rows *rows);
+/* The advertised slots as they are when empty. */
+struct classad_table *farm_emptied(struct farm *farm);
 
 /* Whether the query gives for every slot with room for `shape` what it gives when that is empty. */
 bool farm_room_settles(struct farm *farm, const struct classad_query *query,

@@ -18,6 +18,7 @@ struct matcher {
     int64_t retry_ms; /* for jobs that time alone may let start */
     int64_t cycle_ms; /* when the next pass begins in cycle mode; else NEVER */
 
+    int *budget; /* of the matcher_next() under way */
     uint64_t pass_number;
     bool in_pass;
     enum phase phase;
@@ -225,6 +226,14 @@ static enum placement_outcome borrow(struct farm *farm, const struct placement_r
     return place_in_kept(farm, *request, &lenders, placement);
 }
 
+static enum placement_outcome reconsider(struct matcher *matcher, struct placement_request request,
+                                         struct match *match)
+{
+    struct choice choice = {matcher->is.farm, matcher->is.concurrency, request,
+                            matcher->phase == PHASE_DEBTS, matcher->budget};
+    return choice_reconsider(&choice, match) ? PLACED : PLACE_UNDECIDED;
+}
+
 static bool makes_way(struct matcher *matcher, const struct lane *lane, int64_t now_ms)
 {
     const struct group *group = lane->submitter->group;
@@ -248,6 +257,8 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
     enum placement_outcome outcome = place_job(matcher->is.farm, &request, &match->placement);
     if (outcome == PLACED && match->placement.strands && makes_way(matcher, turn.lane, now_ms))
         return PLACE_TOO_COSTLY;
+    if (outcome == PLACED)
+        return reconsider(matcher, request, match);
     if (outcome == PLACE_NOWHERE)
         outcome = borrow(matcher->is.farm, &request, &match->placement);
     if (outcome == PLACE_NOWHERE) {
@@ -347,9 +358,13 @@ static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *matc
         if (outcome != PLACED) {
             release_ready_holds(matcher, debt);
             outcome = place_job(matcher->is.farm, &request, &match->placement);
+        } else {
+            request.may_take_kept = true;
         }
+        if (outcome == PLACED)
+            outcome = reconsider(matcher, request, match);
     }
-    if (outcome != PLACED)
+    if (outcome != PLACED && outcome != PLACE_UNDECIDED)
         debt->failed_in_pass = matcher->pass_number;
     return outcome == PLACED;
 }
@@ -371,6 +386,7 @@ bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct m
         classad_rows_intersect(&matcher->rows, &matcher->is.farm->open);
     else
         begin_pass(matcher, now_ms);
+    matcher->budget = budget;
     while (matcher->in_pass && *budget > 0) {
         --*budget;
         if (!may_find_match(matcher)) {

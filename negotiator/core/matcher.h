@@ -9,14 +9,9 @@
  * In cycle mode, passes begin by the clock instead. */
 #pragma once
 
+#include "negotiator/core/choice.h"
 #include "negotiator/core/debts.h"
-#include "negotiator/core/placement.h"
 #include "negotiator/core/turns.h"
-
-struct match {
-    struct job *job;
-    struct placement placement;
-};
 
 struct matcher_setup {
     struct farm *farm;

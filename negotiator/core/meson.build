@@ -6,6 +6,8 @@ negotiator_core = declare_dependency(
     'allocation.c',
     'apportion.c',
     'arrears.c',
+    'choice.c',
+    'circles.c',
     'claim.c',
     'claims.c',
     'classes.c',

@@ -21,7 +21,8 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     self->farm = farm_create(&self->setup);
     self->concurrency = concurrency_create(&self->setup.settings->negotiator);
     self->classes = classes_create(self->farm, self->concurrency);
-    self->waiting = waiting_create(self->classes, self->accounts);
+    self->waiting =
+        waiting_create(self->classes, self->accounts, &self->setup.settings->negotiator);
     self->debts = debts_create(self->farm, self->concurrency, &self->outbox);
     self->drains = drains_create(self->debts, records, &self->setup.notes, err);
     struct matcher_setup matching = {

@@ -30,6 +30,7 @@ enum placement_outcome {
     PLACED,
     PLACE_NOWHERE,
     PLACE_TOO_COSTLY, /* somewhere, but not within the allowance */
+    PLACE_UNDECIDED, /* the matcher's: it has run out of budget, and will try the same turn again */
 };
 
 enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,

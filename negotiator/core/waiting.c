@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "negotiator/core/circles.h"
+
 /* The most that are gone through for each that opens or closes. */
 enum {
     LANES_PER_CHANGE = 32
@@ -10,6 +12,7 @@ enum {
 struct waiting {
     struct classes *classes;
     struct accounts *accounts;
+    struct circles *circles;
     GHashTable *lanes;    /* by submitter and class */
     GQueue by_age;        /* the same lanes */
     struct lane unsorted; /* has neither */
@@ -49,12 +52,14 @@ static gboolean lane_equal(gconstpointer left, gconstpointer right)
     return a->submitter == b->submitter && a->class == b->class;
 }
 
-struct waiting *waiting_create(struct classes *classes, struct accounts *accounts)
+struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
+                               const struct negotiator_settings *settings)
 {
     struct waiting *waiting = g_new(struct waiting, 1);
     *waiting = (struct waiting){
         .classes = classes,
         .accounts = accounts,
+        .circles = circles_create(settings->mode == MODE_CYCLE ? 0 : settings->rank_patience_ms),
         .lanes = g_hash_table_new(lane_hash, lane_equal),
         .unsorted.jobs.order = &job_order,
     };
@@ -159,6 +164,7 @@ void waiting_remove(struct waiting *waiting, struct job *job)
     struct lane *lane = g_steal_pointer(&job->lane);
     if (!lane)
         return;
+    circles_leave(waiting->circles, job);
     if (lane->submitter && lane->jobs.count == 1)
         leave_order(lane);
     heap_remove(&lane->jobs, job);
@@ -223,6 +229,8 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms)
         struct submitter *submitter = accounts_of_job(waiting->accounts, job->ad, now_ms);
         struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
         join(lane_for(waiting, submitter, class), job);
+        circles_join(waiting->circles, job, submitter, class->shape.per_node.amount[RESOURCE_CPUS],
+                     now_ms);
         classes_release(waiting->classes, class);
     }
     return waiting->unsorted.jobs.count == 0;
@@ -233,6 +241,7 @@ void waiting_destroy(struct waiting *waiting)
     if (!waiting)
         return;
     unsort(waiting);
+    circles_destroy(waiting->circles);
     g_free(waiting->unsorted.jobs.items);
     g_hash_table_unref(waiting->lanes);
     g_free(waiting);

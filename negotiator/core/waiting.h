@@ -28,7 +28,8 @@ struct lane {
 
 struct waiting;
 
-struct waiting *waiting_create(struct classes *classes, struct accounts *accounts);
+struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
+                               const struct negotiator_settings *settings);
 void waiting_destroy(struct waiting *waiting);
 
 /* An added job has no lane until waiting_sort() gets to it. Removing accepts any job. */

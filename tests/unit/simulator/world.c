@@ -108,6 +108,11 @@ static struct classad *ad_of(const struct world *world, const struct plain_job *
         classad_set_boolean(ad, "Evictable", true);
     if (number / 4 % 5 == 1)
         classad_set_integer(ad, "AllowedJobDuration", (job->run_s + 299) / 300 * 300);
+    if (number / 16 % 2) {
+        OWNED(classad_expr) *rank = classad_parse_builtin(world->context, "Rack == Liked");
+        classad_set(ad, "Rank", rank);
+        classad_set_integer(ad, "Liked", number % RACKS);
+    }
     if (job->licensed)
         classad_set_string(ad, "ConcurrencyLimits", "licence");
     return ad;

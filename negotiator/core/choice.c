@@ -1,0 +1,204 @@
+#include "negotiator/core/choice.h"
+
+#include <math.h>
+
+#include "negotiator/core/circles.h"
+
+/* These bound the work of one choice. In a circle of up to SAMPLE_SIZE jobs it is exact. */
+enum {
+    SAMPLE_SIZE = 64,     /* of the oldest, that are asked for their rank of a slot */
+    FAVOURITE_LIMIT = 64, /* a job with more slots at its best is likely to be found in a sample */
+    SURVEY_KEEPS_MS = 600 * MS_PER_S,
+};
+
+/* The part of its patience after which a job settles for less. */
+static const double RESTLESS_FROM = 0.9;
+
+struct bid {
+    struct suitor *suitor;
+    double rank;
+};
+
+static double as_rank(struct classad_value value)
+{
+    double rank = classad_number_or(value, 0);
+    return isnan(rank) ? 0 : rank;
+}
+
+static struct classad_query rank_query(const struct choice *choice, const struct suitor *suitor)
+{
+    const struct classad *job = suitor->job->ad;
+    return (struct classad_query){classad_get(job, "Rank"), job,
+                                  .now_s = whole_seconds(choice->request.now_ms)};
+}
+
+static double rank_of(const struct choice *choice, const struct suitor *suitor,
+                      const struct classad *slot)
+{
+    struct classad_query query = rank_query(choice, suitor);
+    return as_rank(classad_eval(query.expr, (struct classad_env){query.other, slot, query.now_s}));
+}
+
+static const struct classad_rows *homes_of(const struct choice *choice, const struct suitor *suitor)
+{
+    return classes_homes(choice->request.classes, suitor->job->lane->class, choice->request.now_ms);
+}
+
+static void survey(const struct choice *choice, struct suitor *suitor)
+{
+    struct farm *farm = choice->farm;
+    struct classad_query query = rank_query(choice, suitor);
+    AUTO_ROWS best = {0};
+    classad_rows_copy(&best, homes_of(choice, suitor));
+    classad_table_keep_highest(farm_emptied(farm), &query, &best);
+    size_t row = classad_rows_next(&best, 0);
+    const struct slot *slot = row == CLASSAD_NO_ROW ? NULL : farm->by_row->pdata[row];
+    double rank = slot ? rank_of(choice, suitor, classad_base(slot->ad)) : INFINITY;
+    if (classad_rows_count(&best, FAVOURITE_LIMIT) > FAVOURITE_LIMIT)
+        classad_rows_empty(&best);
+    suitor_set_favourites(suitor, rank, &best, choice->request.now_ms);
+    suitor->roster_version = farm->roster_version;
+}
+
+static bool catch_up_on_surveys(const struct choice *choice, struct circle *circle)
+{
+    for (; circle->unsurveyed.head; --*choice->budget) {
+        if (*choice->budget <= 0)
+            return false;
+        survey(choice, circle->unsurveyed.head->data);
+    }
+    struct suitor *stalest = g_queue_peek_head(&circle->surveyed);
+    if (stalest->roster_version != choice->farm->roster_version &&
+        stalest->surveyed_ms + SURVEY_KEEPS_MS <= choice->request.now_ms)
+        survey(choice, stalest);
+    return true;
+}
+
+static void lower(void *worst, UNUSED size_t row, struct classad_value value)
+{
+    *(double *)worst = fmin(*(double *)worst, as_rank(value));
+}
+
+static double worst_rank(const struct choice *choice, struct suitor *suitor)
+{
+    if (isnan(suitor->worst_rank)) {
+        struct classad_query query = rank_query(choice, suitor);
+        const struct classad_rows *homes = homes_of(choice, suitor);
+        classad_table_evaluate(farm_emptied(choice->farm), &query, homes, lower,
+                               &suitor->worst_rank);
+    }
+    return suitor->worst_rank;
+}
+
+/* False, with the match unchanged, if the job cannot have the slot. */
+static bool give(const struct choice *choice, const struct suitor *suitor, struct match *match)
+{
+    struct job *job = suitor->job;
+    if (job == match->job)
+        return true;
+    if ((choice->within_lane && job->lane != match->job->lane) ||
+        !concurrency_allows(choice->concurrency, job->lane->class->limits))
+        return false;
+    AUTO_ROWS only = {0};
+    classad_rows_add(&only, match->placement.slot->row);
+    struct placement_request request = choice->request;
+    request.job = job->ad;
+    request.class = job->lane->class;
+    request.rows = &only;
+    struct placement placement = {0};
+    if (place_job(choice->farm, &request, &placement) != PLACED ||
+        placement.strands > match->placement.strands)
+        return false;
+    *match = (struct match){job, placement};
+    return true;
+}
+
+static int compare_bids(gconstpointer left, gconstpointer right)
+{
+    const struct bid *a = left, *b = right;
+    if (a->rank != b->rank)
+        return a->rank > b->rank ? -1 : 1;
+    return job_before(a->suitor->job, b->suitor->job) ? -1 : 1;
+}
+
+static bool give_to_highest(const struct choice *choice, GArray *bids, struct match *match)
+{
+    g_array_sort(bids, compare_bids);
+    for (guint i = 0; i < bids->len; i++)
+        if (give(choice, g_array_index(bids, struct bid, i).suitor, match))
+            return true;
+    return false;
+}
+
+static bool has_waited(const struct choice *choice, const struct suitor *suitor, double part)
+{
+    return (double)(choice->request.now_ms - suitor->due_ms) >= part * (double)suitor->patience_ms;
+}
+
+/* The heap's first items are those nearest to their deadlines, more or less in order. */
+static bool give_to_impatient(const struct choice *choice, const struct circle *circle,
+                              struct match *match)
+{
+    for (guint i = 0; i < MIN(circle->by_deadline.count, SAMPLE_SIZE); i++) {
+        const struct suitor *suitor = circle->by_deadline.items[i];
+        if (has_waited(choice, suitor, 1) && give(choice, suitor, match))
+            return true;
+    }
+    return false;
+}
+
+static bool give_to_restless(const struct choice *choice, const struct circle *circle,
+                             const struct classad *slot, struct match *match)
+{
+    g_autoptr(GArray) bids = g_array_new(false, false, sizeof(struct bid));
+    for (guint i = 0; i < MIN(circle->by_deadline.count, SAMPLE_SIZE); i++) {
+        struct bid bid = {.suitor = circle->by_deadline.items[i]};
+        if (!has_waited(choice, bid.suitor, RESTLESS_FROM))
+            continue;
+        bid.rank = rank_of(choice, bid.suitor, slot);
+        if (bid.rank > worst_rank(choice, bid.suitor))
+            g_array_append_val(bids, bid);
+    }
+    return give_to_highest(choice, bids, match);
+}
+
+static void give_to_best_of_sample(const struct choice *choice, const struct circle *circle,
+                                   const struct classad *slot, struct match *match)
+{
+    g_autoptr(GArray) bids = g_array_new(false, false, sizeof(struct bid));
+    for (const GList *link = circle->by_age.head; link && bids->len < SAMPLE_SIZE;
+         link = link->next)
+        g_array_append_vals(bids, &(struct bid){link->data, rank_of(choice, link->data, slot)}, 1);
+    give_to_highest(choice, bids, match);
+}
+
+static bool is_scarce(const struct farm *farm, const struct circle *circle)
+{
+    return circle->by_age.length > 1 && circle->by_age.length > farm->open_cores / circle->cores;
+}
+
+static void choose(const struct choice *choice, const struct suitor *first, struct match *match)
+{
+    const struct circle *circle = first->circle;
+    if (give_to_impatient(choice, circle, match))
+        return;
+    const struct classad *slot = farm_slot_ad(choice->farm, match->placement.slot);
+    const struct suitor *fan = circle_best_fan(circle, match->placement.slot->row);
+    if ((!fan || fan->due_ms == NEVER) && give_to_restless(choice, circle, slot, match))
+        return;
+    bool fan_will_do = fan && circle->by_age.length > SAMPLE_SIZE &&
+                       rank_of(choice, fan, slot) >= rank_of(choice, first, slot);
+    if (!fan_will_do || !give(choice, fan, match))
+        give_to_best_of_sample(choice, circle, slot, match);
+}
+
+bool choice_reconsider(const struct choice *choice, struct match *match)
+{
+    const struct suitor *first = match->job->suitor;
+    if (!first || !first->circle->tastes_differ || !is_scarce(choice->farm, first->circle))
+        return true;
+    if (!catch_up_on_surveys(choice, first->circle))
+        return false;
+    choose(choice, first, match);
+    return true;
+}
