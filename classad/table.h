@@ -16,6 +16,10 @@ struct classad_table *classad_table_create(struct classad_context *context);
 void classad_table_destroy(struct classad_table *table);
 DEFINE_OWNED(classad_table, classad_table_destroy)
 
+/* For a table that is seldom asked the same thing twice: it remembers only in proportion to its
+ * rows. */
+void classad_table_be_frugal(struct classad_table *table);
+
 /* The table keeps a reference to `ad`; NULL empties the row. Keep the row numbers dense. */
 void classad_table_set(struct classad_table *table, size_t row, const struct classad *ad);
 

@@ -37,6 +37,7 @@ struct classad_table {
     struct classad_arena arena;
     GHashTable *strings; /* those in terms and columns */
     size_t kept_bytes;
+    bool frugal;
 
     struct classad_table_statistics statistics;
 };

@@ -51,9 +51,15 @@ void classad_table_destroy(struct classad_table *table)
     g_free(table);
 }
 
+void classad_table_be_frugal(struct classad_table *table)
+{
+    table->frugal = true;
+}
+
 void table_refresh(struct classad_table *table)
 {
-    size_t budget_bytes = BUDGET_BYTES + (size_t)table->ads->len * BUDGET_BYTES_PER_ROW;
+    size_t budget_bytes =
+        (table->frugal ? 0 : BUDGET_BYTES) + (size_t)table->ads->len * BUDGET_BYTES_PER_ROW;
     if (table->vocabulary.doubted || table->arena.total_bytes + table->kept_bytes > budget_bytes)
         forget_terms(table);
 }

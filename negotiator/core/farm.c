@@ -45,6 +45,7 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .heeded_text = g_string_new(NULL),
         .heeded_names = classad_create(setup->context),
     };
+    classad_table_be_frugal(farm->emptied);
     farm_heed(farm, setup->settings->negotiator.preemption_requirements);
     return farm;
 }
