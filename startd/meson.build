@@ -2,3 +2,9 @@ subdir('core')
 subdir('launch')
 subdir('keeper')
 subdir('shell')
+
+install_data(
+  'cron/node_health.sh',
+  install_dir: get_option('libexecdir') / 'croft',
+  install_mode: 'rwxr-xr-x',
+)

@@ -14,6 +14,7 @@ enum knob_scope {
     KNOB_GROUP,     /* the field is in a struct group_settings */
     KNOB_SHAPE,     /* the field is in a struct shape_share */
     KNOB_SLOT_TYPE, /* the field is in a struct slot_type_settings */
+    KNOB_CRON_JOB,  /* the field is in a struct cron_job_settings */
 };
 
 struct knob_reader {
@@ -61,7 +62,7 @@ struct knob {
 };
 
 /* Rows are read in order: where two share a field, the later adds to it or wins. */
-extern const struct knob knobs[], negotiator_knobs[], defrag_knobs[], startd_knobs[],
+extern const struct knob knobs[], negotiator_knobs[], defrag_knobs[], startd_knobs[], cron_knobs[],
     submit_knobs[];
 
 #define EACH_KNOB(knob)                                                                            \

@@ -440,5 +440,5 @@ const struct knob startd_knobs[] = {
      POLICY(POLICY_KILL),
      .default_text = "False",
      .help = "Whether to send SIGKILL before that time is up."},
-    {.more = submit_knobs},
+    {.more = cron_knobs},
 };

@@ -9,6 +9,7 @@ common_sources += files(
   'functions.c',
   'knob_types.c',
   'knobs.c',
+  'knobs_cron.c',
   'knobs_defrag.c',
   'knobs_negotiator.c',
   'knobs_startd.c',

@@ -144,6 +144,29 @@ enum policy_knob {
     POLICY_KNOB_COUNT,
 };
 
+enum cron_mode {
+    CRON_PERIODIC,
+    CRON_WAIT_FOR_EXIT,
+    CRON_ONE_SHOT,
+    CRON_ON_DEMAND,
+};
+
+/* From STARTD_CRON_<name>_*. */
+struct cron_job_settings {
+    char *name;
+    char *executable;
+    char **arguments;      /* never NULL */
+    char **environment;    /* NAME=value; never NULL */
+    char *directory;       /* or NULL */
+    int mode;              /* an enum cron_mode */
+    int64_t period_ms;     /* above 0 if the mode is periodic */
+    int64_t time_limit_ms; /* 0 for none */
+    char *prefix;          /* or NULL */
+    GArray *slots;         /* of int64_t, each a SlotID; NULL for all */
+    bool kill;
+    bool reconfig_rerun;
+};
+
 struct startd_settings {
     char *name;                      /* STARTD_NAME, or NULL */
     int64_t cpus;                    /* NUM_CPUS; by default those detected */
@@ -165,6 +188,7 @@ struct startd_settings {
     int64_t claim_worklife_s;    /* CLAIM_WORKLIFE; -1 for no end */
     int64_t polling_interval_ms; /* POLLING_INTERVAL */
     struct classad_expr *policy[POLICY_KNOB_COUNT];
+    GArray *cron_jobs; /* struct cron_job_settings, from STARTD_CRON_JOBLIST */
 };
 
 struct submit_settings {

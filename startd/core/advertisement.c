@@ -1,5 +1,7 @@
 #include "startd/core/advertisement.h"
 
+#include "common/config/text.h"
+
 enum {
     S_PER_MINUTE = 60,
     S_PER_DAY = 24 * 60 * 60,
@@ -26,6 +28,15 @@ static const struct {
     {"MaxJobRetirementTime", "0"},
     {"Requirements", USUAL_REQUIREMENTS},
 };
+
+/* With the defaults, the machine's facts and the resources, what croft relies on in a slot's ad. */
+static const char reserved[] =
+    " AccountingGroup ClaimWorklife ClockDay ClockMin ConcurrencyLimits DaemonStartTime"
+    " DrainDeadline Draining DrainReason DSlotId DynamicSlot EnteredCurrentActivity"
+    " EnteredCurrentState GlobalJobId JobId JobStart JobUniverse LoadAvg Machine"
+    " MachineMaxVacateTime MachineResources MyCurrentTime Name NumDynamicSlots ParentSlotId"
+    " PartitionableSlot RemoteGroup RemoteOwner RemoteUser SlotID SlotType SlotTypeID TotalLoadAvg"
+    " TotalSlots TotalVirtualMemory VirtualMemory WithinResourceLimits ";
 
 static void set_builtin(struct classad *ad, const char *name, const char *text)
 {
@@ -160,6 +171,29 @@ struct classad *advertisement_update(struct classad *description,
         classad_set_boolean(ad, "Requirements", false);
     }
     return ad;
+}
+
+static bool is_of_resource(const struct resource_kinds *kinds, const char *name)
+{
+    static const char *const prefixes[] = {"", "Total", "TotalSlot", "Assigned", "Consumption"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        const char *rest = text_after(name, prefixes[i]);
+        for (int kind = 0; rest && kind < kinds->count; kind++)
+            if (text_same(rest, kinds->kind[kind].name))
+                return true;
+    }
+    return false;
+}
+
+bool advertisement_reserves(const struct classad *description, const struct resource_kinds *kinds,
+                            const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
+        if (text_same(name, defaults[i].name))
+            return true;
+    g_autofree char *word = g_strconcat(" ", name, " ", NULL);
+    return strcasestr(reserved, word) || is_of_resource(kinds, name) ||
+           classad_get(classad_base(description), name);
 }
 
 bool advertisement_takes_any_job(const struct classad *ad)

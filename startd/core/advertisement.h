@@ -1,6 +1,8 @@
-/* advertisement.h: what a slot's ad says, under HTCondor's names. It has three layers:
+/* advertisement.h: what a slot's ad says, under HTCondor's names. It has up to four layers:
  *
- *     the machine's facts  <-  the description: fixed by the configuration  <-  an update */
+ *     the machine's facts  <-  the description  <-  what cron jobs say  <-  an update
+ *
+ * The description is fixed by the configuration. */
 #pragma once
 
 #include "startd/core/division.h"
@@ -23,6 +25,10 @@ struct classad *advertisement_update(struct classad *description,
 /* The clocks and the load, as an update has them. */
 void advertisement_set_readings(struct classad *ad, const struct machine_readings *readings,
                                 int64_t now_ms);
+
+/* Whether the attribute is for croft alone to set, in the slot or in those carved from it. */
+bool advertisement_reserves(const struct classad *description, const struct resource_kinds *kinds,
+                            const char *name);
 
 /* Whether its Requirements ask only that the job fit. */
 bool advertisement_takes_any_job(const struct classad *ad);

@@ -176,6 +176,14 @@ void conduct_evict(struct startd *startd, struct claim *claim, const struct evic
     schedule(startd, claim, now_ms);
 }
 
+void conduct_slot_changed(struct startd *startd, struct claim *claim, int64_t now_ms)
+{
+    g_clear_pointer(&claim->view, view_destroy);
+    if (claim->started_ms != NEVER)
+        claim->ruling_ms = MIN(claim->ruling_ms, now_ms);
+    schedule(startd, claim, now_ms);
+}
+
 void conduct_cut_off(struct startd *startd, struct claim *claim, int64_t now_ms)
 {
     if (claim->phase != CLAIM_OVER && claim->eviction <= EVICT_RETIRING)

@@ -12,6 +12,9 @@ void conduct_measured(struct startd *startd, struct claim *claim, const struct j
 void conduct_evict(struct startd *startd, struct claim *claim, const struct evict_message *evict,
                    int64_t now_ms);
 
+/* Has the policy look again, since the slot no longer says what it did. */
+void conduct_slot_changed(struct startd *startd, struct claim *claim, int64_t now_ms);
+
 /* Calls off a retirement that the negotiator asked for. It will ask again if it still wants the
  * room, and after a restart it does not. */
 void conduct_cut_off(struct startd *startd, struct claim *claim, int64_t now_ms);

@@ -28,6 +28,7 @@ struct slot {
     bool partitionable;
     bool takes_any_job; /* that fits */
     struct classad *description;
+    struct classad *published; /* the description, or an ad on it */
     struct classad *advertised;
     struct classad *present; /* on `advertised`, with what is free */
     struct resources free;   /* below zero only after slot_restore() */
@@ -66,6 +67,7 @@ struct slot *slot_create(const struct advertiser *advertiser, const struct slot_
     slot->kinds = advertiser->stock->kinds;
     slot->partitionable = plan->partitionable;
     slot->description = advertisement_describe(advertiser, plan);
+    slot->published = classad_retain(slot->description);
     slot->name = g_strdup(classad_string_of(slot->description, "Name", NULL));
     slot->numbers = g_byte_array_new();
     slot->identities = classad_array_create();
@@ -83,6 +85,7 @@ void slot_destroy(struct slot *slot)
 {
     g_free(slot->name);
     classad_release(slot->description);
+    classad_release(slot->published);
     classad_release(slot->advertised);
     classad_release(slot->present);
     g_byte_array_unref(slot->numbers);
@@ -106,9 +109,23 @@ void slot_update(struct slot *slot, const struct machine_readings *readings, boo
 {
     classad_release(slot->advertised);
     classad_release(slot->present);
-    slot->advertised = advertisement_update(slot->description, readings, offline, now_ms);
+    slot->advertised = advertisement_update(slot->published, readings, offline, now_ms);
     slot->present = classad_create_on(slot->advertised);
     slot->takes_any_job = advertisement_takes_any_job(slot->advertised);
+}
+
+struct classad *slot_description(const struct slot *slot)
+{
+    return slot->description;
+}
+
+bool slot_publish(struct slot *slot, const struct classad *ad)
+{
+    if (classad_equal(slot->published, ad))
+        return false;
+    classad_release(slot->published);
+    slot->published = classad_retain(ad);
+    return true;
 }
 
 /* True only where WithinResourceLimits is, and for much less. */

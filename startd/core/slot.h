@@ -24,6 +24,12 @@ struct classad *slot_advertised(const struct slot *slot);
 void slot_update(struct slot *slot, const struct machine_readings *readings, bool offline,
                  int64_t now_ms);
 
+/* What the configuration says of it, without the cron jobs' attributes or an update's. */
+struct classad *slot_description(const struct slot *slot);
+
+/* Has updates stand on `ad`, which stands on the description. False if that changes nothing. */
+bool slot_publish(struct slot *slot, const struct classad *ad);
+
 /* Why the slot, as it is now, will not take the claim: the caller's to free. NULL if it will. */
 char *slot_objection(struct slot *slot, const struct claim_message *claim, int64_t now_ms);
 

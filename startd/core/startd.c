@@ -1,5 +1,6 @@
 #include "startd/core/startd.h"
 
+#include "startd/core/bulletin.h"
 #include "startd/core/conduct.h"
 
 static struct claim *find_claim(const struct startd *startd, struct claim_id id)
@@ -51,13 +52,35 @@ static void update_slots(struct startd *startd, int64_t now_ms)
     startd->update_ms = now_ms + MAX(startd->settings->update_interval_ms, MS_PER_S);
 }
 
+static void advertise_slot(struct startd *startd, const struct slot *slot)
+{
+    struct classad *ad = classad_retain(slot_advertised(slot));
+    tell(startd, (struct message){.kind = MESSAGE_SLOT, .slot = ad});
+}
+
 static void advertise_slots(struct startd *startd, int64_t now_ms)
 {
     update_slots(startd, now_ms);
+    for (guint i = 0; i < startd->slots->len; i++)
+        advertise_slot(startd, startd->slots->pdata[i]);
+}
+
+void startd_publish(struct startd *startd, const GPtrArray *bulletins, int64_t now_ms)
+{
+    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < startd->slots->len; i++) {
-        struct classad *ad = classad_retain(slot_advertised(startd->slots->pdata[i]));
-        tell(startd, (struct message){.kind = MESSAGE_SLOT, .slot = ad});
+        struct slot *slot = startd->slots->pdata[i];
+        OWNED(classad) *ad = bulletins_merge(bulletins, slot_description(slot), startd->kinds,
+                                             &startd->notes, now_ms);
+        if (!slot_publish(slot, ad))
+            continue;
+        slot_update(slot, &startd->readings, startd->keeper_lost, now_ms);
+        advertise_slot(startd, slot);
+        g_hash_table_add(changed, slot);
     }
+    ROLL_EACH(entry, &startd->claims)
+        if (g_hash_table_contains(changed, entry->claim->tenancy.slot))
+            conduct_slot_changed(startd, entry->claim, now_ms);
 }
 
 static void announce_machine(struct startd *startd, int64_t now_ms)

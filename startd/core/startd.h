@@ -103,6 +103,9 @@ void startd_pause_updates(struct startd *startd, bool paused);
 /* The policy sees these at once, and the slots show them from their next update on. */
 void startd_observe(struct startd *startd, struct machine_readings readings);
 
+/* Puts these, of struct bulletin, in place of the last, and advertises the slots that change. */
+void startd_publish(struct startd *startd, const GPtrArray *bulletins, int64_t now_ms);
+
 /* News of the negotiator. The core may take parts of `message`, which the caller still clears. */
 
 void startd_connected(struct startd *startd, int64_t now_ms);

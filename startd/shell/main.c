@@ -1,9 +1,10 @@
-/* croft-startd: joins the core to the negotiator, the keeper and the clock. */
+/* croft-startd: joins the core to the negotiator, the keeper, the cron jobs and the clock. */
 #include "common/daemon/reconfig.h"
 #include "startd/core/succession.h"
 #include "startd/keeper/protocol.h"
 #include "startd/shell/detect.h"
 #include "startd/shell/keeper_talk.h"
+#include "startd/shell/scripts.h"
 
 enum {
     READY_PATIENCE_S = 10 /* for a peer that is alive but does not answer */
@@ -22,6 +23,8 @@ struct shell {
     struct successor successor;
     struct link *negotiator;
     struct keeper_talk keeper;
+    struct cron *cron;
+    struct scripts *scripts;
     struct event *timer;
 };
 
@@ -51,6 +54,14 @@ static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
     struct shell *shell = arg;
     startd_observe(shell->core, detect_readings());
     startd_work(shell->core, daemon_now_ms());
+    perform_actions(shell);
+}
+
+static void on_cron_news(void *arg)
+{
+    struct shell *shell = arg;
+    startd_observe(shell->core, detect_readings());
+    cron_publish(shell->cron, shell->core, daemon_now_ms());
     perform_actions(shell);
 }
 
@@ -158,6 +169,17 @@ static void retire_core(const struct shell *shell)
     resource_kinds_destroy(shell->wire.kinds);
 }
 
+/* The slots have the last good values again before anybody hears of them. */
+static void replace_cron(struct shell *shell)
+{
+    const struct daemon *daemon = shell->daemon;
+    OWNED(cron) *old = shell->cron;
+    shell->cron = cron_create(&daemon->settings->startd, daemon->context, daemon->notes, old,
+                              daemon_now_ms());
+    cron_publish(shell->cron, shell->core, daemon_now_ms());
+    scripts_serve(shell->scripts, shell->cron);
+}
+
 /* On new connections the keeper tells of its jobs, and the negotiator hears of the machine. */
 static void install_successor(void *arg)
 {
@@ -167,6 +189,7 @@ static void install_successor(void *arg)
     evtimer_del(shell->timer);
     shell->core = g_steal_pointer(&shell->successor.core);
     shell->wire = (struct wire){daemon->context, g_steal_pointer(&shell->successor.kinds)};
+    replace_cron(shell);
 
     const struct host_settings *host = &daemon->settings->host;
     g_autofree char *negotiator_path = wire_negotiator_socket(host);
@@ -187,6 +210,7 @@ int main(int argc, char **argv)
     if (!prepare_successor(&shell, daemon->settings, daemon->notes, &err))
         return daemon_fail(daemon, &err);
     shell.timer = evtimer_new(daemon->base, on_timer, &shell);
+    shell.scripts = scripts_create(daemon, on_cron_news, &shell);
     install_successor(&shell);
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){prepare_successor, install_successor,
@@ -194,6 +218,8 @@ int main(int argc, char **argv)
     limit_wait_for_peers(daemon);
 
     int status = daemon_run(daemon);
+    scripts_destroy(shell.scripts);
+    cron_destroy(shell.cron);
     event_free(shell.timer);
     retire_core(&shell);
     successor_clear(&shell.successor);

@@ -1,0 +1,303 @@
+#include "startd/shell/scripts.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/config/text.h"
+
+enum {
+    READ_BYTES = 16 << 10,
+    REST_MS = 50,    /* after each read, so that a flood cannot keep the startd from its work */
+    LAST_READS = 64, /* empty the largest pipe, but end even if a stray still writes to it */
+    COMPLAINT_BYTES = 300,
+    CANNOT_RUN_STATUS = 127,
+};
+
+/* Our end of a pipe from a script. */
+struct tap {
+    struct script *script;
+    int fd;
+    struct event *readable;
+    struct event *rested;
+};
+
+struct script {
+    struct scripts *scripts;
+    guint job;
+    pid_t pid;
+    bool disowned; /* its core has gone, and it only remains to be reaped */
+    struct tap output, errors;
+    GString *complaint; /* the start of its standard error */
+};
+
+struct scripts {
+    const struct daemon *daemon;
+    struct cron *cron;
+    GPtrArray *all;
+    struct event *timer;
+    struct event *child_signal;
+    void (*on_news)(void *arg);
+    void *arg;
+};
+
+static void perform_orders(struct scripts *scripts);
+
+/* Pipes */
+
+/* Returns what read() does. */
+static ssize_t tap_read(const struct tap *tap)
+{
+    struct script *script = tap->script;
+    char bytes[READ_BYTES];
+    ssize_t length = read(tap->fd, bytes, sizeof bytes);
+    if (length <= 0 || script->disowned)
+        return length;
+    if (tap == &script->output)
+        cron_heard(script->scripts->cron, script->job, bytes, (size_t)length, daemon_now_ms());
+    else
+        g_string_append_len(script->complaint, bytes,
+                            MIN(length, COMPLAINT_BYTES - (ssize_t)script->complaint->len));
+    return length;
+}
+
+static void on_readable(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    const struct tap *tap = arg;
+    if (tap_read(tap) != 0)
+        daemon_wake_at(tap->rested, daemon_now_ms() + REST_MS);
+    perform_orders(tap->script->scripts);
+}
+
+static void on_rested(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    const struct tap *tap = arg;
+    event_add(tap->readable, NULL);
+}
+
+/* Returns the script's end, or -1 with errno. */
+static int tap_open(struct tap *tap, struct script *script)
+{
+    struct event_base *base = script->scripts->daemon->base;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    evutil_make_socket_nonblocking(ends[0]);
+    *tap = (struct tap){script, ends[0], event_new(base, ends[0], EV_READ, on_readable, tap),
+                        evtimer_new(base, on_rested, tap)};
+    event_add(tap->readable, NULL);
+    return ends[1];
+}
+
+static void tap_drain(const struct tap *tap)
+{
+    for (int reads = 0; reads < LAST_READS && tap_read(tap) > 0; reads++)
+        continue;
+}
+
+static void tap_close(const struct tap *tap)
+{
+    if (!tap->script)
+        return;
+    event_free(tap->readable);
+    event_free(tap->rested);
+    close(tap->fd);
+}
+
+/* Starting */
+
+static _Noreturn void give_up(const char *verb, const char *path)
+{
+    dprintf(STDERR_FILENO, "cannot %s %s: %s", verb, path, strerror(errno));
+    _exit(CANNOT_RUN_STATUS);
+}
+
+/* The startd has one thread, so its child may allocate. */
+static _Noreturn void become_script(const struct cron_job_settings *job,
+                                    const struct rlimit *open_files, int output, int errors)
+{
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    dup2(output, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    if (dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0)
+        give_up("open", "/dev/null");
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    setrlimit(RLIMIT_NOFILE, open_files);
+    if (job->directory && chdir(job->directory) != 0)
+        give_up("enter", job->directory);
+
+    for (char **entry = job->environment; *entry; entry++)
+        putenv(*entry);
+    GStrvBuilder *command = g_strv_builder_new();
+    g_strv_builder_add(command, job->executable);
+    g_strv_builder_addv(command, (const char **)job->arguments);
+    execv(job->executable, g_strv_builder_end(command));
+    give_up("run", job->executable);
+}
+
+static bool spawn(struct script *script, struct error *err)
+{
+    const struct scripts *scripts = script->scripts;
+    int output = tap_open(&script->output, script);
+    int errors = output < 0 ? -1 : tap_open(&script->errors, script);
+    script->pid = errors < 0 ? -1 : fork();
+    if (script->pid == 0)
+        become_script(cron_job(scripts->cron, script->job),
+                      &scripts->daemon->inherited_descriptor_limit, output, errors);
+    if (script->pid > 0)
+        setpgid(script->pid, script->pid); /* here too, or a kill might come before the group */
+    else
+        error_errno(err, "cannot start a process");
+    if (output >= 0)
+        close(output);
+    if (errors >= 0)
+        close(errors);
+    return script->pid > 0;
+}
+
+static void script_destroy(struct script *script)
+{
+    tap_close(&script->output);
+    tap_close(&script->errors);
+    g_string_free(script->complaint, true);
+    g_free(script);
+}
+
+static void start_script(struct scripts *scripts, guint job)
+{
+    struct script *script = g_new(struct script, 1);
+    *script = (struct script){scripts, job, .complaint = g_string_new(NULL)};
+    struct error err;
+    if (spawn(script, &err)) {
+        g_ptr_array_add(scripts->all, script);
+    } else {
+        script_destroy(script);
+        cron_ended(scripts->cron, job, err.cause, daemon_now_ms());
+    }
+}
+
+/* Ending */
+
+/* Only before it is reaped, while nobody else can have its number. It may have left its group. */
+static void kill_script(const struct script *script)
+{
+    kill(-script->pid, SIGKILL);
+    kill(script->pid, SIGKILL);
+}
+
+static void kill_job(const struct scripts *scripts, guint job)
+{
+    for (guint i = 0; i < scripts->all->len; i++) {
+        const struct script *script = scripts->all->pdata[i];
+        if (script->job == job)
+            kill_script(script);
+    }
+}
+
+static void disown_all(const struct scripts *scripts)
+{
+    for (guint i = 0; i < scripts->all->len; i++) {
+        struct script *script = scripts->all->pdata[i];
+        kill_script(script);
+        script->disowned = true;
+    }
+}
+
+/* NULL if it ended well. */
+static char *fault_of(const struct script *script, const siginfo_t *end)
+{
+    bool exited = end->si_code == CLD_EXITED;
+    if (exited && end->si_status == 0)
+        return NULL;
+    const char *said = g_strdelimit(g_strstrip(script->complaint->str), BLANKS, ' ');
+    return g_strdup_printf("it %s %d%s%s", exited ? "exited with status" : "died of signal",
+                           end->si_status, *said ? ": " : "", said);
+}
+
+/* False if it still runs. */
+static bool reap(const struct script *script)
+{
+    siginfo_t end = {0};
+    if (waitid(P_PID, (id_t)script->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || !end.si_pid)
+        return false;
+    kill_script(script);
+    waitpid(script->pid, NULL, 0);
+    if (script->disowned)
+        return true;
+    tap_drain(&script->output);
+    tap_drain(&script->errors);
+    g_autofree char *fault = fault_of(script, &end);
+    cron_ended(script->scripts->cron, script->job, fault, daemon_now_ms());
+    return true;
+}
+
+/* Steps */
+
+static void perform_orders(struct scripts *scripts)
+{
+    GArray *outbox = cron_outbox(scripts->cron);
+    for (guint i = 0; i < outbox->len; i++) {
+        struct cron_order order = g_array_index(outbox, struct cron_order, i);
+        if (order.kind == CRON_START)
+            start_script(scripts, order.job);
+        else
+            kill_job(scripts, order.job);
+    }
+    g_array_set_size(outbox, 0);
+    daemon_wake_at(scripts->timer, cron_next_work_ms(scripts->cron));
+    scripts->on_news(scripts->arg);
+}
+
+static void on_child_signal(UNUSED evutil_socket_t number, UNUSED short what, void *arg)
+{
+    struct scripts *scripts = arg;
+    for (guint i = scripts->all->len; i-- > 0;)
+        if (reap(scripts->all->pdata[i]))
+            g_ptr_array_remove_index(scripts->all, i);
+    perform_orders(scripts);
+}
+
+static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    struct scripts *scripts = arg;
+    cron_work(scripts->cron, daemon_now_ms());
+    perform_orders(scripts);
+}
+
+struct scripts *scripts_create(const struct daemon *daemon, void (*on_news)(void *arg), void *arg)
+{
+    struct scripts *scripts = g_new(struct scripts, 1);
+    *scripts = (struct scripts){
+        .daemon = daemon,
+        .all = g_ptr_array_new_with_free_func((GDestroyNotify)script_destroy),
+        .timer = evtimer_new(daemon->base, on_timer, scripts),
+        .child_signal = evsignal_new(daemon->base, SIGCHLD, on_child_signal, scripts),
+        .on_news = on_news,
+        .arg = arg,
+    };
+    evsignal_add(scripts->child_signal, NULL);
+    return scripts;
+}
+
+void scripts_destroy(struct scripts *scripts)
+{
+    disown_all(scripts);
+    g_ptr_array_unref(scripts->all);
+    event_free(scripts->timer);
+    event_free(scripts->child_signal);
+    g_free(scripts);
+}
+
+void scripts_serve(struct scripts *scripts, struct cron *cron)
+{
+    disown_all(scripts);
+    scripts->cron = cron;
+    daemon_wake_at(scripts->timer, cron_next_work_ms(cron));
+}
