@@ -117,10 +117,31 @@ static void add_arrears(const struct share_sources *sources, const struct submit
     }
 }
 
+/* Smaller jobs can spend the whole pool for ever, as each that ends makes room only for another. So
+ * one larger job may overdraw it. */
+static void overdraw_pool(const struct group *group, struct arrear *arrears, guint count)
+{
+    struct resources refused = {0};
+    for (int under_way = true; under_way >= 0; under_way--) {
+        for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
+            const struct lane *lane = arrear->lane;
+            const struct shape *shape = &lane->class->shape;
+            if (!arrear->needs_pool || resources_fit(&shape->per_node, &refused) ||
+                !(under_way ? lane_debt(lane) != NULL : submitter_has_saved(lane->submitter)))
+                continue;
+            arrear->owed = group_pooled_share(group, shape) > WEIGHT_TOLERANCE;
+            if (arrear->owed)
+                return;
+            refused = shape->per_node;
+        }
+    }
+}
+
 /* Those for whom room is being gathered already come first. */
 static void draw_on_pool(const struct group *group, struct arrear *arrears, guint count)
 {
-    double pool = group_pooled_share(group);
+    double pool = group_pooled_share(group, NULL);
+    bool afforded_any = false;
     for (int under_way = true; under_way >= 0; under_way--) {
         for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
             const struct lane *lane = arrear->lane;
@@ -129,8 +150,11 @@ static void draw_on_pool(const struct group *group, struct arrear *arrears, guin
             pool += submitter_is_in_pool(lane->submitter) ? 0 : lane->submitter->share;
             arrear->owed = pooled_share_affords(pool, lane);
             pool -= (double)arrear->owed * lane->class->weight;
+            afforded_any |= arrear->owed > 0;
         }
     }
+    if (!afforded_any)
+        overdraw_pool(group, arrears, count);
 }
 
 static bool runs_smaller_job(const struct group *group, const struct shape *shape)

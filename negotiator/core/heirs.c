@@ -36,11 +36,30 @@ static bool share_covers(const struct lane *lane)
     return lane->submitter->usage.weight + lane->class->weight / 2 <= lane->submitter->share;
 }
 
+/* Whether the pooled share owes a turn to a smaller job first, which cannot be an heir. */
+static bool is_out_of_turn(const struct turns *turns, const struct standing *heir,
+                           const struct claim *claim, int64_t now_ms)
+{
+    if (!lane_exceeds_share(heir->lane) || submitter_has_saved(heir->lane->submitter))
+        return false;
+    const GPtrArray *submitters = claim->submitter->group->submitters;
+    for (guint i = 0; i < submitters->len; i++) {
+        const struct lane *first = submitter_first_lane(submitters->pdata[i]);
+        if (!submitter_is_in_pool(first->submitter) || first->submitter->usage.count > 0 ||
+            !resources_fit(&first->class->shape.per_node, &claim->portion))
+            continue;
+        struct standing standing = turns_standing(turns, first, now_ms);
+        if (standing_before(&standing, heir))
+            return true;
+    }
+    return false;
+}
+
 static struct lane *find_heir_in_group(const struct turns *turns, const struct claim *claim,
                                        int64_t now_ms)
 {
     const struct group *group = claim->submitter->group;
-    double pool = group_pooled_share(group);
+    double pool = group_pooled_share(group, NULL);
     struct standing best = {0};
     for (guint i = 0; i < group->submitters->len; i++) {
         const struct lane *first = submitter_first_lane(group->submitters->pdata[i]);
@@ -51,7 +70,8 @@ static struct lane *find_heir_in_group(const struct turns *turns, const struct c
         if (!best.lane || standing_before(&standing, &best))
             best = standing;
     }
-    return (struct lane *)best.lane;
+    return best.lane && !is_out_of_turn(turns, &best, claim, now_ms) ? (struct lane *)best.lane
+                                                                     : NULL;
 }
 
 static struct lane *find_heir(const struct turns *turns, const struct claim *claim, int64_t now_ms)

@@ -8,7 +8,8 @@ enum {
     FEW_OPEN_SLOTS = 64,
 };
 
-/* A group with less of its allocation than this takes any place, even one that strands cores. */
+/* A group with less of its allocation than this takes any place, even one that strands cores. What
+ * the whole pool lacks is allowed for, or stranding would keep a group short, and so go on. */
 static const double CHOOSY_FROM = 0.9;
 
 struct matcher {
@@ -236,9 +237,10 @@ static enum placement_outcome reconsider(struct matcher *matcher, struct placeme
 
 static bool makes_way(struct matcher *matcher, const struct lane *lane, int64_t now_ms)
 {
-    const struct group *group = lane->submitter->group;
+    const struct group *group = lane->submitter->group, *pool = groups_root(matcher->is.groups);
+    double filled = fmin(pool->subtree_usage.weight / pool->subtree_allocation, 1);
     bool does = matcher->phase != PHASE_LAST_RESORT && matcher->phase != PHASE_REGROUP &&
-                group->usage.weight >= CHOOSY_FROM * group->allocation &&
+                group->usage.weight >= CHOOSY_FROM * filled * group->allocation &&
                 pairing_has_haven(matcher->is.farm, matcher->is.classes, lane->class,
                                   matcher_thin_mib(matcher), now_ms);
     matcher->some_made_way |= does;
@@ -310,8 +312,10 @@ static bool take_turn(struct matcher *matcher, int64_t now_ms, struct match *mat
         give_up_on(matcher, turn.lane, now_ms);
         give_up_on_the_too_wide(matcher, turn.lane->submitter->group, now_ms);
     }
-    if (outcome == PLACE_TOO_COSTLY)
+    if (outcome == PLACE_TOO_COSTLY) {
+        turn.lane->passed_over = true; /* an allowance too may come a little at a time */
         lane_set_aside(turn.lane, &matcher->held_back);
+    }
     return outcome == PLACED;
 }
 

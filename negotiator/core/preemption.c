@@ -79,11 +79,14 @@ static void describe_user(struct classad *ad, const char *role, struct submitter
     }
 }
 
-static bool has_better_priority(const struct hunt *hunt, struct submitter *than)
+/* A job worsens its submitter's priority from its first second. If that were enough to lose one's
+ * only job, those who take turns would never finish any. */
+static bool yields_to_first_job(const struct hunt *hunt, struct submitter *owner)
 {
     const struct accounts *accounts = hunt->preemption->accounts;
     return accounts_effective_priority(accounts, hunt->arrear->lane->submitter, hunt->now_ms) <
-           accounts_effective_priority(accounts, than, hunt->now_ms);
+               accounts_effective_priority(accounts, owner, hunt->now_ms) &&
+           (owner->usage.count > 1 || !submitter_has_saved(owner));
 }
 
 /* Whether the shares let the claim go. Sets `prey->excess` if they put a limit to that. */
@@ -99,7 +102,7 @@ static bool shares_allow(const struct hunt *hunt, struct prey *prey)
     }
     prey->excess = hunt->rights & OF_USER_SHARE ? &owner->excess : NULL;
     return owner->excess > WEIGHT_TOLERANCE &&
-           (prey->excess || (hunt->rights & OF_FIRST_JOB && has_better_priority(hunt, owner)));
+           (prey->excess || (hunt->rights & OF_FIRST_JOB && yields_to_first_job(hunt, owner)));
 }
 
 static double rank_in(const struct hunt *hunt, const struct classad *slot,
@@ -148,17 +151,41 @@ static struct resources coming_free(const struct slot *slot)
     return slot->hold && slot->hold->preempts ? resources_beyond(&coming, &slot->kept) : coming;
 }
 
+static bool is_within(const struct group *group, const struct group *branch)
+{
+    while (group && group != branch)
+        group = group_above(group);
+    return group;
+}
+
+/* What every cap above the job will allow it once the victims have gone. */
+static double headroom_after(const struct lane *lane, const GArray *victims)
+{
+    double headroom = INFINITY;
+    for (const struct group *group = lane->submitter->group; group; group = group->parent) {
+        if (group->settings->accept_surplus)
+            continue;
+        double left =
+            group->subtree_quota - group->subtree_usage.weight - group->subtree_promised.weight;
+        for (guint i = 0; i < victims->len; i++) {
+            const struct claim *claim = g_array_index(victims, struct prey, i).claim;
+            left += is_within(claim->submitter->group, group) ? claim->weight : 0;
+        }
+        headroom = fmin(headroom, left);
+    }
+    return headroom;
+}
+
 static bool would_start(const struct hunt *hunt, const struct ground *ground)
 {
     const struct lane *lane = hunt->arrear->lane;
     struct resources free = coming_free(ground->slot);
     struct debt *debt = lane_debt(lane);
-    double headroom = group_headroom(lane->submitter->group);
+    double headroom = headroom_after(lane, ground->victims.prey);
     headroom += debt && debt->promised > debt->preempting ? debt->weight : 0;
     for (guint i = 0; i < ground->victims.prey->len; i++) {
         const struct claim *claim = g_array_index(ground->victims.prey, struct prey, i).claim;
         resources_add(&free, &claim->portion);
-        headroom += claim->submitter->group == lane->submitter->group ? claim->weight : 0;
     }
     OWNED(classad) *then = classad_create_on(ground->slot->ad);
     slot_ad_set_resources(then, hunt->farm->kinds, &free);
@@ -203,7 +230,8 @@ static void scout(struct hunt *hunt, struct slot *slot)
     g_autoptr(GArray) prey = g_array_new(false, false, sizeof(struct prey));
     farm_slot_ad(hunt->farm, slot);
     EACH_CLAIM_ON(claim, slot)
-        if (!claim_is_leaving(claim) && claim->job->status == JOB_RUNNING)
+        if (!claim_is_leaving(claim) && claim->job->status == JOB_RUNNING &&
+            claim->since_ms < hunt->now_ms) /* or a fickle Rank would stop the clock */
             judge(hunt, claim, prey);
     if (!prey->len || !shape_of_job(hunt->job, slot->ad, kinds, hunt->now_ms, &shape, NULL))
         return;

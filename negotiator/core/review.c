@@ -168,11 +168,26 @@ void review_take_holds(struct review *review, peer_id sender, const GArray *orde
         match_again(review, now_ms);
 }
 
-/* Whether a place can fail to come to the lane just because it comes a little at a time. */
-static bool needs_gathering(const struct review *review, struct lane *lane, int64_t now_ms)
+static bool is_wide(const struct lane *lane)
+{
+    return lane->class->shape.per_node.amount[RESOURCE_CPUS] > 1;
+}
+
+static bool any_is_wide(const GArray *arrears)
+{
+    for (guint i = 0; i < arrears->len; i++)
+        if (is_wide(g_array_index(arrears, struct arrear, i).lane))
+            return true;
+    return false;
+}
+
+/* Whether a place can fail to come to the lane because it comes a little at a time, or because wide
+ * jobs leave it all to their heirs. */
+static bool needs_debt(const struct review *review, struct lane *lane, bool has_wide_rivals,
+                       int64_t now_ms)
 {
     struct job_class *class = lane->class;
-    if (class->shape.per_node.amount[RESOURCE_CPUS] > 1)
+    if (is_wide(lane) || (has_wide_rivals && lane->submitter->usage.count == 0))
         return true;
     return (lane->passed_over || lane_debt(lane)) &&
            !pairing_has_haven(review->is.farm, review->is.classes, class,
@@ -193,11 +208,12 @@ static void fit_under_cap(struct debts *debts, struct debt *debt)
 static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int64_t now_ms)
 {
     GPtrArray *renewed = g_ptr_array_new();
+    bool has_wide_rivals = any_is_wide(arrears);
     forgive_debts(review);
     for (guint i = 0; review->defrag && i < arrears->len; i++) {
         const struct arrear *arrear = &g_array_index(arrears, struct arrear, i);
         if (arrear->owed > 0 && renewed->len < DEBT_LIMIT &&
-            needs_gathering(review, arrear->lane, now_ms)) {
+            needs_debt(review, arrear->lane, has_wide_rivals, now_ms)) {
             struct debt *debt = debts_open(review->is.debts, arrear->lane);
             debt->owed = arrear->owed;
             fit_under_cap(review->is.debts, debt);

@@ -106,7 +106,7 @@ bool submitter_is_in_pool(const struct submitter *submitter)
     return !first->class->homeless && lane_exceeds_share(first);
 }
 
-double group_pooled_share(const struct group *group)
+double group_pooled_share(const struct group *group, const struct shape *least)
 {
     double pooled = 0;
     for (guint i = 0; i < group->submitters->len; i++) {
@@ -115,17 +115,20 @@ double group_pooled_share(const struct group *group)
             continue;
         const struct lane *first = submitter_first_lane(submitter);
         pooled += submitter->share;
-        pooled -= submitter_runs_one_as_large(submitter, &first->class->shape)
+        pooled -= submitter_runs_one_as_large(submitter, least ? least : &first->class->shape)
                       ? submitter->usage.weight
                       : 0;
     }
     return pooled;
 }
 
+bool submitter_has_saved(const struct submitter *submitter)
+{
+    return submitter->principal->real_priority <= submitter->share + BEST_REAL_PRIORITY;
+}
+
 bool pooled_share_affords(double pooled, const struct lane *lane)
 {
-    const struct submitter *submitter = lane->submitter;
-    bool has_saved = submitter->principal->real_priority <= submitter->share + BEST_REAL_PRIORITY;
     return pooled + WEIGHT_TOLERANCE >= lane->class->weight ||
-           (pooled > WEIGHT_TOLERANCE && (has_saved || lane_debt(lane)));
+           (pooled > WEIGHT_TOLERANCE && (submitter_has_saved(lane->submitter) || lane_debt(lane)));
 }

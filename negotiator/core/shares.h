@@ -29,6 +29,9 @@ bool submitter_runs_one_as_large(const struct submitter *submitter, const struct
 /* For one in its group's list of those that wait. */
 bool submitter_is_in_pool(const struct submitter *submitter);
 
-/* Less what is spent on such jobs already. */
-double group_pooled_share(const struct group *group);
+/* Whether its past use is less than its share. */
+bool submitter_has_saved(const struct submitter *submitter);
+
+/* Less what is spent already on jobs as large as `least`; if that is NULL, as each one's next. */
+double group_pooled_share(const struct group *group, const struct shape *least);
 bool pooled_share_affords(double pooled, const struct lane *lane);

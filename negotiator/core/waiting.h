@@ -22,7 +22,7 @@ struct lane {
     GList in_waiting;
     struct lane **watched_from; /* set to NULL when the lane closes; or NULL */
     bool *alarm;                /* with that, set whenever a job leaves */
-    bool passed_over;           /* it found no room and a later job did, since the last review */
+    bool passed_over;           /* since the last review, for a later job or for its price */
     int64_t failed_at_match;    /* the matcher's count when it found none */
 };
 

@@ -6,9 +6,11 @@
 #include "tools/simulator/calendar.h"
 
 /* A run without a duration would never end if the policy never let a job finish. It gives up on one
- * that is preempted this often, or suspended for so long that a week has come round. */
+ * that PREEMPT has evicted this often, that drains and other jobs have far more often, or that is
+ * suspended for so long that a week has come round. */
 enum {
     PREEMPTION_LIMIT = 10,
+    ATTEMPT_LIMIT = 1000,
     SUSPENSION_LIMIT_MS = 8 * 24 * 3600 * MS_PER_S,
 };
 
@@ -104,8 +106,8 @@ static enum job_fate fate_of_signalled(const struct nodes *nodes, struct residen
     if (resident->to_be_held)
         return FATE_HELD;
     resident->preemptions += resident->preempted;
-    bool hopeless = nodes->open_ended && resident->preemptions >= PREEMPTION_LIMIT;
-    return hopeless ? FATE_ABANDONED : FATE_EVICTED;
+    bool hopeless = resident->preemptions >= PREEMPTION_LIMIT || resident->attempt >= ATTEMPT_LIMIT;
+    return nodes->open_ended && hopeless ? FATE_ABANDONED : FATE_EVICTED;
 }
 
 static void set_suspended(struct nodes *nodes, struct resident *resident, bool suspended,
