@@ -59,6 +59,47 @@ def test_a_job_larger_than_its_groups_share_runs_now_and_then(replay):
     assert 0.8 < run.cores(0, 96 * HOUR, RequestCpus=8) < 2.5
 
 
+def first_start(run, count):
+    """Of the last `count` jobs."""
+    return min(start for start in [*run.starts[-count:], float("inf")] if start is not None)
+
+
+FOUR = "4 machines of 16 cores and 32 GB"
+
+
+@pytest.mark.parametrize(
+    "large, small, config",
+    [
+        ([{}], {"Owner": '"small"'}, ""),
+        ([of("a")], of("b"), groups(a=62, b=2)),
+        ([{"Owner": f'"u{number}"'} for number in range(10)], {"Owner": '"small"'}, ""),
+    ],
+)
+def test_large_jobs_do_not_pass_their_room_on_for_ever(replay, large, small, config):
+    jobs = [ad for user in large for ad in backlog(400 // len(large), cpus=16, **user)]
+    run = replay(jobs + backlog(50, queued=60, **small), config, FOUR, 3 * HOUR)
+    assert first_start(run, 50) < 2 * HOUR
+
+
+def test_a_large_job_starts_among_more_users_than_cores(replay):
+    jobs = [ad for number in range(30) for ad in backlog(40, Owner=f'"u{number}"', seed=number)]
+    run = replay(jobs + [job(60, 600, 16, Owner='"large"')] * 5, "", "1 machine of 16 cores and 32 GB")
+    assert first_start(run, 5) < 2 * HOUR
+
+
+def test_a_fat_job_starts_under_a_price_on_memory(replay):
+    jobs = backlog(2000, RequestMemory=2048) + backlog(9, queued=60, RequestMemory=30000, Owner='"fat"')
+    run = replay(jobs, "SLOT_WEIGHT = max({Cpus, Memory / 2048.0})", FOUR, 3 * HOUR)
+    assert first_start(run, 9) < HOUR
+
+
+def test_a_concurrency_limit_is_gathered(replay):
+    limited = {"ConcurrencyLimits": '"x"'}
+    jobs = backlog(500, **limited) + backlog(2000, Owner='"free"', seed=2)
+    run = replay([*jobs, job(60, 600, 8, Owner='"large"', **limited)], "X_LIMIT = 10", FOUR, 3 * HOUR)
+    assert first_start(run, 1) < HOUR
+
+
 def test_quota_is_gathered_under_a_cap(replay):
     jobs = staircase(4, **of("a")) + [job(1, cpus=4, **of("a"))] + backlog(50, queued=2, **of("a"))
     assert replay(jobs, groups(False, a=4), EIGHT).starts[4] == 4000

@@ -1,5 +1,7 @@
 """Who is evicted for whom, in the simulator."""
 
+from collections import Counter
+
 import pytest
 
 from replay import HOUR, groups, job, of
@@ -117,3 +119,22 @@ def test_nothing_goes_back_and_forth(replay, first, second):
     run = replay(jobs, config, "5 machines of 8 cores and 16 GB", 48 * HOUR)
     assert run.evicted and all(stay.job < 40 and stay.end < 2 * HOUR for stay in run.evicted)
     assert run.cores(2 * HOUR, 48 * HOUR, RequestCpus=2) >= 20
+
+
+def test_siblings_preempt_under_their_parents_cap(replay):
+    config = groups(p=4, **{"p.a": 2, "p.b": 2}) + "GROUP_ACCEPT_SURPLUS_p = false\n"
+    config += "DEFRAG_POLICY = none\n"
+    jobs = [job(0, 9000, **of("p.a"))] * 4 + [job(600, cpus=2, **of("p.b"))]
+    run = replay(jobs, config + ALLOWED, "1 machine of 4 cores and 8 GB")
+    assert (run.starts[-1], len(run.evicted)) == (600, 2)
+
+
+def test_users_who_take_turns_do_not_keep_evicting_each_other(replay):
+    jobs = [job(300 * user, 2 * HOUR + user, 8, Owner=f'"u{user}"') for user in range(30)] * 20
+    run = replay(jobs, ALLOWED, "4 machines of 16 cores and 32 GB", 24 * HOUR)
+    assert 0 < len(run.evicted) < 16 and max(Counter(victims(run)).values()) <= 2
+
+
+def test_a_fickle_rank_does_not_stop_the_clock(replay):
+    run = replay([job(run=600)] * 12, ALLOWED + "RANK = random(10)", "1 machine of 4 cores and 8 GB")
+    assert run.results["all"]["completed"] + run.results["all"]["abandoned"] == 12

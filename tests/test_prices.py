@@ -79,3 +79,10 @@ def test_a_jobs_own_rank_comes_before_pairing(replay):
     jobs = [job(RequestMemory=5120, Rank="-TotalMemory")] + [job(RequestMemory=1024)] * 15
     farm = "1 machine of 8 cores and 8 GB\n1 machine of 8 cores and 12 GB"
     assert replay(jobs, "", farm).starts.count(0) == 12
+
+
+@pytest.mark.parametrize("sizes", [(32, 128), (128, 32)])
+def test_a_job_starts_where_its_price_is_within_its_cap(replay, sizes):
+    farm = "\n".join(f"1 machine of 16 cores and {gb} GB" for gb in sizes)
+    config = price("DOMINANT_RESOURCE") + groups(False, a=8)
+    assert replay([job(cpus=4, RequestMemory=30000, **of("a"))] * 3, config, farm).starts == [0, 0, 100]

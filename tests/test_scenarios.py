@@ -22,6 +22,7 @@ def script(name, *arguments):
         ("locality-full", 6, 0.06),
         ("multicore", 2, 0.1),
         ("memory", 3, 0.1),
+        ("memory", 11, 0.02),
         ("preemption", 4, 0.03),
         ("preemption", 5, 2),
     ],

@@ -26,6 +26,7 @@ struct classes {
     int kind_count;
     const struct classad *sample;
     size_t heeded_bytes;
+    guint size_count;
 };
 
 static guint class_hash(gconstpointer class)
@@ -80,6 +81,7 @@ bool classes_outdated(const struct classes *classes)
     const struct farm *farm = classes->farm;
     return classes->vocabulary != classad_table_vocabulary(farm->table) ||
            classes->kind_count != farm->kinds->count || classes->sample != farm->sample ||
+           classes->size_count != farm->sizes->len ||
            classes->heeded_bytes != farm->heeded_text->len;
 }
 
@@ -107,6 +109,7 @@ void classes_renew(struct classes *classes)
     classes->vocabulary = classad_table_vocabulary(farm->table);
     classes->kind_count = farm->kinds->count;
     classes->sample = farm->sample;
+    classes->size_count = farm->sizes->len;
     classes->heeded_bytes = farm->heeded_text->len;
 }
 
@@ -152,7 +155,7 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
     classad_retain(class->ad);
     if (shape_of_job(job, NULL, farm->kinds, now_ms, &class->shape, NULL)) {
         class->shape_is_fixed = requests_are_plain(job, farm->kinds);
-        class->weight = farm_price(farm, farm->sample, &class->shape.per_node, job, now_ms);
+        class->weight = farm_quote(farm, &class->shape.per_node, job, now_ms);
     } else {
         class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};
         class->weight = 1;

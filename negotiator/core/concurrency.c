@@ -86,13 +86,14 @@ GArray *concurrency_needs(const struct concurrency *concurrency, const struct cl
     return needs;
 }
 
-bool concurrency_allows(const struct concurrency *concurrency, const GArray *needs)
+/* `uses` may be NULL. */
+static bool fits_beside(GHashTable *uses, const GArray *needs)
 {
     double total = 0;
     for (size_t i = 0; needs && i < needs->len; i++) {
         const struct need *need = &g_array_index(needs, struct need, i);
         if (i == 0 || compare_needs(need - 1, need) != 0) { /* a name given twice adds up */
-            const struct tally *in_use = g_hash_table_lookup(concurrency->in_use, need->name);
+            const struct tally *in_use = uses ? g_hash_table_lookup(uses, need->name) : NULL;
             total = in_use ? in_use->weight : 0;
         }
         total += need->amount;
@@ -100,6 +101,16 @@ bool concurrency_allows(const struct concurrency *concurrency, const GArray *nee
             return false;
     }
     return true;
+}
+
+bool concurrency_allows(const struct concurrency *concurrency, const GArray *needs)
+{
+    return fits_beside(concurrency->in_use, needs);
+}
+
+bool concurrency_could_allow(const GArray *needs)
+{
+    return fits_beside(NULL, needs);
 }
 
 void concurrency_charge(struct concurrency *concurrency, const GArray *needs, int count)

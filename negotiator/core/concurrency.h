@@ -14,5 +14,8 @@ GArray *concurrency_needs(const struct concurrency *concurrency, const struct cl
 
 bool concurrency_allows(const struct concurrency *concurrency, const GArray *needs);
 
+/* Whether it would if no job were running. */
+bool concurrency_could_allow(const GArray *needs);
+
 /* `count` is 1 when a claim begins and -1 when it ends. */
 void concurrency_charge(struct concurrency *concurrency, const GArray *needs, int count);

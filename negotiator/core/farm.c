@@ -4,6 +4,10 @@
 
 #include "classad/print.h"
 
+enum {
+    SIZE_LIMIT = 16
+};
+
 static void slot_destroy(void *doomed)
 {
     struct slot *slot = doomed;
@@ -42,6 +46,7 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .cores_only = classad_parse_builtin(setup->context, "Cpus"),
         .own_rank = classad_parse_builtin(setup->context, "MY.Rank"),
         .depth_first = classad_parse_builtin(setup->context, "-Cpus"),
+        .sizes = classad_array_create(),
         .heeded_text = g_string_new(NULL),
         .heeded_names = classad_create(setup->context),
     };
@@ -66,6 +71,7 @@ void farm_destroy(struct farm *farm)
     classad_rows_finish(&farm->stale);
     classad_rows_finish(&farm->resting);
     classad_release(farm->sample);
+    g_ptr_array_unref(farm->sizes);
     classad_release(farm->heeded_names);
     g_string_free(farm->heeded_text, true);
     classad_expr_release(farm->cores_only);
@@ -251,6 +257,28 @@ static void take_sample(struct farm *farm, const struct classad *ad)
         farm_heed(farm, classad_get(ad, farm->kinds->kind[i].consumption));
 }
 
+/* NULL for cores. */
+static const struct classad_expr *price_on(const struct farm *farm, const struct classad *slot)
+{
+    const struct classad_expr *price = farm->settings->slots.weight;
+    if (!price && slot)
+        price = classad_get(slot, "SlotWeight");
+    return price == farm->cores_only ? NULL : price;
+}
+
+static void note_size(struct farm *farm, const struct classad *ad, const struct resources *total)
+{
+    if (!price_on(farm, ad) || farm->sizes->len == SIZE_LIMIT)
+        return;
+    for (guint i = 0; i < farm->sizes->len; i++) {
+        struct resources known = slot_ad_resources(farm->sizes->pdata[i], farm->kinds);
+        known.amount[RESOURCE_DISK] = total->amount[RESOURCE_DISK]; /* no two have the same */
+        if (memcmp(&known, total, sizeof known) == 0)
+            return;
+    }
+    g_ptr_array_add(farm->sizes, classad_retain(ad));
+}
+
 bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_ms)
 {
     const struct classad_expr *constraint = farm->settings->negotiator.slot_constraint;
@@ -280,6 +308,7 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     farm_heed(farm, rank);
     if (!farm->sample)
         take_sample(farm, ad);
+    note_size(farm, ad, &slot->total);
     slot->rounds_like_sample = slot_ads_round_alike(ad, farm->sample, farm->kinds);
     slot->foreign_claims = CLAMP(classad_integer_of(ad, "NumDynamicSlots", 0), 0, INT32_MAX);
     change_roster(farm, slot);
@@ -349,11 +378,9 @@ void farm_end_rest(struct farm *farm)
 double farm_price(const struct farm *farm, struct classad *slot, const struct resources *portion,
                   const struct classad *job, int64_t now_ms)
 {
-    const struct classad_expr *price = farm->settings->slots.weight;
-    if (!price && slot)
-        price = classad_get(slot, "SlotWeight");
+    const struct classad_expr *price = price_on(farm, slot);
     double cores = (double)portion->amount[RESOURCE_CPUS];
-    if (!price || price == farm->cores_only)
+    if (!price)
         return cores;
 
     OWNED(classad) *taken = slot ? classad_create_on(slot) : classad_create(farm->context);
@@ -361,4 +388,16 @@ double farm_price(const struct farm *farm, struct classad *slot, const struct re
     struct classad_env env = {taken, job, whole_seconds(now_ms)};
     double weight = classad_number_or(classad_eval(price, env), -1);
     return weight >= 0 && isfinite(weight) ? weight : cores;
+}
+
+double farm_quote(const struct farm *farm, const struct resources *request,
+                  const struct classad *job, int64_t now_ms)
+{
+    double least = INFINITY;
+    for (guint i = 0; i < farm->sizes->len; i++) {
+        struct resources total = slot_ad_resources(farm->sizes->pdata[i], farm->kinds);
+        if (resources_fit(request, &total))
+            least = fmin(least, farm_price(farm, farm->sizes->pdata[i], request, job, now_ms));
+    }
+    return isfinite(least) ? least : farm_price(farm, farm->sample, request, job, now_ms);
 }

@@ -59,7 +59,8 @@ struct farm {
     int64_t slots_with_preferences;
     struct tally weight;    /* of the whole pool */
     uint64_t version;       /* rises with every change that a job could see */
-    struct classad *sample; /* the first slot ever seen, on which idle jobs are priced */
+    struct classad *sample; /* the first slot ever seen */
+    GPtrArray *sizes;       /* the first few that differ in size and price by more than cores */
     struct classad_expr *cores_only, *own_rank, *depth_first; /* the default price and ranks */
     GString *heeded_text;         /* " && (expr)" for each that farm_heed() found news in */
     struct classad *heeded_names; /* a set */
@@ -126,4 +127,8 @@ void farm_end_rest(struct farm *farm);
 
 /* The slot weight of `portion` of a slot with that ad. `slot` and `job` may be NULL. */
 double farm_price(const struct farm *farm, struct classad *slot, const struct resources *portion,
+                  const struct classad *job, int64_t now_ms);
+
+/* What an idle job is expected to cost: the least on any of the `sizes` that it fits. */
+double farm_quote(const struct farm *farm, const struct resources *request,
                   const struct classad *job, int64_t now_ms);

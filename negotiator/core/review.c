@@ -204,6 +204,43 @@ static void fit_under_cap(struct debts *debts, struct debt *debt)
     debt->owed = (int64_t)fmin((double)debt->owed, fmax(jobs, debt->awaits_cap));
 }
 
+static bool is_kept_from_limit(const struct review *review, const struct lane *lane)
+{
+    const struct job_class *class = lane->class;
+    struct debt *debt = lane_debt(lane);
+    bool forbidden = debt ? debt_allowance(review->is.debts, debt) == LIMIT_FORBIDS
+                          : !concurrency_allows(review->is.concurrency, class->limits);
+    return forbidden && is_wide(lane) && !class->homeless &&
+           concurrency_could_allow(class->limits) &&
+           (debt || (!group_has_promises(lane->submitter->group) &&
+                     class->weight <= group_headroom(lane->submitter->group) + WEIGHT_TOLERANCE)) &&
+           !submitter_runs_one_as_large(lane->submitter, &class->shape);
+}
+
+/* Small jobs would retake a concurrency limit while a large one had no room. So the limit is
+ * gathered first, for one job in the pool at a time; room follows once the job is allowed. */
+static void gather_limit(struct review *review)
+{
+    struct debts *debts = review->is.debts;
+    struct lane *chosen = NULL;
+    bool is_promised = false;
+    for (guint i = 0; i < debts->all->len; i++) {
+        const struct debt *debt = debts->all->pdata[i];
+        is_promised |= debt->limits && debt->promised > 0;
+        if (debt->lane && debt->awaits_cap && is_kept_from_limit(review, debt->lane))
+            chosen = debt->lane;
+    }
+    for (const GList *link = waiting_lanes(review->is.waiting)->head;
+         link && !chosen && !is_promised; link = link->next)
+        if (is_kept_from_limit(review, link->data))
+            chosen = link->data;
+    if (!chosen)
+        return;
+    struct debt *debt = debts_open(debts, chosen);
+    debt->owed = 1;
+    debt_await_cap(debts, debt, true);
+}
+
 /* Returns those for which croft-defrag may hold room, the most deserving first. */
 static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int64_t now_ms)
 {
@@ -223,6 +260,8 @@ static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int6
         }
         arrear->lane->passed_over = false;
     }
+    if (review->defrag)
+        gather_limit(review);
     return renewed;
 }
 
