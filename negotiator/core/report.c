@@ -11,7 +11,7 @@ enum {
 /* The daemon is given this many slots to choose from, and more for each hold that is lacking. */
 enum {
     LEAST_CHOICE = 64,
-    CHOICE_PER_HOLD = 4,
+    CHOICE_PER_HOLD = 2,
 };
 
 static void add_tenants(struct needs *needs, const struct slot *slot)
