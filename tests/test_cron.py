@@ -124,7 +124,7 @@ def health(arguments, **options):
 
 
 def test_a_healthy_node(tmp_path):
-    done = health("--writable . -mounted / --free-disk 1 . --free-memory 1", cwd=tmp_path)
+    done = health("--writable . -mounted /proc --free-disk 1 . --free-memory 1", cwd=tmp_path)
     assert done.stdout == 'NodeIsHealthy = true\nNodeHealthProblems = ""\n'
     assert not list(tmp_path.iterdir())
 
