@@ -3,6 +3,7 @@ common_sources = files(
   'heap.c',
   'host.c',
   'job.c',
+  'locality.c',
   'message.c',
   'needs.c',
   'notes.c',
