@@ -8,5 +8,6 @@ enum idle_cause {
     IDLE_STRANDED,   /* it has cores enough, but too little memory, or of another resource */
     IDLE_HELD,       /* it, or what a job needs with it, is held, draining, or in no slot */
     IDLE_CYCLE,      /* a job could start on it, and waits for the negotiator's next cycle */
+    IDLE_LOCALITY,   /* a job could start on it, and waits for a place nearer its data */
     IDLE_CAUSE_COUNT,
 };

@@ -13,6 +13,7 @@ const IDLE_CAUSES = {
     stranded: ['stranded by memory', 'machines had cores, but too little of something else'],
     held: ['held or draining', 'the cores were not on offer'],
     cycle: ['waiting for a cycle', 'jobs could start, but not before the next cycle'],
+    locality: ['waiting for a nearer place', 'jobs could start, but asked to be nearer their data'],
 };
 
 // The groups that did most, over all the variants, get the colours, and keep them everywhere.

@@ -10,6 +10,7 @@ static const struct {
     [IDLE_STRANDED] = {"stranded", "stranded by memory"},
     [IDLE_HELD] = {"held", "held or draining"},
     [IDLE_CYCLE] = {"cycle", "waiting for a cycle"},
+    [IDLE_LOCALITY] = {"locality", "waiting for a nearer place"},
 };
 
 const char *idle_cause_title(enum idle_cause cause)
