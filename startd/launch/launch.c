@@ -6,6 +6,7 @@
 #include "classad/files.h"
 #include "classad/words.h"
 #include "common/instant.h"
+#include "startd/launch/data_files.h"
 #include "startd/launch/macros.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -161,14 +162,9 @@ static void add_whereabouts(struct launch *launch, const struct launch_request *
 {
     const char *name = classad_string_of(request->slot, "Name", "");
     g_autofree char *slot = g_strndup(name, strcspn(name, "@"));
-    g_autofree char *job_ad = g_build_filename(request->scratch_dir, LAUNCH_JOB_AD_FILE, NULL);
-    g_autofree char *machine_ad =
-        g_build_filename(request->scratch_dir, LAUNCH_MACHINE_AD_FILE, NULL);
     impose(launch, "_CONDOR_SLOT", slot);
     impose(launch, "_CONDOR_SCRATCH_DIR", request->scratch_dir);
     impose(launch, "_CONDOR_JOB_IWD", launch->directory);
-    impose(launch, "_CONDOR_JOB_AD", job_ad);
-    impose(launch, "_CONDOR_MACHINE_AD", machine_ad);
 }
 
 static void add_assigned_ids(struct launch *launch, const struct classad *slot)
@@ -203,6 +199,35 @@ static char *long_form(const struct classad *ad)
     return g_string_free(writer.out, false);
 }
 
+static void clear_file(void *file)
+{
+    g_free(((struct launch_file *)file)->content);
+}
+
+/* A variable names each file that has content. The others' must not come from a job's submitter. */
+static void add_files(struct launch *launch, const struct launch_request *request)
+{
+    const struct {
+        const char *variable;
+        struct launch_file file;
+    } files[] = {
+        {"_CONDOR_JOB_AD", {".job.ad", long_form(request->job)}},
+        {"_CONDOR_MACHINE_AD", {".machine.ad", long_form(request->slot)}},
+        {"CROFT_DATA_FILES", {".data_files", data_files_listing(request->job)}},
+    };
+    launch->files = g_array_new(false, false, sizeof(struct launch_file));
+    g_array_set_clear_func(launch->files, clear_file);
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        if (!files[i].file.content) {
+            launch->environment = g_environ_unsetenv(launch->environment, files[i].variable);
+            continue;
+        }
+        g_autofree char *path = g_build_filename(request->scratch_dir, files[i].file.name, NULL);
+        impose(launch, files[i].variable, path);
+        g_array_append_val(launch->files, files[i].file);
+    }
+}
+
 struct launch *launch_create(const struct launch_request *request, enum hold_code *hold,
                              struct error *err)
 {
@@ -227,8 +252,7 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
     add_whereabouts(launch, request);
     add_assigned_ids(launch, request->slot);
     add_visible_gpus(launch, request->slot);
-    launch->job_ad = long_form(request->job);
-    launch->machine_ad = long_form(request->slot);
+    add_files(launch, request);
     launch->stop_signal = stop_signal_of(request->job);
     return launch;
 }
@@ -243,7 +267,6 @@ void launch_destroy(struct launch *launch)
     g_free(launch->input);
     g_free(launch->output);
     g_free(launch->error);
-    g_free(launch->job_ad);
-    g_free(launch->machine_ad);
+    g_clear_pointer(&launch->files, g_array_unref);
     g_free(launch);
 }

@@ -7,14 +7,17 @@
 #include "common/error.h"
 #include "common/job.h"
 
-#define LAUNCH_JOB_AD_FILE ".job.ad"
-#define LAUNCH_MACHINE_AD_FILE ".machine.ad"
-
 struct launch_request {
     const struct classad *job;
     const struct classad *slot; /* claimed: see slot_ad_claimed() */
     const char *scratch_dir;
     int64_t now_ms;
+};
+
+/* To be made in the scratch directory. */
+struct launch_file {
+    const char *name;
+    char *content;
 };
 
 struct launch {
@@ -24,8 +27,7 @@ struct launch {
     char *input;
     char *output;
     char *error;
-    char *job_ad;     /* what goes into LAUNCH_JOB_AD_FILE in the scratch directory */
-    char *machine_ad; /* and into LAUNCH_MACHINE_AD_FILE */
+    GArray *files; /* of struct launch_file */
     int stop_signal;
 };
 

@@ -60,12 +60,18 @@ static bool send_request(const struct keeper_talk *talk, const Keeper__Request *
     return true;
 }
 
-static Keeper__File file_of(const char *name, char *content)
+/* Of Keeper__File, which borrow their text. */
+static GPtrArray *files_of(const struct launch *launch)
 {
-    Keeper__File file = KEEPER__FILE__INIT;
-    file.name = (char *)name;
-    file.content = content;
-    return file;
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < launch->files->len; i++) {
+        struct launch_file wanted = g_array_index(launch->files, struct launch_file, i);
+        Keeper__File file = KEEPER__FILE__INIT;
+        file.name = (char *)wanted.name;
+        file.content = wanted.content;
+        g_ptr_array_add(files, g_memdup2(&file, sizeof file));
+    }
+    return files;
 }
 
 static Keeper__Run run_of(const struct launch *launch)
@@ -88,14 +94,12 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
 {
     g_autoptr(GString) record = encode_record(&talk->wire, order);
     Keeper__Id id = keeper_id_from(order->claim.id);
-    Keeper__File job_ad = file_of(LAUNCH_JOB_AD_FILE, launch->job_ad);
-    Keeper__File machine_ad = file_of(LAUNCH_MACHINE_AD_FILE, launch->machine_ad);
-    Keeper__File *files[] = {&job_ad, &machine_ad};
+    g_autoptr(GPtrArray) files = files_of(launch);
     Keeper__Run run = run_of(launch);
     run.id = &id;
     run.record = (ProtobufCBinaryData){record->len, (uint8_t *)record->str};
-    run.files = files;
-    run.n_files = G_N_ELEMENTS(files);
+    run.files = (Keeper__File **)files->pdata;
+    run.n_files = files->len;
     run.unattended_ms = order->unattended_ms;
 
     Keeper__Request request = KEEPER__REQUEST__INIT;

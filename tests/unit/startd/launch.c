@@ -40,6 +40,14 @@ static struct launch *launch_of(const char *job, const char *slot)
     return launch;
 }
 
+static const char *content_of(const struct launch *launch, const char *name)
+{
+    for (size_t i = 0; i < launch->files->len; i++)
+        if (g_str_equal(g_array_index(launch->files, struct launch_file, i).name, name))
+            return g_array_index(launch->files, struct launch_file, i).content;
+    return NULL;
+}
+
 #define EXPECT_VARIABLE(launch, name, value)                                                       \
     g_assert_cmpstr(g_environ_getenv((launch)->environment, name), ==, value)
 
@@ -50,8 +58,8 @@ static void test_a_bare_job(void)
     g_assert_cmpstr(launch->directory, ==, "/work");
     g_assert_cmpstr(launch->output, ==, "/dev/null");
     g_assert_cmpint(launch->stop_signal, ==, SIGTERM);
-    g_assert_nonnull(strstr(launch->job_ad, "Cmd = \"/bin/x\"\n"));
-    g_assert_nonnull(strstr(launch->machine_ad, "Cpus = 4\n"));
+    g_assert_nonnull(strstr(content_of(launch, ".job.ad"), "Cmd = \"/bin/x\"\n"));
+    g_assert_nonnull(strstr(content_of(launch, ".machine.ad"), "Cpus = 4\n"));
     EXPECT_VARIABLE(launch, "PATH", "/usr/local/bin:/usr/bin:/bin");
     EXPECT_VARIABLE(launch, "_CONDOR_SLOT", "slot1_2");
     EXPECT_VARIABLE(launch, "_CONDOR_JOB_AD", "/scratch/.job.ad");
@@ -102,6 +110,26 @@ static void test_a_job_sees_only_its_gpus(void)
     EXPECT_VARIABLE(with, "_CONDOR_AssignedGPUs", "CUDA1,GPU-ab");
     OWNED(launch) *without = launch_of(job, SLOT "TotalGPUs = 4\nGPUs = 0\n");
     EXPECT_VARIABLE(without, "CUDA_VISIBLE_DEVICES", "");
+}
+
+static void test_a_job_is_told_where_its_data_is(void)
+{
+    static const char *const examples[][2] = {
+        {"DataFiles = {\"b\", \"a 1\", \"c\"}\n"
+         "LocalDataFiles = {{\"c\", \"\"}, {\"a 1\", \"/d/a 1\"}, {\"other\", \"/d/other\"}}\n",
+         "b\t\na 1\t/d/a 1\nc\t\n"},
+        {"DataFiles = {\"a\"}\n", "a\t\n"},
+        {"DataFiles = {\"a\", 2}\nLocalDataFiles = {1, {}, {\"a\"}, {\"a\", 2}}\n", "a\t\n"},
+        {"DataFiles = {\"a\\tb\", \"c\"}\nLocalDataFiles = {{\"c\", \"/d\\ne\"}}\n",
+         "a?b\t\nc\t\n"},
+        {"Environment = \"CROFT_DATA_FILES=/of/the/submitting/job\"\n", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+        g_autofree char *job = g_strconcat(JOB, examples[i][0], NULL);
+        OWNED(launch) *launch = launch_of(job, SLOT);
+        g_assert_cmpstr(content_of(launch, ".data_files"), ==, examples[i][1]);
+        EXPECT_VARIABLE(launch, "CROFT_DATA_FILES", examples[i][1] ? "/scratch/.data_files" : NULL);
+    }
 }
 
 static void test_stop_signals(void)
@@ -162,6 +190,8 @@ int main(int argc, char **argv)
     g_test_add_func("/startd/launch/the-job-chooses-all-but-its-whereabouts",
                     test_the_job_chooses_all_but_its_whereabouts);
     g_test_add_func("/startd/launch/a-job-sees-only-its-gpus", test_a_job_sees_only_its_gpus);
+    g_test_add_func("/startd/launch/a-job-is-told-where-its-data-is",
+                    test_a_job_is_told_where_its_data_is);
     g_test_add_func("/startd/launch/stop-signals", test_stop_signals);
     g_test_add_func("/startd/launch/faults-hold-the-job", test_faults_hold_the_job);
     g_test_add_func("/startd/launch/macros-cannot-swell-without-limit",
