@@ -107,6 +107,16 @@ def column(done, name):
         ("+A = $(Item)\nqueue from seq 2 |", "A", ["1", "2"]),
         ('+A = "$(JobId) $(SUBMIT_FILE) $(START)"\nqueue', "A", ['"1.0 job.sub "']),
         ("log = log\nqueue initialdir in (/usr /etc)", "UserLog", ['"/usr/log"', '"/etc/log"']),
+        ("data_files = b, a 1,, b,B\nqueue", "DataFiles", ['{ "b","a 1","B" }']),
+        ('data_files = "a, b" ," c""", d"e\nqueue', "DataFiles", [r'{ "a, b"," c\"","d\"e" }']),
+        ("data_files = $(Item).root\nqueue in (a b)", "DataFiles", ['{ "a.root" }', '{ "b.root" }']),
+        ("data_files = a\nqueue\ndata_files =\nqueue 2", "DataFiles", ['{ "a" }', None, None]),
+        ("data_files = $(f)\nqueue n, f from (\n1 a,b\n2\n)", "DataFiles", ['{ "a","b" }', None]),
+        ('data_files = ""\nqueue', "DataFiles", [None]),
+        ("wait_for_machine = 2 * 60\nqueue", "WaitForMachine", ["120"]),
+        ("wait_for_rack = 5\nqueue", "WaitForRack", ["5"]),
+        ("wait_for_rack_group = 6\nqueue", "WaitForRackGroup", ["6"]),
+        ("rank_patience = 0\nqueue", "RankPatience", ["0"]),
         ("remove_kill_sig = 2\nqueue", "RemoveKillSig", ['"SIGINT"']),
         ("docker_image = debian\nqueue", "WantDocker", ["true"]),
         ("shell = echo $HOME\nqueue", "Arguments", ["\"-c echo' '$HOME\""]),
@@ -125,6 +135,13 @@ def test_attribute_of_each_job(submit, text, name, values):
 def test_requirements_follow_each_jobs_requests(submit, name):
     requirements = column(submit(f"{name} = $(n)\nqueue n in (1 8 1)"), "Requirements")
     assert ["TARGET.Cpus >= RequestCpus" in text for text in requirements] == [False, True, False]
+
+
+def test_a_job_has_only_so_many_data_files(submit):
+    names = ",".join(map(str, range(2000)))
+    assert column(submit(f"data_files = {names},7\nqueue"), "DataFiles")[0].count(",") == 1999
+    done = submit(f"data_files = {names},x\nqueue", status=1)
+    assert done.stderr == "job.sub:2: data_files: a job may have at most 2000 data files\n"
 
 
 def test_a_random_number_is_drawn_for_each_job(submit):
@@ -198,6 +215,11 @@ def test_slips_get_a_warning(submit):
         ("environment = A\nqueue", "job.sub:2: environment: "),
         ("concurrency_limits = a:b\nqueue", "job.sub:2: concurrency_limits: "),
         ("should_transfer_files = NO\ntransfer_input_files = a\nqueue", "job.sub:3: "),
+        ('data_files = a, "b\nqueue', "job.sub:2: data_files: the quote before b is not closed"),
+        ('data_files = "a" "b"\nqueue', 'job.sub:2: data_files: a comma must follow "a"'),
+        ("data_files = a\tb\nqueue", 'job.sub:2: data_files: "a\tb" holds a tab'),
+        ("wait_for_rack = -1\nqueue", "job.sub:2: wait_for_rack: the time must be from 0"),
+        ("rank_patience = long\nqueue", 'job.sub:2: rank_patience: "long" is not a number'),
         ("+ProcId = 7\nqueue", "job.sub:2: MY.ProcId: "),
         ("a = $(b)\nb = $(a)\noutput = $(a)\nqueue", "job.sub:3: b: macros form a cycle"),
         ("include : job.sub", "job.sub:2: includes are nested"),

@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "common/locality.h"
+
 #define STOPPING "a way of stopping other than by kill_sig"
 #define TRANSFER "file transfer"
 #define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
@@ -129,6 +131,11 @@ const struct submit_command submit_commands[] = {
     {"gpus_minimum_memory", "GPUsMinMemory", .rule = NULL},
     {"gpus_minimum_runtime", "GPUsMinRuntime", .rule = NULL},
     {"rank", "Rank", .rule = rule_rank, .aliases = {"preferences"}, .always = true},
+    {"rank_patience", "RankPatience", .rule = rule_seconds},
+    {"data_files", DATA_FILES_ATTRIBUTE, .rule = rule_data_files, .always = true},
+    {"wait_for_machine", "WaitForMachine", .rule = rule_seconds},
+    {"wait_for_rack", "WaitForRack", .rule = rule_seconds},
+    {"wait_for_rack_group", "WaitForRackGroup", .rule = rule_seconds},
     {"requirements", "Requirements", .rule = rule_requirements, .always = true,
      .needs = FACT_NEEDS},
     {0},

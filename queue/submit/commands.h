@@ -38,11 +38,14 @@ extern const struct submit_command submit_commands[];
 
 /* rules_plain.c: one command, one attribute */
 submit_rule rule_string, rule_unquoted, rule_list, rule_boolean, rule_integer, rule_expression,
-    rule_kib, rule_mib, rule_signal, rule_custom;
+    rule_seconds, rule_kib, rule_mib, rule_signal, rule_custom;
 
 /* rules_files.c */
 submit_rule rule_initial_dir, rule_executable, rule_input, rule_output, rule_log, rule_transfer,
     rule_input_size;
+
+/* rules_data.c */
+submit_rule rule_data_files;
 
 /* rules_process.c */
 submit_rule rule_universe, rule_arguments, rule_environment;

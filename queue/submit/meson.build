@@ -3,6 +3,7 @@ queue_sources += files(
   'draft.c',
   'loop.c',
   'maker.c',
+  'rules_data.c',
   'rules_files.c',
   'rules_match.c',
   'rules_plain.c',

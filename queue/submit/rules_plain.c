@@ -47,6 +47,18 @@ void rule_integer(struct draft *draft, const struct submit_command *command, con
         draft_fail(draft, "%s", fault.cause);
 }
 
+void rule_seconds(struct draft *draft, const struct submit_command *command, const char *text)
+{
+    int64_t seconds = 0;
+    struct error fault;
+    if (!evaluate_integer(draft->request->context, text, &seconds, &fault))
+        draft_fail(draft, "%s", fault.cause);
+    else if (seconds < 0 || seconds > INT32_MAX)
+        draft_fail(draft, "the time must be from 0 to %d seconds", INT32_MAX);
+    else
+        draft_set_integer(draft, command->attribute, seconds);
+}
+
 void rule_expression(struct draft *draft, const struct submit_command *command, const char *text)
 {
     draft_set(draft, command->attribute, draft_parse(draft, text));
