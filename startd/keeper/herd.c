@@ -7,7 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "startd/keeper/charge.h"
 #include "startd/keeper/family.h"
+#include "startd/keeper/result.h"
 #include "startd/keeper/scratch.h"
 #include "startd/keeper/shepherd.h"
 #include "startd/keeper/spool.h"
@@ -70,7 +72,7 @@ static void report(const struct herd *herd, struct herd_listener listener, struc
                    const Keeper__State *state)
 {
     const struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &id);
-    Keeper__Result lost = shepherd_result(KEEPER__OUTCOME__EVICTED, "the job's shepherd was lost");
+    Keeper__Result lost = result_now(KEEPER__OUTCOME__EVICTED, "the job's shepherd was lost");
     Keeper__Id name = keeper_id_from(id);
     Keeper__Job job = KEEPER__JOB__INIT;
     job.id = &name;
@@ -80,9 +82,8 @@ static void report(const struct herd *herd, struct herd_listener listener, struc
     job.has_amendment = amendment != NULL;
     if (amendment)
         job.amendment.data = (uint8_t *)g_bytes_get_data(amendment, &job.amendment.len);
-    /* An adopted shepherd cannot tell this keeper of a start that is still to come. */
-    job.has_started_ms = state->has_started_ms || (shepherd && shepherd->line < 0);
-    job.started_ms = state->has_started_ms ? state->started_ms : daemon_now_ms();
+    job.has_started_ms = state->has_started_ms;
+    job.started_ms = state->started_ms;
     if (!shepherd)
         job.result = state->result ? state->result : &lost;
     listener.report(listener.arg, &job);
@@ -92,7 +93,7 @@ static void report(const struct herd *herd, struct herd_listener listener, struc
 static void refuse(struct herd *herd, struct claim_id id, const char *attempt)
 {
     g_autofree char *reason = g_strdup_printf("cannot %s: %s", attempt, g_strerror(errno));
-    Keeper__Result result = shepherd_result(KEEPER__OUTCOME__REFUSED, reason);
+    Keeper__Result result = result_now(KEEPER__OUTCOME__REFUSED, reason);
     Keeper__State state = KEEPER__STATE__INIT;
     state.result = &result;
     note(&herd->daemon->notes, LOG_LEVEL_ERROR, "%s", reason);
@@ -108,8 +109,11 @@ static void clean_up(const struct herd *herd, struct claim_id id, const Keeper__
         note(notes, LOG_LEVEL_WARNING, "job %d.%d lost its shepherd", id.job.cluster, id.job.proc);
         strays_kill_marked(scratch_dir);
     }
-    if (!scratch_remove(scratch_dir))
-        note(notes, LOG_LEVEL_WARNING, "cannot remove all of %s", scratch_dir);
+    g_autofree char *private_dir = scratch_private_path(scratch_dir);
+    const char *directories[] = {scratch_dir, private_dir};
+    for (size_t i = 0; i < G_N_ELEMENTS(directories); i++)
+        if (!scratch_remove(directories[i]))
+            note(notes, LOG_LEVEL_WARNING, "cannot remove all of %s", directories[i]);
 }
 
 static void finish_job(struct herd *herd, struct claim_id id)
@@ -194,10 +198,8 @@ static bool prepare(struct herd *herd, struct error *err)
     const struct host_settings *host = &herd->daemon->settings->host;
     if (g_mkdir_with_parents(host->execute_dir, S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH))
         return error_errno(err, "EXECUTE: cannot make %s", host->execute_dir);
-    if (pipe2(herd->notice_pipe, O_CLOEXEC) != 0)
-        return error_errno(err, "cannot make a pipe");
     herd->spool = spool_open(host, err);
-    return herd->spool >= 0;
+    return herd->spool >= 0 && spool_open_pipe(herd->spool, herd->notice_pipe, err);
 }
 
 struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, struct error *err)
@@ -306,14 +308,17 @@ void herd_run(struct herd *herd, const Keeper__Run *run)
         close(file);
 }
 
-/* A shepherd whose job has not started may be stuck opening a pipe or a dead mount, and deaf. */
+/* A shepherd that is starting a process may be stuck opening a pipe or a dead mount, and deaf. It
+ * says so first and then looks for orders; we do the reverse, so one of us sees the other. */
 static void give_order(struct shepherd *shepherd, int order)
 {
+    int pidfd = event_get_fd(shepherd->end);
+    pidfd_send_signal(pidfd, order, NULL, 0);
     g_autoptr(Keeper__State) state = spool_read(shepherd->herd->spool, shepherd->job);
-    bool listening = state->has_started_ms || state->result;
-    pidfd_send_signal(event_get_fd(shepherd->end), listening ? order : SIGKILL, NULL, 0);
-    if (!listening)
-        dismiss(shepherd);
+    if (state->listening || state->result)
+        return;
+    pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
+    dismiss(shepherd);
 }
 
 void herd_signal(struct herd *herd, struct claim_id id, int order)

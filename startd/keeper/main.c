@@ -1,7 +1,7 @@
 /* croft-keeper: starts, stops and reaps jobs for the startd, and keeps their results for it. */
 #include "common/net/connection.h"
+#include "startd/keeper/charge.h"
 #include "startd/keeper/herd.h"
-#include "startd/keeper/shepherd.h"
 
 enum {
     CLOSING_GRACE_MS = 3 * MS_PER_S, /* from the soft signal to the hard one */
@@ -72,6 +72,9 @@ static void drop_startd(void *arg, const char *cause)
 
 static bool is_runnable(const Keeper__Run *run)
 {
+    if ((run->before && run->before->n_arguments == 0) ||
+        (run->after && run->after->n_arguments == 0))
+        return false;
     return run->n_arguments > 0 && run->id->cluster > 0 && run->id->proc >= 0 &&
            run->id->attempt > 0 && run->unattended_ms < NEVER / 2;
 }

@@ -14,9 +14,12 @@ keeper_protocol = declare_dependency(
 croft_keeper = executable(
   'croft-keeper',
   files(
+    'charge.c',
+    'errand.c',
     'family.c',
     'herd.c',
     'main.c',
+    'result.c',
     'scratch.c',
     'shepherd.c',
     'spawn.c',

@@ -92,18 +92,38 @@ static bool write_file(const char *directory, const Keeper__File *file, struct e
     if (strchr(file->name, '/'))
         return error_set(err, "%s is not the name of a file in %s", file->name, directory);
     g_autofree char *path = g_build_filename(directory, file->name, NULL);
+    unlink(path);
     FILE *stream = fopen(path, "wxe");
     bool written = stream && fputs(file->content, stream) >= 0;
     return (stream && fclose(stream) == 0 && written) || error_errno(err, "cannot write %s", path);
 }
 
-bool scratch_create(const char *path, const Keeper__Run *run, struct error *err)
+bool scratch_add_files(const char *path, Keeper__File *const *files, size_t count,
+                       struct error *err)
 {
-    if (mkdir(path, S_IRWXU) != 0 &&
-        (errno != EEXIST || !scratch_remove(path) || mkdir(path, S_IRWXU) != 0))
-        return error_errno(err, "cannot make the scratch directory %s", path);
-    for (size_t i = 0; i < run->n_files; i++)
-        if (!write_file(path, run->files[i], err))
+    for (size_t i = 0; i < count; i++)
+        if (!write_file(path, files[i], err))
             return false;
     return true;
+}
+
+void scratch_remove_files(const char *path, Keeper__File *const *files, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *file = g_build_filename(path, files[i]->name, NULL);
+        if (!strchr(files[i]->name, '/'))
+            unlink(file);
+    }
+}
+
+char *scratch_private_path(const char *scratch_dir)
+{
+    return g_strconcat(scratch_dir, ".private", NULL);
+}
+
+bool scratch_create(const char *path, struct error *err)
+{
+    return mkdir(path, S_IRWXU) == 0 ||
+           (errno == EEXIST && scratch_remove(path) && mkdir(path, S_IRWXU) == 0) ||
+           error_errno(err, "cannot make the scratch directory %s", path);
 }

@@ -3,8 +3,16 @@
 
 #include "startd/keeper/protocol.h"
 
-/* Makes it afresh, holding the files that `run` lists. */
-bool scratch_create(const char *path, const Keeper__Run *run, struct error *err);
+/* Of the directory beside it that the job's errands use. The caller frees it. */
+char *scratch_private_path(const char *scratch_dir);
+
+/* Makes it afresh. */
+bool scratch_create(const char *path, struct error *err);
+
+/* Each replaces whatever has its name. */
+bool scratch_add_files(const char *path, Keeper__File *const *files, size_t count,
+                       struct error *err);
+void scratch_remove_files(const char *path, Keeper__File *const *files, size_t count);
 
 /* Removes it however deep it is and whatever the modes in it, following no link and entering no
  * mount. True if it is gone. */

@@ -9,6 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "startd/keeper/result.h"
+
+enum {
+    PATH_SHOWN = 800 /* bytes, which leaves room in an error for the cause */
+};
+
 enum step {
     STEP_FORK,
     STEP_DIRECTORY,
@@ -32,10 +38,8 @@ static const struct {
 
 /* Shared with the child, which makes system calls and writes here, and does nothing else. */
 struct birth {
-    const Keeper__Run *run;
-    const struct rlimit *open_files;
-    char **arguments;
-    char **environment;
+    const struct command *command;
+    const struct confines *confines;
     pid_t parent;
     volatile enum step step;
     volatile int error_number; /* 0 unless that step failed */
@@ -80,29 +84,33 @@ static void reset_signals(void)
 }
 
 /* Returns the step that failed, with errno. */
-static enum step become_job(const struct birth *birth)
+static enum step become_command(const struct birth *birth)
 {
-    const Keeper__Run *run = birth->run;
+    const struct command *command = birth->command;
+    if (!command->output &&
+        (dup2(command->capture, STDOUT_FILENO) < 0 || dup2(command->capture, STDERR_FILENO) < 0))
+        return STEP_FORK;
+    close_range(STDERR_FILENO + 1, UINT_MAX, 0); /* or the job could name them in /proc/self */
     errno = ESRCH;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != birth->parent || setsid() < 0)
         return STEP_FORK;
-    if (chdir(run->directory) != 0)
+    if (chdir(command->directory) != 0)
         return STEP_DIRECTORY;
-    if (!redirect_input(run->input))
+    if (!redirect_input(command->input))
         return STEP_INPUT;
-    if (!redirect(STDOUT_FILENO, run->output, O_WRONLY | O_CREAT | O_TRUNC))
+    if (command->output && !redirect(STDOUT_FILENO, command->output, O_WRONLY | O_CREAT | O_TRUNC))
         return STEP_OUTPUT;
-    if (!redirect_error(run->error))
+    if (command->output && !redirect_error(command->error))
         return STEP_ERROR;
-    setrlimit(RLIMIT_NOFILE, birth->open_files);
+    setrlimit(RLIMIT_NOFILE, &birth->confines->open_files);
     reset_signals();
-    execve(birth->arguments[0], birth->arguments, birth->environment);
+    execve(command->arguments[0], command->arguments, command->environment);
     return STEP_EXECUTE;
 }
 
 static _Noreturn void run_child(struct birth *birth)
 {
-    birth->step = become_job(birth);
+    birth->step = become_command(birth);
     birth->error_number = errno;
     _exit(EXIT_FAILURE);
 }
@@ -119,16 +127,16 @@ static pid_t start_child(struct birth *birth)
     return pid;
 }
 
-static char *path_of(const Keeper__Run *run, enum step step)
+static char *path_of(const struct command *command, enum step step)
 {
     const char *paths[] = {
-        [STEP_FORK] = run->arguments[0], [STEP_DIRECTORY] = run->directory,
-        [STEP_INPUT] = run->input,       [STEP_OUTPUT] = run->output,
-        [STEP_ERROR] = run->error,       [STEP_EXECUTE] = run->arguments[0],
+        [STEP_FORK] = command->arguments[0], [STEP_DIRECTORY] = command->directory,
+        [STEP_INPUT] = command->input,       [STEP_OUTPUT] = command->output,
+        [STEP_ERROR] = command->error,       [STEP_EXECUTE] = command->arguments[0],
     };
     if (step == STEP_DIRECTORY || g_path_is_absolute(paths[step]))
         return g_strdup(paths[step]);
-    return g_build_filename(run->directory, paths[step], NULL);
+    return g_build_filename(command->directory, paths[step], NULL);
 }
 
 static bool first_line_ends_in_crlf(const char *path)
@@ -158,39 +166,40 @@ static const char *execution_hint(const char *path, int error_number)
     return error_number == ENOENT ? " (the interpreter that it names is missing)" : "";
 }
 
-static struct spawn_failure explain(const Keeper__Run *run, enum step step, int error_number)
+static Keeper__Result explain(const struct birth *birth, struct error *err)
 {
-    bool exhausted = error_number == ENOMEM || error_number == ENFILE || error_number == EAGAIN;
-    g_autofree char *path = path_of(run, step);
-    const char *hint = step == STEP_EXECUTE ? execution_hint(path, error_number) : "";
-    return (struct spawn_failure){
-        .outcome = exhausted ? KEEPER__OUTCOME__REFUSED : KEEPER__OUTCOME__FAILED,
-        .code = steps[step].code,
-        .error_number = error_number,
-        .reason = g_strdup_printf("cannot %s %.*s: %s%s", steps[step].attempt, PATH_MAX, path,
-                                  g_strerror(error_number), hint),
-    };
+    int number = birth->error_number;
+    g_autofree char *path = path_of(birth->command, birth->step);
+    const char *hint = birth->step == STEP_EXECUTE ? execution_hint(path, number) : "";
+    error_set(err, "cannot %s %.*s: %s%s", steps[birth->step].attempt, PATH_SHOWN, path,
+              g_strerror(number), hint);
+    Keeper__Result result = result_held(steps[birth->step].code, number, err->cause);
+    if (number == ENOMEM || number == ENFILE || number == EAGAIN)
+        result.outcome = KEEPER__OUTCOME__REFUSED;
+    return result;
 }
 
-static char **null_terminated(char **strings, size_t count)
+char **command_words(char *const *words, size_t count)
 {
     char **vector = g_new0(char *, count + 1);
     for (size_t i = 0; i < count; i++)
-        vector[i] = strings[i];
+        vector[i] = g_strdup(words[i]);
     return vector;
 }
 
-pid_t spawn_job(const Keeper__Run *run, const struct rlimit *open_files,
-                struct spawn_failure *failure)
+void command_clear(struct command *command)
 {
-    char **arguments = null_terminated(run->arguments, run->n_arguments);
-    char **environment = null_terminated(run->environment, run->n_environment);
-    struct birth birth = {run, open_files, arguments, environment, getpid(), STEP_FORK, 0};
+    g_strfreev(command->arguments);
+    g_strfreev(command->environment);
+}
+
+pid_t spawn(const struct command *command, const struct confines *confines, Keeper__Result *failure,
+            struct error *err)
+{
+    struct birth birth = {command, confines, getpid(), STEP_FORK, 0};
     pid_t pid = start_child(&birth);
-    g_free(arguments);
-    g_free(environment);
     if (birth.error_number == 0)
         return pid;
-    *failure = explain(run, birth.step, birth.error_number);
+    *failure = explain(&birth, err);
     return -1;
 }

@@ -1,4 +1,4 @@
-/* spawn.h: starting a job's first process, or saying exactly why it did not start. */
+/* spawn.h: starting the first process of a job or an errand, or saying why it did not start. */
 #pragma once
 
 #include <sys/resource.h>
@@ -6,15 +6,27 @@
 
 #include "startd/keeper/protocol.h"
 
-struct spawn_failure {
-    Keeper__Outcome outcome; /* FAILED, or REFUSED if the machine is at fault */
-    enum hold_code code;     /* if FAILED */
-    int error_number;
-    char *reason; /* the caller's */
+/* It owns the two vectors. */
+struct command {
+    const char *directory; /* the other paths may be relative to it */
+    char **arguments;      /* the first is the executable */
+    char **environment;
+    const char *input;
+    const char *output; /* if NULL, output and error go to `capture` */
+    const char *error;
+    int capture;
+};
+
+/* A copy that ends in NULL. */
+char **command_words(char *const *words, size_t count);
+void command_clear(struct command *command);
+
+struct confines {
+    struct rlimit open_files;
 };
 
 /* The process leads a new session, has only its three standard descriptors and no signal blocked
- * or ignored, and is killed if the caller dies. The caller must have blocked every signal and
- * marked its other descriptors close-on-exec. -1 on failure. */
-pid_t spawn_job(const Keeper__Run *run, const struct rlimit *open_files,
-                struct spawn_failure *failure);
+ * or ignored, and is killed if the caller dies. The caller must have blocked every signal. On
+ * failure this returns -1 and sets `failure`, which borrows `err`. */
+pid_t spawn(const struct command *command, const struct confines *confines, Keeper__Result *failure,
+            struct error *err);

@@ -48,6 +48,28 @@ int spool_open(const struct host_settings *host, struct error *err)
     return spool;
 }
 
+/* The daemons' user can write to SPOOL, and so put something else there. */
+static int open_pipe_end(int spool, const char *name, int flags)
+{
+    int fd = openat(spool, name, flags | O_CLOEXEC | O_NOFOLLOW);
+    struct stat status = {0};
+    if (fd < 0 ||
+        (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) && status.st_uid == geteuid()))
+        return fd;
+    close(fd);
+    errno = EEXIST;
+    return -1;
+}
+
+bool spool_open_pipe(int spool, int ends[2], struct error *err)
+{
+    static const char name[] = "../keeper.pipe";
+    mkfifoat(spool, name, S_IRUSR | S_IWUSR);
+    ends[0] = open_pipe_end(spool, name, O_RDONLY | O_NONBLOCK);
+    ends[1] = ends[0] < 0 ? -1 : open_pipe_end(spool, name, O_WRONLY);
+    return ends[1] >= 0 || error_errno(err, "cannot make keeper.pipe in SPOOL");
+}
+
 GArray *spool_list(int spool)
 {
     GArray *ids = g_array_new(false, false, sizeof(struct claim_id));

@@ -10,6 +10,9 @@
 /* Returns a descriptor of the directory, or -1. */
 int spool_open(const struct host_settings *host, struct error *err);
 
+/* Like pipe(), but every keeper of this spool gets the same one. Reading does not block. */
+bool spool_open_pipe(int spool, int ends[2], struct error *err);
+
 /* Of struct claim_id. */
 GArray *spool_list(int spool);
 

@@ -4,22 +4,6 @@
 
 #include "tests/unit/startd/keeper_rig.h"
 
-#define AWAIT_GO "until test -e go; do sleep 0.02; done; "
-#define LINGER "sleep 100 & wait"
-
-#define EXPECT_END(rig, cluster, how, number)                                                      \
-    do {                                                                                           \
-        const Keeper__Result *result = keeper_rig_result(rig, cluster);                            \
-        g_assert_cmpint(result->outcome, ==, KEEPER__OUTCOME__##how);                              \
-        g_assert_cmpint(result->code, ==, number);                                                 \
-    } while (0)
-
-#define EXPECT_FILE(rig, name, expected)                                                           \
-    do {                                                                                           \
-        g_autofree char *text = keeper_rig_read(rig, name);                                        \
-        g_assert_cmpstr(text, ==, expected);                                                       \
-    } while (0)
-
 static void run(struct keeper_rig *rig, int cluster, const char *script)
 {
     keeper_rig_run(rig, (struct test_job){.cluster = cluster, .script = script});

@@ -113,6 +113,27 @@ static char *scratch_variable(const struct keeper_rig *rig, struct claim_id id)
     return g_strconcat("_CONDOR_SCRATCH_DIR=", scratch_dir, NULL);
 }
 
+struct test_errand {
+    Keeper__Errand errand;
+    const char *arguments[3];
+    Keeper__File ticket;
+    Keeper__File *files[1];
+};
+
+static Keeper__Errand *errand_of(struct test_errand *room, const char *script, char **variable)
+{
+    *room = (struct test_errand){
+        KEEPER__ERRAND__INIT, {"/bin/sh", "-c", script}, KEEPER__FILE__INIT, {&room->ticket}};
+    room->ticket.name = (char *)"ticket";
+    room->ticket.content = (char *)"admit one\n";
+    room->errand.arguments = (char **)room->arguments;
+    room->errand.n_arguments = G_N_ELEMENTS(room->arguments);
+    room->errand.environment = variable;
+    room->errand.files = room->files;
+    room->errand.n_environment = room->errand.n_files = 1;
+    return script ? &room->errand : NULL;
+}
+
 void keeper_rig_run(struct keeper_rig *rig, struct test_job job)
 {
     struct claim_id claim = {{job.cluster, 0}, 1};
@@ -133,6 +154,10 @@ void keeper_rig_run(struct keeper_rig *rig, struct test_job job)
     run.error = text_or(job.error, "/dev/null");
     run.stop_signal = job.stop_signal ? job.stop_signal : SIGTERM;
     run.unattended_ms = job.unattended_ms ? job.unattended_ms : HANG_LIMIT_S * INT64_C(1000);
+    g_autofree char *place = g_strconcat("RIG=", rig->directory, NULL);
+    struct test_errand errands[2];
+    run.before = errand_of(&errands[0], job.before, &place);
+    run.after = errand_of(&errands[1], job.after, &place);
 
     Keeper__Request request = KEEPER__REQUEST__INIT;
     request.what_case = KEEPER__REQUEST__WHAT_RUN;
@@ -163,9 +188,10 @@ const Keeper__Job *keeper_rig_state(const struct keeper_rig *rig, int cluster)
 
 void keeper_rig_await_start(struct keeper_rig *rig, int cluster)
 {
-    while (!keeper_rig_state(rig, cluster))
+    const Keeper__Job *state = NULL;
+    while (!(state = keeper_rig_state(rig, cluster)) || !(state->has_started_ms || state->result))
         turn(rig);
-    g_assert_true(keeper_rig_state(rig, cluster)->has_started_ms);
+    g_assert_true(state->has_started_ms);
 }
 
 const Keeper__Result *keeper_rig_result(struct keeper_rig *rig, int cluster)

@@ -5,6 +5,22 @@
 #include "common/net/connection.h"
 #include "startd/keeper/protocol.h"
 
+#define AWAIT_GO "until test -e go; do sleep 0.02; done; "
+#define LINGER "sleep 100 & wait"
+
+#define EXPECT_END(rig, cluster, how, number)                                                      \
+    do {                                                                                           \
+        const Keeper__Result *result = keeper_rig_result(rig, cluster);                            \
+        g_assert_cmpint(result->outcome, ==, KEEPER__OUTCOME__##how);                              \
+        g_assert_cmpint(result->code, ==, number);                                                 \
+    } while (0)
+
+#define EXPECT_FILE(rig, name, expected)                                                           \
+    do {                                                                                           \
+        g_autofree char *text = keeper_rig_read(rig, name);                                        \
+        g_assert_cmpstr(text, ==, expected);                                                       \
+    } while (0)
+
 struct keeper_rig {
     char *directory;
     struct event_base *base;
@@ -32,6 +48,7 @@ struct test_job {
     const char *directory, *input, *output, *error; /* each may be NULL */
     int stop_signal;                                /* 0 for SIGTERM */
     int64_t unattended_ms;                          /* 0 for long */
+    const char *before, *after; /* scripts, with the file `ticket` and $RIG; each may be NULL */
 };
 
 void keeper_rig_run(struct keeper_rig *rig, struct test_job job);

@@ -1,0 +1,259 @@
+#include "startd/keeper/charge.h"
+
+#include <unistd.h>
+
+#include "startd/keeper/errand.h"
+#include "startd/keeper/family.h"
+#include "startd/keeper/result.h"
+#include "startd/keeper/scratch.h"
+#include "startd/keeper/spool.h"
+#include "startd/keeper/strays.h"
+
+struct charge {
+    const Keeper__Run *run;
+    int spool_file;
+    struct charge_listener listener;
+    const char *scratch_dir;
+    const char *private_dir;
+    struct confines confines;
+    bool suspended;
+    bool interrupted;
+    bool killed;
+    struct rusage usage; /* of the job, without its errands */
+    Keeper__Result result;
+    struct error err; /* which the result may borrow */
+};
+
+/* The first process of the job or of an errand. */
+struct process {
+    pid_t pid; /* 0 once it is reaped */
+    int stop_signal;
+    bool stopped; /* by us */
+    int status;
+    struct rusage usage; /* with all that descended from it */
+};
+
+/* Returns false. */
+static bool conclude(struct charge *charge, Keeper__Result result)
+{
+    charge->result = result;
+    return false;
+}
+
+static bool evict(struct charge *charge)
+{
+    return conclude(charge, result_now(KEEPER__OUTCOME__EVICTED, "the machine stopped the job"));
+}
+
+static void set_suspended(struct charge *charge, bool suspended)
+{
+    if (suspended != charge->suspended)
+        family_signal(getpid(), suspended ? SIGSTOP : SIGCONT);
+    charge->suspended = suspended;
+}
+
+static void stop(struct process *process, int signal_number)
+{
+    if (process->pid <= 0)
+        return;
+    kill(process->pid, signal_number);
+    process->stopped = true;
+}
+
+/* As in HTCondor, the soft signal is for the job's own process, to pass on as it sees fit. */
+static void obey(struct charge *charge, struct process *process, const siginfo_t *order)
+{
+    bool leaving = charge->interrupted || charge->killed;
+    if (order->si_signo == SHEPHERD_KILL) {
+        stop(process, SIGKILL);
+        charge->killed = true;
+    } else if (order->si_signo == SHEPHERD_INTERRUPT && !leaving) {
+        set_suspended(charge, false);
+        stop(process, process->stop_signal);
+        charge->interrupted = true;
+    } else if (order->si_signo == SHEPHERD_SUSPEND && !leaving) {
+        set_suspended(charge, order->si_value.sival_int);
+    }
+}
+
+/* An order, or SIGCHLD. False if there is none within `patience`, which may be NULL. */
+static bool await_signal(siginfo_t *order, const struct timespec *patience)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SHEPHERD_INTERRUPT);
+    sigaddset(&awaited, SHEPHERD_KILL);
+    sigaddset(&awaited, SHEPHERD_SUSPEND);
+    return sigtimedwait(&awaited, order, patience) > 0;
+}
+
+static void take_pending_orders(struct charge *charge)
+{
+    for (siginfo_t order; await_signal(&order, &(struct timespec){0});)
+        obey(charge, &(struct process){0}, &order);
+}
+
+/* Orphans too. */
+static void reap(struct process *process)
+{
+    for (pid_t pid; process->pid && (pid = strays_reap(&process->status, &process->usage)) > 0;)
+        if (pid == process->pid)
+            process->pid = 0;
+}
+
+static void await_end(struct charge *charge, struct process *process)
+{
+    if (charge->suspended)
+        family_signal(getpid(), SIGSTOP);
+    while (process->pid) {
+        siginfo_t order = {0};
+        await_signal(&order, NULL);
+        reap(process);
+        obey(charge, process, &order);
+    }
+    strays_kill_descendants(&process->usage);
+}
+
+/* While it is not, the keeper kills the shepherd in place of giving it an order. */
+static void set_listening(const struct charge *charge, bool listening)
+{
+    Keeper__State news = KEEPER__STATE__INIT;
+    news.has_listening = true;
+    news.listening = listening;
+    spool_append(charge->spool_file, &news);
+}
+
+static bool run_prepared_errand(struct charge *charge, const struct errand *errand)
+{
+    struct process process = {.stop_signal = SIGTERM};
+    process.pid = spawn(&errand->command, &charge->confines, &charge->result, &charge->err);
+    if (process.pid < 0)
+        return conclude(charge, errand_refusal(errand, &charge->err));
+    set_listening(charge, true);
+    await_end(charge, &process);
+    if (process.status == 0)
+        return true;
+    return process.stopped ? evict(charge)
+                           : conclude(charge, errand_failure(errand, process.status, &charge->err));
+}
+
+static bool run_errand(struct charge *charge, const Keeper__Errand *order,
+                       const Keeper__Result *job)
+{
+    struct errand errand = {order, job, charge->scratch_dir, charge->private_dir, {0}};
+    bool done = errand_prepare(&errand, &charge->err)
+                    ? run_prepared_errand(charge, &errand)
+                    : conclude(charge, errand_refusal(&errand, &charge->err));
+    errand_clear(&errand);
+    return done;
+}
+
+static bool run_before(struct charge *charge)
+{
+    if (!charge->run->before)
+        return true;
+    if (!run_errand(charge, charge->run->before, NULL))
+        return false;
+    set_listening(charge, false);
+    take_pending_orders(charge);
+    return !(charge->interrupted || charge->killed) || evict(charge);
+}
+
+static void run_after(struct charge *charge)
+{
+    if (!charge->run->after)
+        return;
+    set_listening(charge, false);
+    take_pending_orders(charge);
+    if (charge->killed)
+        evict(charge);
+    else if (run_errand(charge, charge->run->after, &charge->result))
+        charge->result.at_ms = daemon_now_ms();
+}
+
+static void announce_start(const struct charge *charge)
+{
+    Keeper__State news = KEEPER__STATE__INIT;
+    news.has_started_ms = news.has_listening = news.listening = true;
+    news.started_ms = daemon_now_ms();
+    spool_append(charge->spool_file, &news);
+    charge->listener.started(charge->listener.arg, keeper_id_to(charge->run->id), news.started_ms);
+}
+
+static bool run_job(struct charge *charge)
+{
+    const Keeper__Run *run = charge->run;
+    struct command command = {
+        .directory = run->directory,
+        .arguments = command_words(run->arguments, run->n_arguments),
+        .environment = command_words(run->environment, run->n_environment),
+        .input = run->input,
+        .output = run->output,
+        .error = run->error,
+    };
+    struct process process = {.stop_signal = run->stop_signal};
+    process.pid = spawn(&command, &charge->confines, &charge->result, &charge->err);
+    command_clear(&command);
+    if (process.pid < 0)
+        return false;
+    announce_start(charge);
+    await_end(charge, &process);
+    charge->usage = process.usage;
+    charge->result = result_of_status(process.status);
+    if (process.stopped)
+        evict(charge);
+    return true;
+}
+
+static bool make_directories(struct charge *charge)
+{
+    const Keeper__Run *run = charge->run;
+    struct error *err = &charge->err;
+    bool made = scratch_create(charge->scratch_dir, err) &&
+                scratch_add_files(charge->scratch_dir, run->files, run->n_files, err) &&
+                (!charge->private_dir || scratch_create(charge->private_dir, err));
+    return made || conclude(charge, result_now(KEEPER__OUTCOME__REFUSED, err->cause));
+}
+
+static int64_t milliseconds(struct timeval time)
+{
+    return (int64_t)time.tv_sec * MS_PER_S + time.tv_usec / G_TIME_SPAN_MILLISECOND;
+}
+
+static void spool_result(struct charge *charge)
+{
+    charge->result.user_cpu_ms = milliseconds(charge->usage.ru_utime);
+    charge->result.system_cpu_ms = milliseconds(charge->usage.ru_stime);
+    charge->result.peak_memory_kib = charge->usage.ru_maxrss;
+    Keeper__State news = KEEPER__STATE__INIT;
+    news.result = &charge->result;
+    spool_append(charge->spool_file, &news);
+}
+
+void charge_tend(const struct daemon *daemon, const Keeper__State *state, int spool_file,
+                 struct charge_listener listener)
+{
+    const Keeper__Run *run = state->run;
+    g_autofree char *scratch_dir =
+        keeper_scratch_path(&daemon->settings->host, keeper_id_to(run->id));
+    g_autofree char *private_dir =
+        run->before || run->after ? scratch_private_path(scratch_dir) : NULL;
+    struct charge charge = {
+        .run = run,
+        .spool_file = spool_file,
+        .listener = listener,
+        .scratch_dir = scratch_dir,
+        .private_dir = private_dir,
+        .confines.open_files = daemon->inherited_descriptor_limit,
+    };
+    take_pending_orders(&(struct charge){0}); /* those that came too late for the last job */
+
+    if (make_directories(&charge) && run_before(&charge) && run_job(&charge))
+        run_after(&charge);
+    strays_kill_descendants(&charge.usage); /* a child that failed to start */
+    spool_result(&charge);
+    scratch_remove(scratch_dir);
+    if (private_dir)
+        scratch_remove(private_dir);
+}
