@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 
 #define NEVER INT64_MAX
 
@@ -12,4 +13,9 @@ enum {
 static inline int64_t whole_seconds(int64_t ms)
 {
     return ms / MS_PER_S;
+}
+
+static inline struct timeval timeval_of(int64_t ms)
+{
+    return (struct timeval){.tv_sec = whole_seconds(ms), .tv_usec = ms % MS_PER_S * 1000};
 }

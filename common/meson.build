@@ -8,15 +8,17 @@ common_sources = files(
   'needs.c',
   'notes.c',
   'resources.c',
+  'roster.c',
   'shape.c',
   'slot_ad.c',
 )
 subdir('config')
+subdir('security')
 subdir('net')
 subdir('daemon')
 subdir('web')
 
-common_dependencies = [classad, hwloc, libevent, protobuf_c]
+common_dependencies = [classad, hwloc, libevent, libevent_openssl, openssl, protobuf_c, threads]
 common = declare_dependency(
   link_with: static_library('common', common_sources, dependencies: common_dependencies),
   dependencies: common_dependencies,

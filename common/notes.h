@@ -1,7 +1,7 @@
 /* notes.h: how a core says something to the log without touching a file. */
 #pragma once
 
-#include <glib.h>
+#include "common/error.h"
 
 enum log_level {
     LOG_LEVEL_ERROR,
@@ -18,4 +18,8 @@ struct notes {
 };
 
 void note(const struct notes *notes, enum log_level level, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* A warning about a place in the user's input. */
+void note_at(const struct notes *notes, struct origin at, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -79,6 +79,8 @@ static const char *section_title(enum settings_section section)
     switch (section) {
     case SETTINGS_HOST:
         return "Host";
+    case SETTINGS_ACCESS:
+        return "Access";
     case SETTINGS_LOG:
         return "Logs";
     case SETTINGS_NEGOTIATOR:

@@ -8,6 +8,7 @@ tools_sources = files(
   'oversize.c',
   'submit.c',
   'table.c',
+  'token.c',
   'trace.c',
 )
 subdir('simulator')
@@ -18,6 +19,7 @@ subdir('agent')
 subdir('pool')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
+executable('croft-master', 'master.c', 'pool/processes.c', dependencies: common, install: true)
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
 foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_startd]

@@ -9,6 +9,7 @@
 #include "common/net/client.h"
 #include "queue/submit/submit.h"
 #include "tools/oversize.h"
+#include "tools/pool/processes.h"
 
 enum {
     CHUNK_JOBS = 1000,
@@ -259,6 +260,8 @@ static int run(const struct arguments *arguments)
     };
     bool ok = request.dry_run ? print_jobs(&request, &err)
                               : queue_jobs(&request, arguments_has(arguments, "terse"), &err);
+    if (ok && !request.dry_run)
+        processes_provide_agent((struct processes){config.path, &settings->host});
     return ok ? EXIT_SUCCESS : command_failed(&err);
 }
 

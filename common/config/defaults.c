@@ -12,6 +12,7 @@ static const char *const defaults[][2] = {
     {"DEFRAG_LOG", "$(LOG)/DefragLog"},
     {"KEEPER_LOG", "$(LOG)/KeeperLog"},
     {"AGENT_LOG", "$(LOG)/AgentLog"},
+    {"MASTER_LOG", "$(LOG)/MasterLog"},
     {"MAX_NEGOTIATOR_LOG", "$(MAX_DEFAULT_LOG)"},
     {"MAX_STARTD_LOG", "$(MAX_DEFAULT_LOG)"},
 
@@ -31,7 +32,6 @@ static const char *const defaults[][2] = {
     {"LOCK", "$(LOG)"},
     {"GPU_MONITOR", "$(LIBEXEC)/condor_gpu_utilization"},
 
-    {"DAEMON_LIST", "MASTER"},
     {"COLLECTOR_HOST", "$(CONDOR_HOST)"},
     {"COLLECTOR_HOST_STRING", "\"$(COLLECTOR_HOST)\""},
     {"CONDOR_ADMIN", "root@$(FULL_HOSTNAME)"},

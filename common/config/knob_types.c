@@ -24,6 +24,31 @@ static bool parse_text(const struct knob_value *value, void *field, UNUSED struc
 const struct knob_type knob_text = {"text", parse_text, .clear = clear_text};
 const struct knob_type knob_list = {"list", parse_text, .clear = clear_text};
 
+struct named_text named_text_of(const struct knob_value *value)
+{
+    return (struct named_text){g_strdup(value->name), g_strdup(value->member),
+                               g_strdup(value->text), value->origin};
+}
+
+void named_text_clear(void *field)
+{
+    struct named_text *named = field;
+    g_free(named->knob);
+    g_free(named->name);
+    g_free(named->text);
+    *named = (struct named_text){0};
+}
+
+bool named_text_parse(const struct knob_value *value, void *field, UNUSED struct error *err)
+{
+    named_text_clear(field);
+    *(struct named_text *)field = named_text_of(value);
+    return true;
+}
+
+const struct knob_type knob_placed_text = {"text", named_text_parse, .clear = named_text_clear};
+const struct knob_type knob_placed_list = {"list", named_text_parse, .clear = named_text_clear};
+
 /* Absolute, so that it still holds in a job's directory. */
 static bool parse_path(const struct knob_value *value, void *field, UNUSED struct error *err)
 {

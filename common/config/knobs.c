@@ -81,14 +81,18 @@ const struct knob knobs[] = {
      .type = &knob_path,
      .default_text = "$(LOCAL_DIR)/run",
      .help = "The directory of pid files and sockets."},
+    {.more = hosts_knobs},
+};
 
+const struct knob log_knobs[] = {
     {.name = "<subsystem>_LOG",
      LOGS(path),
      .type = &knob_path,
      .fallback = "$(LOG)/ToolLog",
      .scope = KNOB_SUBSYSTEM,
-     .help = "The log of NEGOTIATOR, STARTD, DEFRAG, KEEPER or AGENT: NegotiatorLog, StartLog, "
-             "DefragLog, KeeperLog or AgentLog in LOG, unless set."},
+     .help =
+         "The log of NEGOTIATOR, STARTD, DEFRAG, KEEPER, AGENT or MASTER: NegotiatorLog, StartLog, "
+         "DefragLog, KeeperLog, AgentLog or MasterLog in LOG, unless set."},
     {.name = "ALL_DEBUG",
      LOGS(level),
      .type = &knob_debug_flags,

@@ -62,8 +62,8 @@ struct knob {
 };
 
 /* Rows are read in order: where two share a field, the later adds to it or wins. */
-extern const struct knob knobs[], negotiator_knobs[], defrag_knobs[], startd_knobs[], cron_knobs[],
-    submit_knobs[];
+extern const struct knob knobs[], hosts_knobs[], log_knobs[], negotiator_knobs[], defrag_knobs[],
+    startd_knobs[], cron_knobs[], submit_knobs[];
 
 #define EACH_KNOB(knob)                                                                            \
     for (const struct knob *(knob) = knobs; knob;                                                  \
@@ -83,6 +83,12 @@ bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const c
 /* knob_types.c */
 extern const struct knob_type knob_text, knob_path, knob_list, knob_boolean, knob_integer,
     knob_real, knob_seconds, knob_choice, knob_expression, knob_log_size, knob_debug_flags;
+
+/* For a field that is a struct named_text. */
+extern const struct knob_type knob_placed_text, knob_placed_list;
+struct named_text named_text_of(const struct knob_value *value);
+void named_text_clear(void *field);
+bool named_text_parse(const struct knob_value *value, void *field, struct error *err);
 
 /* knobs_negotiator.c */
 extern const struct knob_type knob_groups, knob_static_quota, knob_dynamic_quota, knob_limit;

@@ -71,28 +71,7 @@ static bool parse_reserve(const struct knob_value *value, void *field, struct er
 
 const struct knob_type knob_reserve = {.name = "integer", .parse = parse_reserve};
 
-static struct named_text named_text_of(const struct knob_value *value)
-{
-    return (struct named_text){g_strdup(value->name), g_strdup(value->member),
-                               g_strdup(value->text), value->origin};
-}
-
-static void named_text_clear(void *field)
-{
-    struct named_text *named = field;
-    g_free(named->knob);
-    g_free(named->name);
-    g_free(named->text);
-}
-
-static bool parse_shares(const struct knob_value *value, void *field, UNUSED struct error *err)
-{
-    named_text_clear(field);
-    *(struct named_text *)field = named_text_of(value);
-    return true;
-}
-
-const struct knob_type knob_slot_shares = {.name = "shares", .parse = parse_shares};
+const struct knob_type knob_slot_shares = {.name = "shares", .parse = named_text_parse};
 
 static void slot_type_clear(void *type)
 {

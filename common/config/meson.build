@@ -11,6 +11,7 @@ common_sources += files(
   'knobs.c',
   'knobs_cron.c',
   'knobs_defrag.c',
+  'knobs_hosts.c',
   'knobs_negotiator.c',
   'knobs_startd.c',
   'knobs_submit.c',

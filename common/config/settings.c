@@ -125,6 +125,14 @@ bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const c
     return true;
 }
 
+/* A site's files may be read by a personal pool, which must not take part in the site's. */
+static void keep_private(struct host_settings *host)
+{
+    named_text_clear(&host->account);
+    named_text_clear(&host->negotiator);
+    named_text_clear(&host->listen);
+}
+
 struct settings *settings_create(const struct config *config, unsigned sections,
                                  struct classad_context *context, struct error *err)
 {
@@ -134,6 +142,8 @@ struct settings *settings_create(const struct config *config, unsigned sections,
         struct startd_settings *startd = &settings->startd;
         startd->slot_count_origin =
             config_origin(config, startd->slot_count ? "NUM_SLOTS" : "MEMORY");
+        if (settings->host.is_personal)
+            keep_private(&settings->host);
         return settings;
     }
     settings_destroy(settings);

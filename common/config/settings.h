@@ -31,6 +31,36 @@ struct host_settings {
     char *spool_dir;         /* SPOOL */
     char *execute_dir;       /* EXECUTE */
     char *run_dir;           /* RUN: pid files and sockets */
+
+    /* The text of each is NULL if it is not set. Whoever needs it makes sense of it. */
+    struct named_text daemons;    /* DAEMON_LIST */
+    struct named_text account;    /* CONDOR_IDS */
+    struct named_text negotiator; /* CONDOR_HOST */
+    struct named_text listen;     /* NEGOTIATOR_LISTEN */
+
+    bool is_personal;              /* PERSONAL_POOL; the last three are not set then */
+    char *keys_dir;                /* KEYS */
+    char *host_token;              /* HOST_TOKEN_FILE */
+    char *user_token;              /* USER_TOKEN_FILE */
+    char *agent_dir;               /* AGENT_DIR */
+    int64_t connection_timeout_ms; /* CONNECTION_TIMEOUT */
+};
+
+enum access_level {
+    ACCESS_READ,
+    ACCESS_WRITE,
+    ACCESS_ADMINISTRATOR,
+    ACCESS_DAEMON,
+    ACCESS_ADVERTISE_STARTD,
+    ACCESS_LEVEL_COUNT,
+};
+
+/* Whom the negotiator lets in. */
+struct access_settings {
+    int64_t max_connections;                     /* MAX_CONNECTIONS */
+    int64_t max_connections_each;                /* MAX_CONNECTIONS_PER_USER */
+    struct named_text allow[ACCESS_LEVEL_COUNT]; /* ALLOW_<level> */
+    struct named_text deny[ACCESS_LEVEL_COUNT];  /* DENY_<level> */
 };
 
 /* Of the subsystem that the configuration was loaded for. */
@@ -211,11 +241,13 @@ enum settings_section {
     SETTINGS_STARTD = 1 << 4,
     SETTINGS_DEFRAG = 1 << 5,
     SETTINGS_SUBMIT = 1 << 6,
+    SETTINGS_ACCESS = 1 << 7,
 };
 
 /* A section that was not asked for is all zero. Settings outlive their config. */
 struct settings {
     struct host_settings host;
+    struct access_settings access;
     struct log_settings log;
     struct negotiator_settings negotiator;
     struct defrag_settings defrag;

@@ -2,20 +2,26 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "build_info.h"
 #include "common/daemon/log.h"
+#include "common/daemon/nature.h"
 #include "common/daemon/options.h"
 #include "common/daemon/pid_file.h"
 #include "common/daemon/reconfig.h"
 #include "common/host.h"
+#include "common/roster.h"
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 /* A daemon, and what only this file needs to know of it. */
 struct process {
     struct daemon daemon;
+    const struct nature *nature;
+    struct route *route; /* if it dials */
     struct pid_file *pid_file;
     struct log *log;
     struct event *signal_events[G_N_ELEMENTS(heeded_signals)];
@@ -45,27 +51,95 @@ static void raise_descriptor_limit(struct rlimit *inherited)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){inherited->rlim_max, inherited->rlim_max});
 }
 
-static bool make_directory(const char *knob, const char *path, struct error *err)
+/* Whose it is */
+
+static bool is_among_many(const struct process *process)
+{
+    return process->nature->rights == RIGHTS_OF_USER &&
+           roster_pool_is_shared(&process->daemon.settings->host);
+}
+
+static bool make_directory(const struct daemon *daemon, const char *knob, const char *path,
+                           struct error *err)
 {
     if (!path)
         return error_set(err, "%s is empty, but must name a directory", knob);
-    return g_mkdir_with_parents(path, 0755) == 0 ||
-           error_errno(err, "cannot create the %s directory %s", knob, path);
+    return account_make_directory(&daemon->account, path, err) ||
+           error_wrap(err, NOWHERE, "cannot create the %s directory", knob);
 }
 
-static bool open_files(struct process *process, const char *name, struct error *err)
+static bool make_directories(struct process *process, struct error *err)
 {
-    const struct settings *settings = process->daemon.settings;
-    if (!make_directory("LOG", settings->host.log_dir, err) ||
-        !make_directory("SPOOL", settings->host.spool_dir, err) ||
-        !make_directory("RUN", settings->host.run_dir, err))
+    struct daemon *daemon = &process->daemon;
+    const struct host_settings *host = &daemon->settings->host;
+    if (is_among_many(process))
+        return g_mkdir_with_parents(host->agent_dir, 0700) == 0 ||
+               error_errno(err, "cannot create AGENT_DIR, %s", host->agent_dir);
+    if (host->account.text)
+        umask(022); /* Root's may be so strict that the account could not reach its own files. */
+    return account_find(host, &daemon->account, err) &&
+           make_directory(daemon, "LOG", host->log_dir, err) &&
+           make_directory(daemon, "SPOOL", host->spool_dir, err) &&
+           make_directory(daemon, "RUN", host->run_dir, err);
+}
+
+/* Its slots would be refused, while its connection would seem to keep its claims alive. */
+static bool check_token(const struct process *process, struct error *err)
+{
+    const struct host_settings *host = &process->daemon.settings->host;
+    const struct token *token = route_token(process->route);
+    if (!token || token->role == ROLE_ADMINISTRATOR || process->nature->rights == RIGHTS_OF_USER ||
+        (process->nature->is_machine && token->role == ROLE_MACHINE &&
+         name_is_on_host(host->full_hostname, token->name)))
+        return true;
+    return error_at(err, (struct origin){host->host_token, 1},
+                    "this token is for the %s %s, but the %s needs one for %s%s",
+                    role_names[token->role], token->name, process->nature->name,
+                    process->nature->is_machine ? "the machine " : "an administrator",
+                    process->nature->is_machine ? host->full_hostname : "");
+}
+
+static bool read_keys(struct process *process, struct error *err)
+{
+    const struct nature *nature = process->nature;
+    const struct host_settings *host = &process->daemon.settings->host;
+    if (nature->listens && host->listen.text) {
+        process->daemon.keyring = keyring_open(host->keys_dir, err);
+        return process->daemon.keyring != NULL;
+    }
+    if (!nature->dials)
+        return true;
+    process->route =
+        route_create(host, nature->rights == RIGHTS_OF_USER ? ROUTE_OF_USER : ROUTE_OF_HOST, err);
+    return process->route && check_token(process, err);
+}
+
+static bool settle_rights(const struct process *process, struct error *err)
+{
+    const struct daemon *daemon = &process->daemon;
+    if (process->nature->rights == RIGHTS_OF_ACCOUNT && !account_become(&daemon->account, err))
         return false;
-    process->pid_file = pid_file_create(settings->host.run_dir, name, err);
+    bool exposed = daemon->keyring || (process->route && route_token(process->route));
+    return !exposed || geteuid() != 0 ||
+           error_set(err, "the %s will not use the network as root%s", process->nature->name,
+                     is_among_many(process) ? "" : ": set CONDOR_IDS");
+}
+
+static bool open_files(struct process *process, struct error *err)
+{
+    struct daemon *daemon = &process->daemon;
+    const struct host_settings *host = &daemon->settings->host;
+    bool is_apart = is_among_many(process);
+    daemon->state_dir = g_intern_string(is_apart ? host->agent_dir : host->spool_dir);
+    process->pid_file =
+        pid_file_create(is_apart ? host->agent_dir : host->run_dir, process->nature->name, err);
     if (!process->pid_file)
         return false;
-    process->log = log_open(&settings->log, err);
+    process->log = log_open(&daemon->settings->log, err);
     return process->log != NULL;
 }
+
+/* Its life */
 
 /* Administrators send SIGHUP to have the configuration read again, and never to stop a daemon. */
 static void on_signal(evutil_socket_t signal_number, UNUSED short what, void *arg)
@@ -96,16 +170,26 @@ static bool create_loop(struct process *process, struct error *err)
     return true;
 }
 
-static bool set_up(struct process *process, const char *config_path, const char *name,
-                   unsigned sections, struct error *err)
+static void tell_starter(void *log, enum log_level level, const char *text)
+{
+    struct notes notes = log_notes(log);
+    note(&notes, level, "%s", text);
+    fprintf(stderr, "%s\n", text);
+}
+
+static bool set_up(struct process *process, unsigned sections, struct error *err)
 {
     struct daemon *daemon = &process->daemon;
-    g_autofree char *subsystem = g_ascii_strup(name, -1);
     daemon->context = host_context_create(g_random_int());
-    daemon->settings =
-        settings_load(&(struct config_request){.path = config_path, .subsystem = subsystem},
-                      sections | SETTINGS_HOST | SETTINGS_LOG, daemon->context, err);
-    return daemon->settings && create_loop(process, err) && open_files(process, name, err);
+    OWNED(config) *config = NULL;
+    if (!nature_load(process->nature, daemon->config_path, sections, daemon->context, &config,
+                     &daemon->settings, err) ||
+        !make_directories(process, err) || !read_keys(process, err) ||
+        !settle_rights(process, err) || !create_loop(process, err) || !open_files(process, err))
+        return false;
+    nature_review(process->nature, config, daemon->settings,
+                  &(struct notes){tell_starter, process->log, LOG_LEVEL_WARNING});
+    return true;
 }
 
 struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned sections)
@@ -113,13 +197,15 @@ struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned se
     struct daemon_options options = daemon_options_read(argc, argv, name);
     struct process *process = g_new0(struct process, 1);
     struct daemon *daemon = &process->daemon;
+    process->nature = nature_of(name);
     process->ready_fd = options.ready_fd;
+    daemon->config_path = options.config_path;
     fill_standard_descriptors();
     raise_descriptor_limit(&daemon->inherited_descriptor_limit);
     signal(SIGPIPE, SIG_IGN);
 
     struct error err;
-    if (!set_up(process, options.config_path, name, sections, &err)) {
+    if (!set_up(process, sections, &err)) {
         error_report(&err);
         daemon_destroy(daemon);
         exit(EXIT_FAILURE);
@@ -142,10 +228,18 @@ void daemon_destroy(struct daemon *daemon)
     g_clear_pointer(&daemon->base, event_base_free);
     reconfig_destroy(daemon->reconfig);
     log_close(process->log);
+    route_release(process->route);
+    keyring_destroy(daemon->keyring);
     settings_destroy(daemon->settings);
     classad_context_destroy(daemon->context);
     pid_file_destroy(process->pid_file);
     g_free(process);
+}
+
+struct link *daemon_link(const struct daemon *daemon, struct link_handlers handlers)
+{
+    const struct process *process = (const struct process *)daemon;
+    return link_along(daemon->base, process->route, &daemon->notes, handlers);
 }
 
 void daemon_ready(struct daemon *daemon)

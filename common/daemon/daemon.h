@@ -10,6 +10,9 @@
 
 #include "common/config/settings.h"
 #include "common/instant.h"
+#include "common/net/link.h"
+#include "common/security/account.h"
+#include "common/security/keyring.h"
 
 /* For event_priority_set(): an idle event runs only when no other is ready. */
 enum {
@@ -23,14 +26,22 @@ struct daemon {
     struct reconfig *reconfig;
     struct notes notes;                       /* lead to the daemon's rotated log */
     struct rlimit inherited_descriptor_limit; /* the daemon has raised its own; jobs want this */
+    const char *config_path;                  /* from --config, or NULL */
+    const char *state_dir;                    /* SPOOL, or AGENT_DIR */
+    struct account account;                   /* of the daemons that read from the network */
+    struct keyring *keyring;                  /* if it is a negotiator with a TCP port */
 };
 
 /* Reads the command line (--config, --ready-fd, --help, --version) and the configuration for the
  * subsystem `name` in upper case, with the host and log sections and `sections`. Exits with a
- * message if it cannot. Creates LOG, SPOOL and RUN, and ignores SIGPIPE. */
+ * message if it cannot. Creates LOG, SPOOL and RUN, and ignores SIGPIPE. A daemon that is not to
+ * stay root reads its keys, and has given up root when this returns: see nature.h. */
 struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned sections);
 void daemon_destroy(struct daemon *daemon);
 DEFINE_OWNED(daemon, daemon_destroy)
+
+/* A new link to the negotiator. */
+struct link *daemon_link(const struct daemon *daemon, struct link_handlers handlers);
 
 /* Writes a byte to --ready-fd and closes it, and sends stdout and stderr to the log if that was
  * given, and stdin to /dev/null, so that whoever started the daemon is let go. Only the first call

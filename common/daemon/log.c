@@ -26,10 +26,20 @@ void log_capture_output(struct log *log)
     dup2(log->fd, STDERR_FILENO);
 }
 
+/* The daemons' account may write in LOG, and must not lead root's lines elsewhere with a link. */
+static int open_for_appending(const char *path)
+{
+    struct stat file;
+    bool may_follow = geteuid() != 0 || (lstat(path, &file) == 0 && file.st_uid == 0);
+    return open(
+        path, O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_CLOEXEC | (may_follow ? 0 : O_NOFOLLOW),
+        0644);
+}
+
 /* On failure the log goes on in the file that it had. */
 static bool reopen(struct log *log)
 {
-    int fd = open(log->settings->path, O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_CLOEXEC, 0644);
+    int fd = open_for_appending(log->settings->path);
     if (fd < 0)
         return false;
     if (log->fd >= 0)

@@ -1,1 +1,1 @@
-common_sources += files('daemon.c', 'log.c', 'options.c', 'pid_file.c', 'reconfig.c')
+common_sources += files('daemon.c', 'log.c', 'nature.c', 'options.c', 'pid_file.c', 'reconfig.c')

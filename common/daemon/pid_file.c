@@ -68,7 +68,7 @@ void pid_file_destroy(struct pid_file *file)
 pid_t pid_file_holder(const char *run_dir, const char *name)
 {
     g_autofree char *path = path_of(run_dir, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return 0;
     pid_t holder = holder_of(fd);

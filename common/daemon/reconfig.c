@@ -3,6 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "common/daemon/nature.h"
+#include "common/roster.h"
+
 struct reconfig {
     struct daemon *daemon;
     struct reconfig_source source;
@@ -12,7 +15,7 @@ struct reconfig {
     enum reconfig_scope scope;   /* in which that was checked */
 };
 
-/* Files, sockets and stored claims and accounts go by these. */
+/* Files, sockets, keys and stored claims and accounts go by these. */
 static const struct fixed_knob {
     const char *name;
     size_t offset;       /* of a string, or NULL */
@@ -26,6 +29,10 @@ static const struct fixed_knob {
      offsetof(struct settings, host.full_hostname),
      {"NETWORK_HOSTNAME", "DEFAULT_DOMAIN_NAME"}},
     {"UID_DOMAIN", offsetof(struct settings, host.uid_domain), {0}},
+    {"CONDOR_IDS", offsetof(struct settings, host.account.text), {0}},
+    {"CONDOR_HOST", offsetof(struct settings, host.negotiator.text), {0}},
+    {"NEGOTIATOR_LISTEN", offsetof(struct settings, host.listen.text), {0}},
+    {"KEYS", offsetof(struct settings, host.keys_dir), {"LOCAL_DIR"}},
     {"STARTD_NAME", offsetof(struct settings, startd.name), {0}},
 };
 
@@ -68,16 +75,18 @@ static bool check_log(const struct config *config, const struct settings *propos
 static struct settings *load(const struct reconfig *reconfig, const char *name, unsigned sections,
                              const struct settings *present, struct error *err)
 {
-    g_autofree char *subsystem = g_ascii_strup(name, -1);
-    struct config_request request = {reconfig->source.config_path, subsystem};
-    OWNED(config) *config = config_load(&request, err);
-    if (!config)
+    const struct daemon *daemon = reconfig->daemon;
+    const struct nature *nature = nature_of(name);
+    OWNED(config) *config = NULL;
+    OWNED(settings) *settings = NULL;
+    if (!nature_load(nature, reconfig->source.config_path, sections, daemon->context, &config,
+                     &settings, err))
         return NULL;
-    OWNED(settings) *settings = settings_create(config, sections | SETTINGS_HOST | SETTINGS_LOG,
-                                                reconfig->daemon->context, err);
-    bool sound = settings && (!present || (check_fixed_knobs(config, present, settings, err) &&
-                                           check_log(config, settings, err)));
-    return sound ? g_steal_pointer(&settings) : NULL;
+    if (present &&
+        !(check_fixed_knobs(config, present, settings, err) && check_log(config, settings, err)))
+        return NULL;
+    nature_review(nature, config, settings, &daemon->notes);
+    return g_steal_pointer(&settings);
 }
 
 struct reconfig *reconfig_create(struct daemon *daemon, struct reconfig_source source)
@@ -99,6 +108,8 @@ void reconfig_destroy(struct reconfig *reconfig)
 void reconfig_set_hooks(struct reconfig *reconfig, struct reconfig_hooks hooks)
 {
     struct error its_own_affair;
+    if (roster_pool_is_shared(&reconfig->daemon->settings->host))
+        hooks.companion = NULL;
     reconfig->hooks = hooks;
     if (hooks.companion && !reconfig->companions)
         reconfig->companions = load(reconfig, hooks.companion, 0, NULL, &its_own_affair);

@@ -5,7 +5,8 @@
  * shell replaces its own with a new one, which recovers as it would after a crash.
  *
  * The keeper and the agent have nothing to change but their logs, and do not enrol. Each is the
- * companion of a daemon on its host, which checks its part and later sends it SIGHUP. */
+ * companion of a daemon on its host, which checks its part and later sends it SIGHUP. Not so in a
+ * system pool, where they are other users' processes. */
 #pragma once
 
 #include "common/daemon/daemon.h"

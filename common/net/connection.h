@@ -1,4 +1,4 @@
-/* connection.h: length-prefixed frames over a local socket, driven by libevent.
+/* connection.h: length-prefixed frames over a channel, driven by libevent.
  *
  * A frame is a 32-bit big-endian length and that many bytes. Each side's first frame names the
  * protocol's version, and another version ends the connection with a cause that gives both.
@@ -8,7 +8,7 @@
 #include <event2/event.h>
 #include <sys/types.h>
 
-#include "common/net/frame.h"
+#include "common/net/channel.h"
 
 enum {
     /* With this much unsent, the side that accepted takes no more frames until the peer reads.
@@ -35,6 +35,20 @@ struct connection *connection_dial(struct event_base *base, const char *path,
 struct connection *connection_adopt(struct event_base *base, int fd,
                                     struct connection_handlers handlers);
 
+/* The same for a channel. */
+struct connection *connection_accept(struct event_base *base, struct channel channel,
+                                     struct connection_handlers handlers);
+
+/* Takes over a channel that this side opened, and on which greetings have been exchanged. */
+struct connection *connection_resume(struct event_base *base, struct channel channel,
+                                     struct connection_handlers handlers);
+
+/* From now on a frame that is too long, or takes over `patience_ms` to arrive, is told to
+ * `refuse_frame` with the handlers' `arg`. No more are taken, and the owner may still answer. 0 is
+ * no limit. */
+void connection_guard(struct connection *connection, int64_t patience_ms,
+                      void (*refuse_frame)(void *arg, const char *cause));
+
 /* Drops what is still unsent. Accepts NULL. */
 void connection_destroy(struct connection *connection);
 
@@ -53,6 +67,15 @@ struct listener;
 struct listener *listener_create(struct event_base *base, const char *path,
                                  void (*accepted)(void *arg, int fd, uid_t peer), void *arg,
                                  struct error *err);
+
+#define LISTENER_ANYONE ((uid_t)-1)
+
+/* Opens that socket to one more user, or to all. */
+bool listener_admit(struct listener *listener, uid_t guest, struct error *err);
+
+/* Takes over a TCP socket that listens. A `peer` is then LISTENER_ANYONE. */
+struct listener *listener_adopt(struct event_base *base, int fd,
+                                void (*accepted)(void *arg, int fd, uid_t peer), void *arg);
 
 /* Removes the socket. Accepts NULL. */
 void listener_destroy(struct listener *listener);

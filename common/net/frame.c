@@ -1,13 +1,13 @@
 #include "common/net/frame.h"
 
 #include <string.h>
-#include <sys/socket.h>
 
 /* Text rather than a message, so that every version can read every other's. */
 #define GREETING_PREFIX "croft protocol "
+#define REFUSAL_PREFIX "croft refuses: "
 
 enum {
-    GREETING_LIMIT_BYTES = 64
+    GREETING_LIMIT_BYTES = 512
 };
 
 static bool refuse_stranger(struct error *err)
@@ -24,18 +24,23 @@ bool frame_check_length(size_t length, bool greeting, struct error *err)
                      FRAME_LIMIT_BYTES >> 20);
 }
 
-void frame_greet(int fd)
+GString *frame_greeting(const char *refusal)
 {
-    char frame[FRAME_HEADER_BYTES + GREETING_LIMIT_BYTES] = {0};
-    int length = g_snprintf(frame + FRAME_HEADER_BYTES, GREETING_LIMIT_BYTES, GREETING_PREFIX "%d",
-                            PROTOCOL_VERSION);
-    frame[FRAME_HEADER_BYTES - 1] = (char)length;
-    send(fd, frame, FRAME_HEADER_BYTES + length, MSG_NOSIGNAL);
+    GString *frame = g_string_new(refusal ? REFUSAL_PREFIX : GREETING_PREFIX);
+    if (refusal)
+        g_string_append(frame, refusal);
+    else
+        g_string_append_printf(frame, "%d", PROTOCOL_VERSION);
+    g_string_truncate(frame, GREETING_LIMIT_BYTES);
+    uint32_t header = g_htonl(frame->len);
+    return g_string_prepend_len(frame, (const char *)&header, sizeof header);
 }
 
 bool frame_check_greeting(const uint8_t *bytes, size_t length, struct error *err)
 {
     g_autofree char *text = g_strndup(length ? (const char *)bytes : "", length);
+    if (g_str_has_prefix(text, REFUSAL_PREFIX))
+        return error_set(err, "%s", text + strlen(REFUSAL_PREFIX));
     guint64 version;
     if (!g_str_has_prefix(text, GREETING_PREFIX) ||
         !g_ascii_string_to_unsigned(text + strlen(GREETING_PREFIX), 10, 0, INT_MAX, &version, NULL))

@@ -14,7 +14,7 @@ enum {
 /* Whether a frame may be that long. The first, the greeting, must be short. */
 bool frame_check_length(size_t length, bool greeting, struct error *err);
 
-/* Sends the first frame on a new socket. A peer that has left shows when it is next read. */
-void frame_greet(int fd);
+/* The first frame, with its header. It turns the peer away unless `refusal` is NULL. */
+GString *frame_greeting(const char *refusal);
 
 bool frame_check_greeting(const uint8_t *bytes, size_t length, struct error *err);

@@ -1,5 +1,7 @@
 #include "common/net/link.h"
 
+#include "common/net/dial.h"
+
 /* A peer that restarts is back in milliseconds; one that stays away should cost nothing. */
 enum {
     FIRST_DELAY_US = 5000,
@@ -7,7 +9,11 @@ enum {
 };
 
 struct link {
-    char *path;
+    char *path; /* or NULL, and then there are the next four */
+    struct route *route;
+    const struct notes *notes;
+    struct dial *dial; /* the one under way, or NULL */
+    char *failure;     /* of the last */
     struct link_handlers handlers;
     struct event *timer;
     struct connection *connection; /* NULL while down */
@@ -33,19 +39,47 @@ static void on_closed(void *arg, const char *cause)
     link_reset(arg, cause);
 }
 
-static void dial(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+static struct connection_handlers handlers_of(struct link *link)
 {
-    struct link *link = arg;
-    struct error absent;
-    link->connection = connection_dial(
-        event_get_base(link->timer), link->path,
-        (struct connection_handlers){.frame = on_frame, .closed = on_closed, .arg = link}, &absent);
-    if (!link->connection) {
+    return (struct connection_handlers){.frame = on_frame, .closed = on_closed, .arg = link};
+}
+
+/* NULL if the dialling failed. */
+static void take_connection(struct link *link, struct connection *connection)
+{
+    link->connection = connection;
+    if (!connection) {
         dial_later(link);
         return;
     }
     link->up_since_us = g_get_monotonic_time();
     link->handlers.up(link->handlers.arg);
+}
+
+static void on_dialled(void *arg, struct channel channel, const char *cause)
+{
+    struct link *link = arg;
+    link->dial = NULL;
+    if (cause && g_strcmp0(cause, link->failure) != 0)
+        note(link->notes, LOG_LEVEL_WARNING, "%s", cause);
+    g_free(link->failure);
+    link->failure = g_strdup(cause);
+    struct event_base *base = event_get_base(link->timer);
+    take_connection(link, cause ? NULL : connection_resume(base, channel, handlers_of(link)));
+}
+
+static void dial(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
+{
+    struct link *link = arg;
+    struct event_base *base = event_get_base(link->timer);
+    struct error absent;
+    if (link->path) {
+        take_connection(link, connection_dial(base, link->path, handlers_of(link), &absent));
+        return;
+    }
+    link->dial = dial_begin(base, link->route, on_dialled, link);
+    if (!link->dial)
+        dial_later(link);
 }
 
 struct link *link_create(struct event_base *base, const char *path, struct link_handlers handlers)
@@ -60,12 +94,24 @@ struct link *link_create(struct event_base *base, const char *path, struct link_
     return link;
 }
 
+struct link *link_along(struct event_base *base, const struct route *route,
+                        const struct notes *notes, struct link_handlers handlers)
+{
+    struct link *link = link_create(base, route_socket(route), handlers);
+    link->route = route_retain(route);
+    link->notes = notes;
+    return link;
+}
+
 void link_destroy(struct link *link)
 {
     if (!link)
         return;
     connection_destroy(link->connection);
     event_free(link->timer);
+    dial_abandon(link->dial);
+    route_release(link->route);
+    g_free(link->failure);
     g_free(link->path);
     g_free(link);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/net/connection.h"
+#include "common/net/route.h"
 #include "common/net/wire.h"
 
 struct link;
@@ -15,6 +16,12 @@ struct link_handlers {
 
 /* Calls no handler before the event loop runs. */
 struct link *link_create(struct event_base *base, const char *path, struct link_handlers handlers);
+
+/* To the negotiator. Over TCP it is up only once that has proved itself and let us in; why it is
+ * not goes to `notes`, which must outlive it. */
+struct link *link_along(struct event_base *base, const struct route *route,
+                        const struct notes *notes, struct link_handlers handlers);
+
 void link_destroy(struct link *link);
 
 /* Does nothing while the link is down. */

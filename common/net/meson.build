@@ -7,13 +7,19 @@ protocol = custom_target(
 
 common_sources += protocol
 common_sources += files(
+  'channel.c',
   'client.c',
   'connection.c',
   'decode.c',
+  'dial.c',
   'encode.c',
   'frame.c',
+  'gate.c',
   'link.c',
   'listener.c',
   'local_socket.c',
+  'route.c',
+  'tcp.c',
+  'tls.c',
   'wire.c',
 )

@@ -62,10 +62,9 @@ static void on_down(void *arg, const char *cause)
 static void begin(struct shell *shell)
 {
     const struct daemon *daemon = shell->daemon;
-    g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
     shell->core = defrag_create(&daemon->settings->defrag, daemon->context, daemon->notes);
     shell->negotiator =
-        link_create(daemon->base, path, (struct link_handlers){on_up, on_frame, on_down, shell});
+        daemon_link(daemon, (struct link_handlers){on_up, on_frame, on_down, shell});
     shell->timer = evtimer_new(daemon->base, on_timer, shell);
 }
 

@@ -58,7 +58,7 @@ static void finish_step(struct shell *shell)
 static void on_connected(void *arg, const struct caller *caller)
 {
     struct shell *shell = arg;
-    negotiator_connected(shell->core, caller->id, caller->user, caller->administrator);
+    negotiator_connected(shell->core, caller->id, caller->user, caller->role == ROLE_ADMINISTRATOR);
 }
 
 static bool on_received(void *arg, const struct caller *caller, struct message *message)
@@ -66,7 +66,7 @@ static bool on_received(void *arg, const struct caller *caller, struct message *
     struct shell *shell = arg;
     if (round_puts_off(shell->round, caller->id, message))
         return false;
-    if (message->kind == MESSAGE_RECONFIG && caller->administrator)
+    if (message->kind == MESSAGE_RECONFIG && caller->role == ROLE_ADMINISTRATOR)
         round_receive(shell->round, caller->id, &message->reconfig);
     else
         negotiator_receive(shell->core, caller->id, message, daemon_now_ms());
@@ -147,6 +147,7 @@ static void dismiss_if_machine(void *arg, const struct caller *caller)
 static void replace_core(void *arg)
 {
     struct shell *shell = arg;
+    peers_reconsider(shell->peers);
     requests_release_agents(shell->core);
     finish_step(shell);
     peers_each(shell->peers, dismiss_if_machine, shell);

@@ -1,6 +1,6 @@
 croft_negotiator = executable(
   'croft-negotiator',
-  files('main.c', 'peers.c', 'round.c'),
+  files('door.c', 'main.c', 'peers.c', 'round.c'),
   dependencies: negotiator_core,
   install: true,
 )

@@ -1,10 +1,8 @@
 #include "negotiator/shell/peers.h"
 
 #include <inttypes.h>
-#include <pwd.h>
-#include <unistd.h>
 
-#include "common/net/connection.h"
+#include "negotiator/shell/door.h"
 
 enum {
     HELD_PAUSE_BYTES = 1 << 20,
@@ -15,7 +13,8 @@ struct peers {
     struct daemon *daemon;
     struct wire wire;
     struct peers_handlers handlers;
-    struct listener *listener; /* NULL once stopped */
+    struct door *door;
+    bool listening;
     GHashTable *by_id;
     peer_id last_id;
     GQueue held;     /* struct held_frame */
@@ -26,10 +25,12 @@ struct peers {
 struct peer {
     struct caller caller;
     struct peers *peers;
+    struct pass *pass;
     struct connection *connection;
     size_t held_bytes;
     GBytes *put_off; /* the frame that it sent last, or NULL */
     bool dismissed;  /* its last frame is on the way */
+    bool departed;   /* the handlers have been told so */
 };
 
 struct held_frame {
@@ -55,7 +56,7 @@ static void regulate(struct peer *peer)
 {
     connection_pause(peer->connection, peer->dismissed || peer->put_off ||
                                            peer->held_bytes > HELD_PAUSE_BYTES ||
-                                           !peer->peers->listener);
+                                           !peer->peers->listening);
 }
 
 static void send_frame(struct peer *peer, const struct held_frame *frame)
@@ -95,14 +96,14 @@ static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
 
 static void note_fault(const struct peer *peer, const char *cause)
 {
-    note(&peer->peers->daemon->notes, LOG_LEVEL_WARNING, "peer %" PRIu64 ": %s", peer->caller.id,
-         cause);
+    note(&peer->peers->daemon->notes, LOG_LEVEL_WARNING, "peer %" PRIu64 ": %s (%s)",
+         peer->caller.id, cause, peer->caller.user);
 }
 
-static void refuse(struct peer *peer, struct error *err, uint64_t after_batch)
+static void refuse(struct peer *peer, const char *cause, uint64_t after_batch)
 {
-    note_fault(peer, err->cause);
-    struct message failure = {.kind = MESSAGE_FAILURE, .failure = err->cause};
+    note_fault(peer, cause);
+    struct message failure = {.kind = MESSAGE_FAILURE, .failure = (char *)cause};
     hold(peer, wire_encode(&peer->peers->wire, &failure), after_batch);
 }
 
@@ -117,8 +118,15 @@ void peers_post(struct peers *peers, const struct letter *letter, uint64_t after
         hold(peer, g_steal_pointer(&bytes), after_batch);
     } else {
         error_wrap(&err, NOWHERE, "cannot send %s", wire_kind_name(letter->message.kind));
-        refuse(peer, &err, after_batch);
+        refuse(peer, err.cause, after_batch);
     }
+}
+
+static void part_with(void *arg, const char *cause)
+{
+    struct peer *peer = arg;
+    peer->dismissed = true;
+    refuse(peer, cause, 0);
 }
 
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
@@ -128,8 +136,7 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
     AUTO_MESSAGE message = {0};
     struct error err;
     if (!wire_decode(&peers->wire, bytes, length, &message, &err)) {
-        peer->dismissed = true;
-        refuse(peer, &err, 0);
+        part_with(peer, err.cause);
     } else if (!peers->handlers.received(peers->handlers.arg, &peer->caller, &message)) {
         peer->put_off = g_bytes_new(bytes, length);
         g_array_append_val(peers->put_off, peer->caller.id);
@@ -141,7 +148,7 @@ void peers_resume(struct peers *peers)
 {
     g_autoptr(GArray) ids = peers->put_off;
     peers->put_off = g_array_new(false, false, sizeof(peer_id));
-    for (guint i = 0; peers->listener && i < ids->len; i++) {
+    for (guint i = 0; peers->listening && i < ids->len; i++) {
         struct peer *peer = g_hash_table_lookup(peers->by_id, &g_array_index(ids, peer_id, i));
         if (!peer || peer->dismissed)
             continue;
@@ -166,7 +173,17 @@ void peers_each(struct peers *peers, void (*visit)(void *arg, const struct calle
     GHashTableIter at;
     g_hash_table_iter_init(&at, peers->by_id);
     for (void *peer; g_hash_table_iter_next(&at, NULL, &peer);)
-        visit(arg, &((const struct peer *)peer)->caller);
+        if (!((const struct peer *)peer)->departed)
+            visit(arg, &((const struct peer *)peer)->caller);
+}
+
+static void tell_of_departure(struct peer *peer)
+{
+    const struct peers *peers = peer->peers;
+    bool is_news = !peer->departed;
+    peer->departed = peer->dismissed = true;
+    if (is_news && peers->listening)
+        peers->handlers.disconnected(peers->handlers.arg, peer->caller.id);
 }
 
 static void on_closed(void *arg, const char *cause)
@@ -177,31 +194,55 @@ static void on_closed(void *arg, const char *cause)
     if (cause)
         note_fault(peer, cause);
     note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " left", id);
+    tell_of_departure(peer);
     g_hash_table_remove(peers->by_id, &id);
-    if (peers->listener)
-        peers->handlers.disconnected(peers->handlers.arg, id);
 }
 
-static char *user_name(uid_t uid)
+/* Such a peer counts as gone at once, however long it takes to read why. */
+static void check_passes(void *arg, const char *token_id)
 {
-    const struct passwd *account = getpwuid(uid);
-    return account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid);
+    struct peers *peers = arg;
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, peers->by_id);
+    for (struct peer *peer; g_hash_table_iter_next(&at, NULL, (void **)&peer);) {
+        struct error err;
+        if (peer->dismissed || (token_id && !g_str_equal(peer->pass->token.id, token_id)) ||
+            door_confirms(peers->door, peer->pass, &err))
+            continue;
+        part_with(peer, err.cause);
+        tell_of_departure(peer);
+    }
 }
 
-static void on_accepted(void *arg, int fd, uid_t uid)
+void peers_reconsider(struct peers *peers)
+{
+    check_passes(peers, NULL);
+}
+
+/* To drop a daemon that is only stalled would put the claims of its machine at risk. */
+static int64_t patience_ms(const struct peers *peers, enum role role)
+{
+    bool may_be_daemon = role == ROLE_MACHINE || role == ROLE_ADMINISTRATOR;
+    return may_be_daemon ? 0 : peers->daemon->settings->host.connection_timeout_ms;
+}
+
+static void on_entered(void *arg, struct channel channel, struct pass *pass)
 {
     struct peers *peers = arg;
     struct peer *peer = g_new(struct peer, 1);
     struct connection_handlers handlers = {.frame = on_frame, .closed = on_closed, .arg = peer};
     *peer = (struct peer){
-        .caller = {++peers->last_id, user_name(uid), uid == geteuid() || uid == 0},
+        .caller = {++peers->last_id, pass->name, pass->role},
         .peers = peers,
-        .connection = connection_adopt(peers->daemon->base, fd, handlers),
+        .pass = pass,
+        .connection = connection_accept(peers->daemon->base, channel, handlers),
     };
+    connection_guard(peer->connection, patience_ms(peers, pass->role), part_with);
     g_hash_table_insert(peers->by_id, &peer->caller.id, peer);
 
-    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " is %s", peer->caller.id,
-         peer->caller.user);
+    note(&peers->daemon->notes, LOG_LEVEL_DEBUG, "peer %" PRIu64 " is the %s %s, at %s",
+         peer->caller.id, role_names[pass->role], pass->name,
+         pass->address ? pass->address : "this host");
     peers->handlers.connected(peers->handlers.arg, &peer->caller);
 }
 
@@ -210,7 +251,7 @@ static void peer_destroy(void *arg)
     struct peer *peer = arg;
     connection_destroy(peer->connection);
     g_bytes_unref(peer->put_off);
-    g_free(peer->caller.user);
+    door_return(peer->peers->door, peer->pass);
     g_free(peer);
 }
 
@@ -225,9 +266,9 @@ struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers
         .by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, peer_destroy),
         .put_off = g_array_new(false, false, sizeof(peer_id)),
     };
-    g_autofree char *path = wire_negotiator_socket(&daemon->settings->host);
-    peers->listener = listener_create(daemon->base, path, on_accepted, peers, err);
-    if (peers->listener)
+    peers->door = door_create(daemon, (struct door_handlers){on_entered, check_passes, peers}, err);
+    peers->listening = peers->door != NULL;
+    if (peers->listening)
         return peers;
     peers_destroy(peers);
     return NULL;
@@ -235,7 +276,8 @@ struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers
 
 void peers_stop_listening(struct peers *peers)
 {
-    g_clear_pointer(&peers->listener, listener_destroy);
+    door_shut(peers->door);
+    peers->listening = false;
     GHashTableIter at;
     g_hash_table_iter_init(&at, peers->by_id);
     for (void *peer; g_hash_table_iter_next(&at, NULL, &peer);)
@@ -246,8 +288,8 @@ void peers_destroy(struct peers *peers)
 {
     if (!peers)
         return;
-    listener_destroy(peers->listener);
     g_hash_table_unref(peers->by_id);
+    door_destroy(peers->door);
     g_queue_clear_full(&peers->held, held_frame_destroy);
     g_array_unref(peers->put_off);
     g_free(peers);

@@ -12,8 +12,8 @@ struct peers;
 
 struct caller {
     peer_id id;
-    char *user;
-    bool administrator;
+    const char *user;
+    enum role role;
 };
 
 struct peers_handlers {
@@ -24,7 +24,7 @@ struct peers_handlers {
     void *arg;
 };
 
-/* Listens on the negotiator's socket. NULL on failure. */
+/* Opens the door. NULL on failure. */
 struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers_handlers handlers,
                            struct error *err);
 
@@ -42,6 +42,9 @@ void peers_resume(struct peers *peers);
 
 /* Hears no more from the peer, and closes its connection after what has been posted. */
 void peers_dismiss(struct peers *peers, peer_id id);
+
+/* Sends away those whom the present settings would not let in as what they are. */
+void peers_reconsider(struct peers *peers);
 
 /* Visits everyone whose departure has not been told yet. */
 void peers_each(struct peers *peers, void (*visit)(void *arg, const struct caller *caller),

@@ -192,12 +192,11 @@ static void install_successor(void *arg)
     replace_cron(shell);
 
     const struct host_settings *host = &daemon->settings->host;
-    g_autofree char *negotiator_path = wire_negotiator_socket(host);
     g_autofree char *keeper_path = keeper_socket_path(host);
     struct link_handlers of_negotiator = {on_negotiator_up, on_negotiator_frame, on_negotiator_down,
                                           shell};
     struct link_handlers of_keeper = {on_keeper_up, on_keeper_frame, on_keeper_down, shell};
-    shell->negotiator = link_create(daemon->base, negotiator_path, of_negotiator);
+    shell->negotiator = daemon_link(daemon, of_negotiator);
     shell->keeper = (struct keeper_talk){
         shell->core, link_create(daemon->base, keeper_path, of_keeper), shell->wire, host};
 }

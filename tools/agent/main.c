@@ -119,9 +119,7 @@ static int serve(struct daemon *daemon, struct journal *journal)
 {
     OWNED(resource_kinds) *kinds = resource_kinds_create();
     struct agent agent = {.daemon = daemon, .journal = journal, .wire = {daemon->context, kinds}};
-    g_autofree char *socket = wire_negotiator_socket(&daemon->settings->host);
-    agent.link =
-        link_create(daemon->base, socket, (struct link_handlers){on_up, on_frame, on_down, &agent});
+    agent.link = daemon_link(daemon, (struct link_handlers){on_up, on_frame, on_down, &agent});
     daemon_ready(daemon);
     agent.status = daemon_run(daemon);
     if (agent.status == EXIT_SUCCESS && agent.linked)
@@ -133,7 +131,7 @@ static int serve(struct daemon *daemon, struct journal *journal)
 int main(int argc, char **argv)
 {
     OWNED(daemon) *daemon = daemon_start(argc, argv, "agent", 0);
-    g_autofree char *path = g_build_filename(daemon->settings->host.spool_dir, "agent.state", NULL);
+    g_autofree char *path = g_build_filename(daemon->state_dir, "agent.state", NULL);
     struct error err;
     OWNED(journal) *journal = journal_open(path, &daemon->notes, &err);
     return journal ? serve(daemon, journal) : daemon_fail(daemon, &err);

@@ -8,7 +8,7 @@
 static bool any_alive(const struct personal_pool *pool)
 {
     for (enum pool_daemon daemon = 0; daemon < POOL_DAEMON_COUNT; daemon++)
-        if (personal_pool_find(pool, daemon))
+        if (processes_find(personal_pool_processes(pool), daemon))
             return true;
     return false;
 }
@@ -17,7 +17,8 @@ static bool any_alive(const struct personal_pool *pool)
 static void replace_lost_keeper(const struct personal_pool *pool)
 {
     struct error err;
-    if (personal_pool_lost(pool, POOL_KEEPER) && !personal_pool_start(pool, POOL_KEEPER, &err)) {
+    struct processes processes = personal_pool_processes(pool);
+    if (processes_lost(processes, POOL_KEEPER) && !processes_start(processes, POOL_KEEPER, &err)) {
         error_wrap(&err, NOWHERE, "jobs may be left running");
         error_report(&err);
     }
@@ -31,7 +32,7 @@ static bool stop_pool(struct personal_pool *pool, bool *was_up, struct error *er
         return false;
     replace_lost_keeper(pool);
     *was_up = any_alive(pool);
-    return personal_pool_stop(pool, ~0U, err);
+    return processes_stop(personal_pool_processes(pool), ~0U, err);
 }
 
 static int run(const struct arguments *arguments)

@@ -14,6 +14,7 @@ tools_sources += files(
   'log_reader.c',
   'personal.c',
   'personal_config.c',
+  'processes.c',
   'q.c',
   'quota.c',
   'reconfig.c',

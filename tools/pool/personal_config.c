@@ -52,6 +52,7 @@ static void append_places(GString *text, const char *prefix, const struct person
     g_string_append_printf(text, "%sSPOOL = %s\n", prefix, pool->host.spool_dir);
     g_string_append_printf(text, "%sEXECUTE = %s\n", prefix, pool->host.execute_dir);
     g_string_append_printf(text, "%sRUN = %s\n", prefix, pool->host.run_dir);
+    g_string_append_printf(text, "%sPERSONAL_POOL = true\n", prefix);
 }
 
 static void append_sources(GString *text, const struct personal_pool *pool)
@@ -120,6 +121,7 @@ static bool check_place(const char *knob, const char *loaded, const char *ours, 
 bool personal_config_check(const struct personal_pool *pool, const struct host_settings *loaded,
                            struct error *err)
 {
-    return check_place("RUN", loaded->run_dir, pool->host.run_dir, err) &&
+    return check_place("PERSONAL_POOL", loaded->is_personal ? "true" : "false", "true", err) &&
+           check_place("RUN", loaded->run_dir, pool->host.run_dir, err) &&
            check_place("SPOOL", loaded->spool_dir, pool->host.spool_dir, err);
 }

@@ -14,9 +14,9 @@ enum {
 static bool start_missing(const struct personal_pool *pool, unsigned *started, struct error *err)
 {
     for (enum pool_daemon daemon = 0; daemon < POOL_DAEMON_COUNT; daemon++) {
-        if (personal_pool_find(pool, daemon))
+        if (processes_find(personal_pool_processes(pool), daemon))
             continue;
-        if (!personal_pool_start(pool, daemon, err))
+        if (!processes_start(personal_pool_processes(pool), daemon, err))
             return false;
         *started |= 1U << daemon;
     }
@@ -26,7 +26,7 @@ static bool start_missing(const struct personal_pool *pool, unsigned *started, s
 static bool check_all_alive(const struct personal_pool *pool, struct error *err)
 {
     for (enum pool_daemon daemon = 0; daemon < POOL_DAEMON_COUNT; daemon++)
-        if (!personal_pool_find(pool, daemon))
+        if (!processes_find(personal_pool_processes(pool), daemon))
             return error_set(err, "the %s has stopped; see the logs in %s",
                              pool_daemon_names[daemon], pool->host.log_dir);
     return true;
@@ -87,7 +87,7 @@ static int run(const struct arguments *arguments)
     unsigned started = 0;
     if (!start_pool(pool, &started, &err)) {
         error_report(&err);
-        if (!personal_pool_stop(pool, started, &err))
+        if (!processes_stop(personal_pool_processes(pool), started, &err))
             error_report(&err);
         return EXIT_FAILURE;
     }

@@ -1,0 +1,121 @@
+#include "common/net/route.h"
+
+#include <openssl/ssl.h>
+#include <unistd.h>
+
+#include "common/net/local_socket.h"
+#include "common/net/tcp.h"
+#include "common/net/tls.h"
+#include "common/net/wire.h"
+#include "common/roster.h"
+
+struct route {
+    char *socket;
+
+    struct endpoint endpoint;
+    struct token token;
+    SSL_CTX *context;
+    int64_t timeout_ms;
+};
+
+static bool read_token(const struct host_settings *host, enum route_bearer bearer,
+                       struct token *token, struct error *err)
+{
+    bool is_users = bearer == ROUTE_OF_USER &&
+                    (access(host->user_token, F_OK) == 0 || access(host->host_token, R_OK) != 0);
+    const char *path = is_users ? host->user_token : host->host_token;
+    if (access(path, F_OK) == 0)
+        return token_read(path, token, err);
+    return error_set(err,
+                     "the negotiator at %.300s wants a token, and there is none in %s; an "
+                     "administrator makes one with 'croft token create'",
+                     host->negotiator.text, path);
+}
+
+struct route *route_create(const struct host_settings *host, enum route_bearer bearer,
+                           struct error *err)
+{
+    OWNED(route) *route = g_atomic_rc_box_new0(struct route);
+    if (!roster_negotiator_is_remote(host)) {
+        route->socket = wire_negotiator_socket(host);
+        return g_steal_pointer(&route);
+    }
+    if (!endpoint_parse(&host->negotiator, &route->endpoint, err) ||
+        !read_token(host, bearer, &route->token, err))
+        return NULL;
+    route->context = tls_client_context();
+    route->timeout_ms = host->connection_timeout_ms;
+    return g_steal_pointer(&route);
+}
+
+struct route *route_retain(const struct route *route)
+{
+    return g_atomic_rc_box_acquire((struct route *)route);
+}
+
+static void route_clear(void *doomed)
+{
+    struct route *route = doomed;
+    g_free(route->socket);
+    SSL_CTX_free(route->context);
+}
+
+void route_release(struct route *route)
+{
+    if (route)
+        g_atomic_rc_box_release_full(route, route_clear);
+}
+
+const char *route_socket(const struct route *route)
+{
+    return route->socket;
+}
+
+const struct token *route_token(const struct route *route)
+{
+    return route->socket ? NULL : &route->token;
+}
+
+static bool exchange_greetings(const struct channel *channel, struct error *err)
+{
+    channel_greet(channel);
+    g_autoptr(GByteArray) frame = g_byte_array_new();
+    return channel_read_frame(channel, true, frame, err) &&
+           frame_check_greeting(frame->data, frame->len, err);
+}
+
+static bool open_local(const struct route *route, struct channel *channel, struct error *err)
+{
+    struct error refusal;
+    channel->fd = local_socket_connect(route->socket, true, &refusal);
+    if (channel->fd < 0)
+        return error_set(err,
+                         "no negotiator answers: start a pool with 'croft up DIR' and set "
+                         "CROFT_CONFIG=DIR/croft_config (%s)",
+                         refusal.cause);
+    return exchange_greetings(channel, err) ||
+           error_wrap(err, NOWHERE, "cannot talk to %s", route->socket);
+}
+
+static bool open_remote(const struct route *route, struct channel *channel, struct error *err)
+{
+    const struct endpoint *to = &route->endpoint;
+    channel->fd = tcp_connect(to, MIN(route->timeout_ms, TLS_PATIENCE_MS), err);
+    if (channel->fd < 0)
+        return error_wrap(err, NOWHERE, "no negotiator answers at CONDOR_HOST");
+    tcp_watch(channel->fd, route->timeout_ms);
+    channel->tls = tls_connect(route->context, channel->fd, &route->token, err);
+    if (!channel->tls || !exchange_greetings(channel, err))
+        return error_wrap(err, NOWHERE, "cannot talk to port %s of %s", to->port, to->host);
+    tcp_set_patience(channel->fd, 0);
+    return true;
+}
+
+bool route_open(const struct route *route, struct channel *channel, struct error *err)
+{
+    *channel = (struct channel){.fd = -1};
+    bool opened = (route->socket ? open_local : open_remote)(route, channel, err);
+    if (!opened)
+        channel_close(channel);
+    return opened;
+}

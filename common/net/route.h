@@ -1,0 +1,29 @@
+/* route.h: the way from this process to the negotiator: its local socket, or TCP and a token.
+ *
+ * A route never changes, and threads may share it. */
+#pragma once
+
+#include "common/config/settings.h"
+#include "common/net/channel.h"
+#include "common/security/token.h"
+
+struct route;
+
+enum route_bearer {
+    ROUTE_OF_HOST, /* with HOST_TOKEN_FILE */
+    ROUTE_OF_USER, /* with USER_TOKEN_FILE, if there is one */
+};
+
+/* Reads the token now, if one is needed. NULL on failure. */
+struct route *route_create(const struct host_settings *host, enum route_bearer bearer,
+                           struct error *err);
+struct route *route_retain(const struct route *route);
+void route_release(struct route *route);
+DEFINE_OWNED(route, route_release)
+
+/* Exactly one of these is NULL. */
+const char *route_socket(const struct route *route);
+const struct token *route_token(const struct route *route);
+
+/* Connects and exchanges greetings, which blocks. A failure tells a user what to try. */
+bool route_open(const struct route *route, struct channel *channel, struct error *err);

@@ -1,0 +1,152 @@
+#include "common/security/keyring.h"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct keyring {
+    char *secret;
+    char *records;
+};
+
+static bool random_hex(char *text, size_t digits, struct error *err)
+{
+    if (getentropy(text, digits) < 0)
+        return error_errno(err, "cannot get random numbers");
+    for (size_t i = 0; i < digits; i++)
+        text[i] = "0123456789abcdef"[text[i] & 15];
+    text[digits] = '\0';
+    return true;
+}
+
+static bool sync_directory(const char *path, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = (fd >= 0 && fsync(fd) == 0) || error_errno(err, "cannot sync %s", path);
+    if (fd >= 0)
+        close(fd);
+    return synced;
+}
+
+/* Another process may be making it at the same moment. */
+static bool provide_secret(const char *directory, const char *path, struct error *err)
+{
+    char secret[TOKEN_KEY_DIGITS + 1];
+    return access(path, F_OK) == 0 || (random_hex(secret, TOKEN_KEY_DIGITS, err) &&
+                                       (secret_file_create(path, secret, err) || errno == EEXIST) &&
+                                       sync_directory(directory, err));
+}
+
+/* The negotiator reads the records when it is no longer root, whatever root's umask. */
+static bool provide_directory(const char *path, struct error *err)
+{
+    mode_t mask = umask(022);
+    bool made = g_mkdir_with_parents(path, 0755) == 0 || error_errno(err, "cannot create %s", path);
+    umask(mask);
+    return made;
+}
+
+struct keyring *keyring_open(const char *directory, struct error *err)
+{
+    OWNED(keyring) *keyring = g_new0(struct keyring, 1);
+    keyring->records = g_build_filename(directory, "issued", NULL);
+    g_autofree char *path = g_build_filename(directory, "secret", NULL);
+    if (!provide_directory(keyring->records, err) || !provide_secret(directory, path, err))
+        return NULL;
+    keyring->secret = secret_file_read(path, err);
+    if (!keyring->secret)
+        return NULL;
+    if (token_is_hex(keyring->secret, TOKEN_KEY_DIGITS))
+        return g_steal_pointer(&keyring);
+    error_at(err, (struct origin){path, 1}, "a pool's secret is %d hexadecimal digits",
+             TOKEN_KEY_DIGITS);
+    return NULL;
+}
+
+void keyring_destroy(struct keyring *keyring)
+{
+    if (!keyring)
+        return;
+    g_free(keyring->secret);
+    g_free(keyring->records);
+    g_free(keyring);
+}
+
+const char *keyring_records(const struct keyring *keyring)
+{
+    return keyring->records;
+}
+
+void keyring_derive(const struct keyring *keyring, struct token *token)
+{
+    g_autofree char *label = token_label(token);
+    g_autofree char *key = g_compute_hmac_for_string(
+        G_CHECKSUM_SHA256, (const guchar *)keyring->secret, TOKEN_KEY_DIGITS, label, -1);
+    g_strlcpy(token->key, key, sizeof token->key);
+}
+
+/* NULL if there is no such record. */
+static char *recorded_label(const struct keyring *keyring, const char *id)
+{
+    g_autofree char *path = g_build_filename(keyring->records, id, NULL);
+    char *label = NULL;
+    return g_file_get_contents(path, &label, NULL, NULL) ? g_strchomp(label) : NULL;
+}
+
+bool keyring_honours(const struct keyring *keyring, const struct token *token)
+{
+    g_autofree char *recorded = recorded_label(keyring, token->id);
+    g_autofree char *label = token_label(token);
+    return g_strcmp0(recorded, label) == 0;
+}
+
+static int compare_tokens(gconstpointer left, gconstpointer right)
+{
+    g_autofree char *a = token_label(left);
+    g_autofree char *b = token_label(right);
+    return strcmp(a, b);
+}
+
+GArray *keyring_list(const struct keyring *keyring, struct error *err)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) directory = g_dir_open(keyring->records, 0, &failure);
+    if (!directory) {
+        error_set(err, "%s", failure->message);
+        return NULL;
+    }
+    GArray *tokens = g_array_new(false, false, sizeof(struct token));
+    for (const char *id; (id = g_dir_read_name(directory));) {
+        g_autofree char *label = recorded_label(keyring, id);
+        struct token token;
+        struct error stray;
+        if (label && token_parse_label(label, &token, &stray) && g_str_equal(token.id, id))
+            g_array_append_val(tokens, token);
+    }
+    g_array_sort(tokens, compare_tokens);
+    return tokens;
+}
+
+bool keyring_issue(const struct keyring *keyring, enum role role, const char *name,
+                   struct token *token, struct error *err)
+{
+    *token = (struct token){.role = role};
+    if (!token_check_name(name, err) || !random_hex(token->id, TOKEN_ID_DIGITS, err))
+        return false;
+    g_strlcpy(token->name, name, sizeof token->name);
+    keyring_derive(keyring, token);
+
+    g_autofree char *path = g_build_filename(keyring->records, token->id, NULL);
+    g_autofree char *label = token_label(token);
+    return secret_file_create(path, label, err) &&
+           (chmod(path, 0644) == 0 || error_errno(err, "cannot publish %s", path)) &&
+           sync_directory(keyring->records, err);
+}
+
+bool keyring_revoke(const struct keyring *keyring, const struct token *token, struct error *err)
+{
+    g_autofree char *path = g_build_filename(keyring->records, token->id, NULL);
+    return (unlink(path) == 0 || error_errno(err, "cannot remove %s", path)) &&
+           sync_directory(keyring->records, err);
+}

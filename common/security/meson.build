@@ -1,0 +1,1 @@
+common_sources += files('access.c', 'account.c', 'keyring.c', 'role.c', 'token.c')
