@@ -25,6 +25,7 @@ add_project_arguments(
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 hwloc = dependency('hwloc')
 jansson = dependency('jansson')
+libcsv = cc.find_library('csv', has_headers: 'csv.h')
 libevent = dependency('libevent_core')
 libevent_openssl = dependency('libevent_openssl')
 libm = cc.find_library('m')

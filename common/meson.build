@@ -1,4 +1,5 @@
 common_sources = files(
+  'data_file.c',
   'error.c',
   'heap.c',
   'host.c',

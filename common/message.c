@@ -16,6 +16,20 @@ static void selection_clear(struct selection *selection)
     g_bytes_unref(selection->cursor);
 }
 
+static void harvested_file_clear(void *doomed)
+{
+    struct harvested_file *file = doomed;
+    g_free(file->name);
+    g_free(file->path);
+}
+
+GArray *harvested_file_array_create(void)
+{
+    GArray *files = g_array_new(false, true, sizeof(struct harvested_file));
+    g_array_set_clear_func(files, harvested_file_clear);
+    return files;
+}
+
 void message_clear(struct message *message)
 {
     switch (message->kind) {
@@ -75,6 +89,21 @@ void message_clear(struct message *message)
         break;
     case MESSAGE_EVENTS:
         g_clear_pointer(&message->events.ads, g_ptr_array_unref);
+        break;
+    case MESSAGE_HARVEST:
+        g_clear_pointer(&message->harvest.files, g_array_unref);
+        g_free(message->harvest.from);
+        g_free(message->harvest.before);
+        break;
+    case MESSAGE_IMPORT:
+        g_clear_pointer(&message->import.files, g_ptr_array_unref);
+        g_free(message->import.source);
+        g_clear_pointer(&message->import.sitings, g_array_unref);
+        break;
+    case MESSAGE_UNLIST:
+        g_clear_pointer(&message->unlist.names, g_ptr_array_unref);
+        g_free(message->unlist.dataset);
+        g_free(message->unlist.machine);
         break;
     case MESSAGE_RECONFIG:
         g_free(message->reconfig.text);

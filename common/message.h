@@ -18,6 +18,7 @@
 #pragma once
 
 #include "classad/ad.h"
+#include "common/data_file.h"
 #include "common/job.h"
 #include "common/needs.h"
 
@@ -51,6 +52,10 @@ enum message_kind {
 
     MESSAGE_WANT_EVENTS, /* answered by EVENTS, when there may be some */
     MESSAGE_EVENTS,
+
+    MESSAGE_HARVEST, /* answered by DONE */
+    MESSAGE_IMPORT,  /* answered by DONE, and the last by PAGE */
+    MESSAGE_UNLIST,  /* answered by PAGE */
 
     MESSAGE_RECONFIG, /* between shells: no core hears it */
 
@@ -141,6 +146,14 @@ enum query_subject {
     QUERY_GROUPS,       /* each before its shapes and subgroups */
     QUERY_SUBMITTERS,   /* by name */
     QUERY_PARENT_SLOTS, /* as slots, without the dynamic ones */
+
+    /* The catalogue's: docs/catalogue.md has their ads. Each gives all that there are, by name,
+     * or else an ad for each name in `owners`, in that order, with Known false if it is not. Every
+     * page's request carries all the names, so ask for a few thousand at a time at most. */
+    QUERY_FILES,
+    QUERY_DATASETS,
+    QUERY_PLACES,        /* of machines */
+    QUERY_DATASET_FILES, /* the files of the one dataset that is named, by name */
     QUERY_SUBJECT_COUNT,
 };
 
@@ -211,6 +224,49 @@ struct drain_message {
     bool lapses; /* it is not stored, and ends with the sender's connection */
 };
 
+enum {
+    DATA_BATCH_LIMIT = 4000,    /* files in one HARVEST or IMPORT, and names in one UNLIST */
+    DATA_SITING_LIMIT = 100000, /* in one import */
+};
+
+struct harvested_file {
+    char *name; /* not empty, and as the path within the limits of data_file.h */
+    char *path; /* NULL if the file has vanished */
+    int64_t bytes;
+};
+
+/* News of the files on the sender's machine, which is the Machine of its slots. Send the next only
+ * when DONE says that this one is durable; that may take as long as an import does.
+ *
+ * A `complete` one says that `files` are all that the machine has with names from `from` up to, but
+ * not including, `before`, as strcmp() orders them. Others that were harvested there earlier go. So
+ * on each new connection a startd sends all its files in order, in complete pieces whose ranges
+ * meet, the first from "" and the last before "". From then on it need send only changes. */
+struct harvest_message {
+    GArray *files; /* struct harvested_file, in any order; of two with one name, the later counts */
+    bool complete;
+    char *from;   /* NULL or empty for no bound */
+    char *before; /* the same */
+};
+
+/* Part of an import. Nothing shows before the `last`; a FAILURE, or the connection's end, drops it
+ * all. The PAGE has one ad, with the numbers of files Added, Changed and Removed. */
+struct import_message {
+    GPtrArray *files; /* each once in the import; quickest by name. No replica has a source yet */
+    char *source;
+    bool last;
+    bool replaces;   /* in the last: all else that the source has said goes */
+    GArray *sitings; /* in the last */
+};
+
+/* Removes the named files, or else those of the dataset; with a machine, only their replicas there.
+ * A machine alone stands for all its replicas. Its PAGE is as an import's. */
+struct unlist_message {
+    GPtrArray *names;
+    char *dataset; /* or empty */
+    char *machine; /* or empty */
+};
+
 /*     tool         negotiator          startd, croft-defrag
  *                                 <-   ENROL, on every connection
  *       ASK   ->     CHECK        ->   reads its configuration
@@ -272,6 +328,9 @@ struct message {
         struct needs needs;
         int64_t written_through; /* WANT_EVENTS: those up to this number may be dropped */
         struct events_message events;
+        struct harvest_message harvest;
+        struct import_message import;
+        struct unlist_message unlist;
         struct reconfig_message reconfig;
     };
 };
@@ -282,3 +341,6 @@ void message_clear(struct message *message);
 
 /* With empty arrays that free their contents. */
 struct selection selection_create(void);
+
+/* An empty array of struct harvested_file that frees their names and paths. */
+GArray *harvested_file_array_create(void);

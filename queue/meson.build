@@ -6,10 +6,11 @@ queue_sources = files(
   'records.c',
   'submission.c',
 )
+subdir('catalogue')
 subdir('store')
 subdir('submit')
 
-queue_dependencies = [common, lmdb, threads]
+queue_dependencies = [common, libcsv, lmdb, threads]
 queue = declare_dependency(
   link_with: static_library('queue', queue_sources, dependencies: queue_dependencies),
   dependencies: queue_dependencies,

@@ -41,6 +41,10 @@ SAME_NUMBER(ADJUST_FACTOR, CROFT__ADJUST__WHAT__FACTOR);
 SAME_NUMBER(ADJUST_RESET_USAGE, CROFT__ADJUST__WHAT__RESET_USAGE);
 SAME_NUMBER(ADJUST_DELETE, CROFT__ADJUST__WHAT__DELETE);
 SAME_NUMBER(QUERY_PARENT_SLOTS, CROFT__QUERY__SUBJECT__PARENT_SLOTS);
+SAME_NUMBER(QUERY_FILES, CROFT__QUERY__SUBJECT__FILES);
+SAME_NUMBER(QUERY_DATASETS, CROFT__QUERY__SUBJECT__DATASETS);
+SAME_NUMBER(QUERY_PLACES, CROFT__QUERY__SUBJECT__PLACES);
+SAME_NUMBER(QUERY_DATASET_FILES, CROFT__QUERY__SUBJECT__DATASET_FILES);
 SAME_NUMBER(ACTION_REMOVE, CROFT__ACT__ACTION__REMOVE);
 SAME_NUMBER(ACTION_HOLD, CROFT__ACT__ACTION__HOLD);
 SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
@@ -440,4 +444,119 @@ bool decode_want_events(struct decoder *decoder, const Croft__Envelope *in, stru
 bool decode_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     return ads(decoder, in->events->ads, in->events->n_ads, any_ad, &out->events.ads);
+}
+
+static bool short_text(struct decoder *decoder, const char *what, ProtobufCBinaryData in,
+                       size_t limit_bytes, char **out)
+{
+    return text(decoder, in, out) && data_check_length(what, *out, limit_bytes, decoder->err);
+}
+
+static bool short_name(struct decoder *decoder, const char *what, ProtobufCBinaryData in,
+                       size_t limit_bytes, char **out)
+{
+    return name(decoder, in, out) && data_check_length(what, *out, limit_bytes, decoder->err);
+}
+
+static bool data_number(struct decoder *decoder, const char *what, bool present, int64_t in,
+                        int64_t *out)
+{
+    *out = present ? in : DATA_UNKNOWN;
+    return !present || in_range(decoder, what, in, 0, DATA_NUMBER_LIMIT);
+}
+
+static bool batch_length(struct decoder *decoder, size_t count)
+{
+    return in_range(decoder, "the number of files", (int64_t)count, 0, DATA_BATCH_LIMIT);
+}
+
+static bool harvested_file(struct decoder *decoder, const Croft__Harvest__File *in,
+                           struct harvested_file *out)
+{
+    return short_name(decoder, "a file's name", in->name, DATA_NAME_LIMIT_BYTES, &out->name) &&
+           (!in->has_path ||
+            short_text(decoder, "a path", in->path, DATA_PATH_LIMIT_BYTES, &out->path)) &&
+           data_number(decoder, "a size", true, in->size, &out->bytes);
+}
+
+bool decode_harvest(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Harvest *body = in->harvest;
+    struct harvest_message *harvest = &out->harvest;
+    if (!batch_length(decoder, body->n_files))
+        return false;
+    harvest->complete = body->complete;
+    harvest->files = g_array_set_size(harvested_file_array_create(), body->n_files);
+    for (size_t i = 0; i < body->n_files; i++)
+        if (!harvested_file(decoder, body->files[i],
+                            &g_array_index(harvest->files, struct harvested_file, i)))
+            return false;
+    return short_text(decoder, "a bound", body->from, DATA_NAME_LIMIT_BYTES, &harvest->from) &&
+           short_text(decoder, "a bound", body->before, DATA_NAME_LIMIT_BYTES, &harvest->before);
+}
+
+static bool replica(struct decoder *decoder, const Croft__Import__Replica *in,
+                    struct data_file *file)
+{
+    g_autofree char *machine = NULL, *path = NULL;
+    if (!short_name(decoder, "a machine", in->machine, DATA_PLACE_LIMIT_BYTES, &machine) ||
+        !short_text(decoder, "a path", in->path, DATA_PATH_LIMIT_BYTES, &path))
+        return false;
+    data_file_add_replica(file, machine, path, "");
+    return true;
+}
+
+static bool listed_file(struct decoder *decoder, const Croft__Import__File *in, GPtrArray *files)
+{
+    g_autofree char *file_name = NULL;
+    if (!short_name(decoder, "a file's name", in->name, DATA_NAME_LIMIT_BYTES, &file_name))
+        return false;
+    struct data_file *file = data_file_create(file_name);
+    g_ptr_array_add(files, file);
+    for (size_t i = 0; i < in->n_replicas; i++)
+        if (!replica(decoder, in->replicas[i], file))
+            return false;
+    g_free(file->dataset);
+    return short_text(decoder, "a dataset", in->dataset, DATA_NAME_LIMIT_BYTES, &file->dataset) &&
+           data_number(decoder, "a size", true, in->size, &file->bytes) &&
+           data_number(decoder, "an event count", in->has_events, in->events, &file->events) &&
+           data_number(decoder, "a block", in->has_lumi_block, in->lumi_block, &file->lumi_block);
+}
+
+static bool siting(struct decoder *decoder, const Croft__Import__Siting *in, struct siting *out)
+{
+    out->level = in->of_rack ? LOCALITY_RACK : LOCALITY_MACHINE;
+    return short_name(decoder, "a place", in->name, DATA_PLACE_LIMIT_BYTES, &out->name) &&
+           short_text(decoder, "a place", in->within, DATA_PLACE_LIMIT_BYTES, &out->within);
+}
+
+bool decode_import(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Import *body = in->import;
+    struct import_message *import = &out->import;
+    import->last = body->last;
+    import->replaces = body->replaces;
+    import->files = data_file_array_create();
+    import->sitings = g_array_set_size(siting_array_create(), body->n_sitings);
+    bool sound =
+        batch_length(decoder, body->n_files) &&
+        in_range(decoder, "the number of places", (int64_t)body->n_sitings, 0,
+                 body->last ? DATA_SITING_LIMIT : 0) &&
+        short_name(decoder, "a source", body->source, DATA_PLACE_LIMIT_BYTES, &import->source);
+    for (size_t i = 0; sound && i < body->n_files; i++)
+        sound = listed_file(decoder, body->files[i], import->files);
+    for (size_t i = 0; sound && i < body->n_sitings; i++)
+        sound =
+            siting(decoder, body->sitings[i], &g_array_index(import->sitings, struct siting, i));
+    return sound;
+}
+
+bool decode_unlist(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Unlist *body = in->unlist;
+    out->unlist.names = g_ptr_array_new_with_free_func(g_free);
+    return batch_length(decoder, body->n_names) &&
+           texts(decoder, body->names, body->n_names, out->unlist.names) &&
+           text(decoder, body->dataset, &out->unlist.dataset) &&
+           text(decoder, body->machine, &out->unlist.machine);
 }

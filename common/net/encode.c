@@ -357,3 +357,76 @@ void encode_events(struct encoder *encoder, const struct message *in, Croft__Env
     Croft__Events *body = out->events = part(encoder, &croft__events__descriptor);
     body->ads = list(encoder, in->events.ads, whole_ad, &body->n_ads);
 }
+
+void encode_harvest(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Harvest *body = out->harvest = part(encoder, &croft__harvest__descriptor);
+    body->n_files = in->harvest.files->len;
+    body->files = pointers(encoder, body->n_files);
+    for (size_t i = 0; i < body->n_files; i++) {
+        const struct harvested_file *found =
+            &g_array_index(in->harvest.files, struct harvested_file, i);
+        Croft__Harvest__File *file = body->files[i] =
+            part(encoder, &croft__harvest__file__descriptor);
+        file->name = text(found->name);
+        file->has_path = found->path != NULL;
+        file->path = text(found->path);
+        file->size = found->path ? found->bytes : 0;
+    }
+    body->complete = in->harvest.complete;
+    body->from = text(in->harvest.from);
+    body->before = text(in->harvest.before);
+}
+
+static Croft__Import__File *listed_file(struct encoder *encoder, const struct data_file *in)
+{
+    Croft__Import__File *out = part(encoder, &croft__import__file__descriptor);
+    out->name = text(in->name);
+    out->dataset = text(in->dataset);
+    out->size = in->bytes;
+    out->has_events = in->events != DATA_UNKNOWN;
+    out->events = in->events;
+    out->has_lumi_block = in->lumi_block != DATA_UNKNOWN;
+    out->lumi_block = in->lumi_block;
+    out->n_replicas = in->replicas->len;
+    out->replicas = pointers(encoder, out->n_replicas);
+    for (size_t i = 0; i < out->n_replicas; i++) {
+        out->replicas[i] = part(encoder, &croft__import__replica__descriptor);
+        out->replicas[i]->machine = text(data_file_replica(in, i)->machine);
+        out->replicas[i]->path = text(data_file_replica(in, i)->path);
+    }
+    return out;
+}
+
+static Croft__Import__Siting *siting(struct encoder *encoder, const struct siting *in)
+{
+    Croft__Import__Siting *out = part(encoder, &croft__import__siting__descriptor);
+    out->of_rack = in->level == LOCALITY_RACK;
+    out->name = text(in->name);
+    out->within = text(in->within);
+    return out;
+}
+
+void encode_import(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Import *body = out->import = part(encoder, &croft__import__descriptor);
+    body->n_files = in->import.files->len;
+    body->files = pointers(encoder, body->n_files);
+    for (size_t i = 0; i < body->n_files; i++)
+        body->files[i] = listed_file(encoder, in->import.files->pdata[i]);
+    body->source = text(in->import.source);
+    body->last = in->import.last;
+    body->replaces = in->import.replaces;
+    body->n_sitings = in->import.sitings->len;
+    body->sitings = pointers(encoder, body->n_sitings);
+    for (size_t i = 0; i < body->n_sitings; i++)
+        body->sitings[i] = siting(encoder, &g_array_index(in->import.sitings, struct siting, i));
+}
+
+void encode_unlist(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Unlist *body = out->unlist = part(encoder, &croft__unlist__descriptor);
+    body->names = list(encoder, in->unlist.names, name, &body->n_names);
+    body->dataset = text(in->unlist.dataset);
+    body->machine = text(in->unlist.machine);
+}

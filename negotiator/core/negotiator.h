@@ -8,7 +8,7 @@
 #include "common/config/settings.h"
 #include "common/instant.h"
 #include "common/message.h"
-#include "queue/store/store.h"
+#include "queue/catalogue/catalogue.h"
 
 /* A connection, numbered by the shell from 1 and never reused. */
 typedef uint64_t peer_id;
@@ -29,6 +29,7 @@ struct negotiator_setup {
     const struct settings *settings; /* the host, negotiator and slots sections */
     struct store *store;             /* NULL if nothing is to be kept: there are no writes then */
     struct notes notes;
+    struct catalogue *catalogue; /* or NULL. It is the shell's, and outlasts the core */
     /* For a pool without a store, whose machines do not look at running jobs. A claim is then
      * written into its job's ad only if somebody wants to evict the job. */
     bool jobs_run_unwatched;

@@ -92,6 +92,32 @@ static struct needs sample_needs(void)
     return needs;
 }
 
+static struct harvest_message sample_harvest(void)
+{
+    struct harvested_file files[] = {{g_strdup("a"), g_strdup("/d/a"), 7}, {g_strdup("b"), NULL, 0}};
+    return (struct harvest_message){g_array_append_vals(harvested_file_array_create(), files, 2),
+                                    true, NULL, g_strdup("c")};
+}
+
+static struct import_message sample_import(void)
+{
+    struct data_file *file = data_file_create("a");
+    file->events = 0;
+    data_file_add_replica(file, "node", "/d/a", "");
+    GPtrArray *files = data_file_array_create();
+    g_ptr_array_add(files, file);
+    struct siting siting = {LOCALITY_RACK, g_strdup("r1"), g_strdup("west")};
+    return (struct import_message){files, g_strdup("tape"), true, true,
+                                   g_array_append_vals(siting_array_create(), &siting, 1)};
+}
+
+static struct unlist_message sample_unlist(void)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(names, g_strdup("a"));
+    return (struct unlist_message){names, g_strdup(""), g_strdup("node")};
+}
+
 static struct message sample(enum message_kind kind)
 {
     switch (kind) {
@@ -133,6 +159,12 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .drain = {DRAIN_FAST, some_jobs(), 9,
                                                 classad_parse_builtin(sender.context, "Short"),
                                                 g_strdup("why"), .lapses = true}};
+    case MESSAGE_HARVEST:
+        return (struct message){kind, .harvest = sample_harvest()};
+    case MESSAGE_IMPORT:
+        return (struct message){kind, .import = sample_import()};
+    case MESSAGE_UNLIST:
+        return (struct message){kind, .unlist = sample_unlist()};
     case MESSAGE_HOLDS:
         return (struct message){kind, .holds = sample_holds()};
     case MESSAGE_NEEDS:
