@@ -88,7 +88,6 @@ bool is_same_host(const char *a, const char *b)
 bool data_check_length(const char *what, const char *text, size_t limit_bytes, struct error *err)
 {
     size_t length = strlen(text);
-    return length <= limit_bytes ||
-           error_set(err, "%s of %zu bytes is too long: the limit is %zu", what, length,
-                     limit_bytes);
+    return length <= limit_bytes || error_set(err, "%s of %zu bytes is too long: the limit is %zu",
+                                              what, length, limit_bytes);
 }

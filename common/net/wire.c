@@ -22,7 +22,9 @@ static const struct codec {
     CODEC(PAGE, page),       CODEC(ADJUST, adjust),
     CODEC(DRAIN, drain),     CODEC(HOLDS, holds),
     CODEC(NEEDS, needs),     CODEC(WANT_EVENTS, want_events),
-    CODEC(EVENTS, events),   CODEC(RECONFIG, reconfig), CODEC(HARVEST, harvest), CODEC(IMPORT, import), CODEC(UNLIST, unlist),
+    CODEC(EVENTS, events),   CODEC(RECONFIG, reconfig),
+    CODEC(HARVEST, harvest), CODEC(IMPORT, import),
+    CODEC(UNLIST, unlist),
 };
 
 GBytes *wire_encode(const struct wire *wire, const struct message *message)

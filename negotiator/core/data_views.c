@@ -17,8 +17,8 @@ struct data_views {
 struct data_views *data_views_create(const struct catalogue *catalogue, const struct farm *farm)
 {
     struct data_views *views = g_new(struct data_views, 1);
-    *views = (struct data_views){catalogue, farm,
-                                 .hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *views = (struct data_views){
+        catalogue, farm, .hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return views;
 }
 
@@ -185,7 +185,8 @@ static void show_all(const struct showing *showing, const char *dataset)
 bool data_views_each(struct data_views *views, const struct query_message *query, struct page *page,
                      void (*visit)(void *arg, struct classad *ad), void *arg, struct error *err)
 {
-    struct showing showing = {views, &subjects[query->subject], &query->selection, page, visit, arg};
+    struct showing showing = {views, &subjects[query->subject], &query->selection, page, visit,
+                              arg};
     const GPtrArray *names = query->selection.owners;
     call_the_roll(views);
     if (query->subject == QUERY_DATASET_FILES) {

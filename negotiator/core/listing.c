@@ -174,6 +174,13 @@ static void list_submitters(struct listing *listing)
     }
 }
 
+static void list_data(void *arg, struct classad *ad)
+{
+    struct listing *listing = arg;
+    if (selection_constraint_holds(&listing->query->selection, ad, listing->now_ms))
+        list_ad(listing, ad);
+}
+
 bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
                   struct page_message *answer, struct error *err)
 {
@@ -189,6 +196,9 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query, in
         listed = list_groups(&listing, err);
     else if (query->subject == QUERY_SUBMITTERS)
         list_submitters(&listing);
+    else if (is_data_subject(query->subject))
+        listed =
+            data_views_each(negotiator->data_views, query, &listing.page, list_data, &listing, err);
     else
         list_slots(&listing);
     *answer = listing.page.message;

@@ -12,6 +12,7 @@ negotiator_core = declare_dependency(
     'claims.c',
     'classes.c',
     'concurrency.c',
+    'data_views.c',
     'debts.c',
     'drain.c',
     'drains.c',

@@ -12,6 +12,7 @@ static void peer_destroy(void *doomed)
     struct peer *peer = doomed;
     submission_destroy(peer->submission);
     g_free(peer->user);
+    g_free(peer->host);
     g_free(peer);
 }
 
@@ -36,6 +37,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     };
     self->matcher = matcher_create(matching, now_ms);
     self->review = review_create(matching, self->matcher, &self->setup.notes);
+    self->data_views = data_views_create(self->setup.catalogue, self->farm);
     self->claims = (struct claims){
         .queue = self->queue,
         .farm = self->farm,
@@ -88,6 +90,7 @@ void negotiator_destroy(struct negotiator *negotiator)
         return;
     g_hash_table_unref(negotiator->peers);
     g_ptr_array_unref(negotiator->agents);
+    data_views_destroy(negotiator->data_views);
     review_destroy(negotiator->review);
     drains_destroy(negotiator->drains);
     debts_destroy(negotiator->debts);
@@ -153,7 +156,8 @@ int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
         quotas_due_ms(negotiator->quotas),   drains_due_ms(negotiator->drains),
         review_due_ms(negotiator->review),
     };
-    int64_t first_ms = NEVER;
+    const struct catalogue *catalogue = negotiator->setup.catalogue;
+    int64_t first_ms = catalogue && catalogue_has_work(catalogue) ? 0 : NEVER;
     for (size_t i = 0; i < G_N_ELEMENTS(due_ms); i++)
         first_ms = MIN(first_ms, due_ms[i]);
     return first_ms;
@@ -161,6 +165,7 @@ int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
 
 void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
 {
+    requests_tend_catalogue(negotiator);
     claims_work(&negotiator->claims, now_ms);
     if (quotas_work(negotiator->quotas, now_ms))
         matcher_stir(negotiator->matcher);

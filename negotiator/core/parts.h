@@ -3,6 +3,7 @@
 #pragma once
 
 #include "negotiator/core/claims.h"
+#include "negotiator/core/data_views.h"
 #include "negotiator/core/quotas.h"
 #include "negotiator/core/review.h"
 #include "queue/submission.h"
@@ -12,6 +13,7 @@ struct peer {
     char *user;
     bool administrator;
     struct machine *machine;       /* if it is a startd */
+    char *host;                    /* and then the Machine of its slots */
     struct submission *submission; /* if it has begun one */
     int64_t written_through;       /* if it is an agent that awaits events */
 };
@@ -35,6 +37,7 @@ struct negotiator {
     struct drains *drains;
     struct matcher *matcher;
     struct review *review;
+    struct data_views *data_views;
     struct claims claims;
 };
 
@@ -43,3 +46,4 @@ bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct me
                      int64_t now_ms, struct error *err);
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms);
 void requests_announce_events(struct negotiator *negotiator);
+void requests_tend_catalogue(struct negotiator *negotiator);

@@ -1,6 +1,9 @@
 /* requests.c: who may send each message, and which part deals with it. */
 #include "negotiator/core/requests.h"
 
+#include <inttypes.h>
+
+#include "classad/eval.h"
 #include "negotiator/core/actions.h"
 #include "negotiator/core/listing.h"
 #include "negotiator/core/parts.h"
@@ -57,6 +60,9 @@ static bool on_machine(const struct request *request, struct error *err)
     struct machine *machine = farm_machine(negotiator->farm, arrival->name, request->now_ms);
     machine->peer = request->peer->id;
     request->peer->machine = machine;
+    g_free(request->peer->host);
+    request->peer->host = g_strdup(
+        arrival->slots->len ? classad_string_of(arrival->slots->pdata[0], "Machine", "") : "");
     note(&negotiator->setup.notes, LOG_LEVEL_INFO, "machine %s has joined", machine->name);
 
     /* Its claims are settled even if a slot is refused. */
@@ -203,6 +209,58 @@ static bool on_adjust(const struct request *request, struct error *err)
     return reply(request, (struct message){.kind = MESSAGE_DONE});
 }
 
+/* The answer comes from requests_tend_catalogue(). */
+static bool on_data(const struct request *request, struct error *err)
+{
+    struct catalogue *catalogue = request->negotiator->setup.catalogue;
+    const struct peer *peer = request->peer;
+    if (!catalogue)
+        return error_set(err, "this pool keeps no catalogue");
+    return catalogue_accept(catalogue, peer->id, peer->host, request->message, err);
+}
+
+static struct message counts_page(const struct negotiator *negotiator,
+                                  const struct catalogue_outcome *outcome)
+{
+    struct classad *counts = classad_create(negotiator->setup.context);
+    classad_set_integer(counts, "Added", outcome->added);
+    classad_set_integer(counts, "Changed", outcome->changed);
+    classad_set_integer(counts, "Removed", outcome->removed);
+    struct message answer = {.kind = MESSAGE_PAGE, .page.ads = classad_array_create()};
+    g_ptr_array_add(answer.page.ads, counts);
+    return answer;
+}
+
+void requests_tend_catalogue(struct negotiator *negotiator)
+{
+    struct catalogue *catalogue = negotiator->setup.catalogue;
+    struct catalogue_outcome outcome;
+    if (!catalogue || !catalogue_work(catalogue, negotiator->outbox.writes, &outcome))
+        return;
+    struct error err;
+    struct message answer = {.kind = MESSAGE_DONE};
+    if (!catalogue_check(catalogue, &err)) {
+        answer = (struct message){.kind = MESSAGE_FAILURE, .failure = error_text(&err)};
+        note(&negotiator->setup.notes, LOG_LEVEL_ERROR, "%s", answer.failure);
+    } else if (outcome.is_counted) {
+        answer = counts_page(negotiator, &outcome);
+        note(&negotiator->setup.notes, LOG_LEVEL_INFO,
+             "the catalogue's files: %" PRId64 " added, %" PRId64 " changed, %" PRId64 " removed",
+             outcome.added, outcome.changed, outcome.removed);
+    }
+    outbox_post(&negotiator->outbox, outcome.client, answer);
+}
+
+bool requests_awaits_merge(const struct negotiator *negotiator, const struct message *message)
+{
+    const struct catalogue *catalogue = negotiator->setup.catalogue;
+    const struct query_message *query = &message->query;
+    if (message->kind != MESSAGE_QUERY || !catalogue || !catalogue_is_merging(catalogue))
+        return false;
+    return query->subject == QUERY_DATASETS || query->subject == QUERY_DATASET_FILES ||
+           (query->subject == QUERY_FILES && query->selection.owners->len == 0);
+}
+
 /* Events that are not yet committed cannot be read. An empty answer leaves only after they are, so
  * the agent that asks again finds them. */
 static bool on_want_events(const struct request *request, struct error *err)
@@ -271,6 +329,8 @@ bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id)
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
 {
     g_ptr_array_remove(negotiator->agents, peer);
+    if (negotiator->setup.catalogue)
+        catalogue_client_left(negotiator->setup.catalogue, peer->id);
     review_peer_left(negotiator->review, peer->id);
     if (drains_peer_left(negotiator->drains, peer->id))
         matcher_stir(negotiator->matcher);
@@ -301,6 +361,9 @@ static const struct {
     [MESSAGE_ADJUST] = {on_adjust, ADMINISTRATOR, .deed = "change quotas or priorities"},
     [MESSAGE_DRAIN] = {on_drain, ADMINISTRATOR, .deed = "drain machines"},
     [MESSAGE_HOLDS] = {on_holds, ADMINISTRATOR, .deed = "hold room"},
+    [MESSAGE_HARVEST] = {on_data, .from = MACHINE},
+    [MESSAGE_IMPORT] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
+    [MESSAGE_UNLIST] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
     [MESSAGE_WANT_EVENTS] = {on_want_events, .from = ANYONE},
 };
 

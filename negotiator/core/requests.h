@@ -1,4 +1,5 @@
-/* requests.h: what a shell needs in order to replace the core under its peers.
+/* requests.h: what a shell needs in order to put requests off, and to replace the core under its
+ * peers.
  *
  * The store has all else, and a listing's place is in the cursor that its client holds. */
 #pragma once
@@ -14,3 +15,6 @@ bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id);
 
 /* Answers the agents that wait for events, so that they ask again. */
 void requests_release_agents(struct negotiator *negotiator);
+
+/* Whether the request would see part of an import, and so is to be put off while that is merged. */
+bool requests_awaits_merge(const struct negotiator *negotiator, const struct message *message);

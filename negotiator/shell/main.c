@@ -18,6 +18,7 @@ struct shell {
     char *directory; /* of the store */
     struct lmdb_store *store;
     struct writer *writer;
+    struct catalogue *catalogue;
     struct negotiator *core;
     struct peers *peers;
     struct round *round; /* NULL once the daemon is stopping */
@@ -64,7 +65,8 @@ static void on_connected(void *arg, const struct caller *caller)
 static bool on_received(void *arg, const struct caller *caller, struct message *message)
 {
     struct shell *shell = arg;
-    if (round_puts_off(shell->round, caller->id, message))
+    if (round_puts_off(shell->round, caller->id, message) ||
+        requests_awaits_merge(shell->core, message))
         return false;
     if (message->kind == MESSAGE_RECONFIG && caller->role == ROLE_ADMINISTRATOR)
         round_receive(shell->round, caller->id, &message->reconfig);
@@ -96,6 +98,7 @@ static bool release_durable(struct shell *shell, struct error *err)
 {
     uint64_t durable;
     bool sound = writer_progress(shell->writer, &durable, err);
+    catalogue_notice_commit(shell->catalogue);
     peers_release(shell->peers, durable);
     return sound;
 }
@@ -104,9 +107,15 @@ static bool release_durable(struct shell *shell, struct error *err)
 static void on_committed(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct shell *shell = arg;
+    bool was_merging = catalogue_is_merging(shell->catalogue);
     struct error err;
-    if (!release_durable(shell, &err))
+    if (!release_durable(shell, &err)) {
         daemon_fail(shell->daemon, &err);
+        return;
+    }
+    if (was_merging && !catalogue_is_merging(shell->catalogue))
+        peers_resume(shell->peers);
+    schedule_work(shell);
 }
 
 /* NULL on failure. */
@@ -119,6 +128,7 @@ static struct negotiator *create_core(const struct shell *shell, struct error *e
         .settings = daemon->settings,
         .store = lmdb_store_reader(shell->store),
         .notes = daemon->notes,
+        .catalogue = shell->catalogue,
     };
     struct negotiator *core = negotiator_create(&setup, daemon_now_ms(), err);
     if (!core)
@@ -175,7 +185,10 @@ static bool open_queue(struct shell *shell, struct error *err)
 {
     shell->directory = g_build_filename(shell->daemon->settings->host.spool_dir, "queue", NULL);
     shell->store = lmdb_store_open(shell->directory, err);
-    shell->core = shell->store ? create_core(shell, err) : NULL;
+    if (!shell->store)
+        return false;
+    shell->catalogue = catalogue_create(lmdb_store_reader(shell->store));
+    shell->core = create_core(shell, err);
     shell->writer = shell->core ? writer_create(shell->store, err) : NULL;
     return shell->writer != NULL;
 }
@@ -225,6 +238,7 @@ static void shell_clear(struct shell *shell)
     g_clear_pointer(&shell->work_overdue, event_free);
     writer_destroy(shell->writer);
     negotiator_destroy(shell->core);
+    catalogue_destroy(shell->catalogue);
     lmdb_store_close(shell->store);
     g_free(shell->directory);
     resource_kinds_destroy(shell->kinds);

@@ -33,10 +33,9 @@ enum data_column column_headed(const char *heading)
 static const struct {
     enum data_column column, needs;
 } dependencies[] = {
-    {COLUMN_FILE, COLUMN_SIZE},       {COLUMN_SIZE, COLUMN_FILE},
-    {COLUMN_DATASET, COLUMN_FILE},    {COLUMN_EVENTS, COLUMN_FILE},
-    {COLUMN_LUMI_BLOCK, COLUMN_FILE}, {COLUMN_PATH, COLUMN_FILE},
-    {COLUMN_PATH, COLUMN_MACHINE},    {COLUMN_RACK_GROUP, COLUMN_RACK},
+    {COLUMN_FILE, COLUMN_SIZE},    {COLUMN_SIZE, COLUMN_FILE},       {COLUMN_DATASET, COLUMN_FILE},
+    {COLUMN_EVENTS, COLUMN_FILE},  {COLUMN_LUMI_BLOCK, COLUMN_FILE}, {COLUMN_PATH, COLUMN_FILE},
+    {COLUMN_PATH, COLUMN_MACHINE}, {COLUMN_RACK_GROUP, COLUMN_RACK},
 };
 
 bool header_read(struct header *header, const GPtrArray *headings, struct origin at,
@@ -50,7 +49,8 @@ bool header_read(struct header *header, const GPtrArray *headings, struct origin
         if (column == DATA_COLUMN_COUNT)
             continue;
         if (header_has(header, column))
-            return error_at(err, at, "\"%.100s\" and \"%.100s\" both head the column %s: rename one",
+            return error_at(err, at,
+                            "\"%.100s\" and \"%.100s\" both head the column %s: rename one",
                             (char *)headings->pdata[header->place[column]],
                             (char *)headings->pdata[i], columns[column].title);
         header->place[column] = i;
@@ -131,7 +131,8 @@ static bool check_machine(const struct listed_row *row, struct error *err)
     for (const char *at = machine; *at; at++)
         if (!g_ascii_isalnum(*at) && (at == machine || !strchr(".-_", *at)))
             return error_at(err, row->at,
-                            "machine: \"%s\" is not a host name; each replica takes a row", machine);
+                            "machine: \"%s\" is not a host name; each replica takes a row",
+                            machine);
     return true;
 }
 

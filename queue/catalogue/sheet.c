@@ -194,9 +194,10 @@ static bool take_row(struct sheet *sheet, row_visitor *visit, void *arg)
     if (repeats_header(sheet, &row))
         return header_read(sheet->header, cells, row.at, sheet->err);
     if (cells->len > sheet->header->width)
-        return error_at(sheet->err, row.at,
-                        "%u cells under %zu headings: a value that holds the separator needs quotes",
-                        cells->len, sheet->header->width);
+        return error_at(
+            sheet->err, row.at,
+            "%u cells under %zu headings: a value that holds the separator needs quotes",
+            cells->len, sheet->header->width);
     if (cells->len > 0 && header_has(sheet->header, COLUMN_FILE) && !*row.cells[COLUMN_FILE])
         return error_at(sheet->err, row.at, "the row names no file");
     return visit(arg, &row, sheet->err);

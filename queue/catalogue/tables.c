@@ -152,8 +152,8 @@ static struct span key_on(struct shelf shelf, const char *name, struct key *key)
 struct walk {
     struct tables *tables;
     struct shelf shelf;
-    const char *only;                                           /* the one name wanted, or NULL */
-    bool (*visit)(struct walk *walk, struct unpacker *value);   /* false to stop */
+    const char *only;                                         /* the one name wanted, or NULL */
+    bool (*visit)(struct walk *walk, struct unpacker *value); /* false to stop */
     void *result;
     char name[STORE_KEY_LIMIT_BYTES + 1]; /* of what is being visited */
 };

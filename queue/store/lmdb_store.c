@@ -24,7 +24,9 @@ struct lmdb_store {
 static const char *const table_names[STORE_TABLE_COUNT] = {
     [STORE_COUNTERS] = "counters", [STORE_CLUSTERS] = "clusters", [STORE_JOBS] = "jobs",
     [STORE_HISTORY] = "history",   [STORE_EVENTS] = "events",     [STORE_SUBMITTERS] = "submitters",
-    [STORE_QUOTAS] = "quotas",     [STORE_DRAINS] = "drains", [STORE_FILES] = "files", [STORE_DATASETS] = "datasets", [STORE_MEMBERS] = "members", [STORE_HARVESTS] = "harvests", [STORE_PLACES] = "places", [STORE_STAGED] = "staged", [STORE_PROGRESS] = "progress",
+    [STORE_QUOTAS] = "quotas",     [STORE_DRAINS] = "drains",     [STORE_FILES] = "files",
+    [STORE_DATASETS] = "datasets", [STORE_MEMBERS] = "members",   [STORE_HARVESTS] = "harvests",
+    [STORE_PLACES] = "places",     [STORE_STAGED] = "staged",     [STORE_PROGRESS] = "progress",
 };
 
 /* In LMDB's unnamed table, beside the names of the others. Its value is a decimal number. */

@@ -94,7 +94,8 @@ static struct needs sample_needs(void)
 
 static struct harvest_message sample_harvest(void)
 {
-    struct harvested_file files[] = {{g_strdup("a"), g_strdup("/d/a"), 7}, {g_strdup("b"), NULL, 0}};
+    struct harvested_file files[] = {{g_strdup("a"), g_strdup("/d/a"), 7},
+                                     {g_strdup("b"), NULL, 0}};
     return (struct harvest_message){g_array_append_vals(harvested_file_array_create(), files, 2),
                                     true, NULL, g_strdup("c")};
 }
