@@ -17,6 +17,7 @@ subdir('simulate')
 subdir('feed')
 subdir('agent')
 subdir('pool')
+subdir('data')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 executable('croft-master', 'master.c', 'pool/processes.c', dependencies: common, install: true)

@@ -1,0 +1,1 @@
+tools_sources += files('change.c', 'data.c', 'show.c')
