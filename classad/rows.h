@@ -42,6 +42,11 @@ size_t classad_rows_count(const struct classad_rows *rows, size_t enough);
 /* The first row from `start` on, or CLASSAD_NO_ROW. */
 size_t classad_rows_next(const struct classad_rows *rows, size_t start);
 
+static inline bool classad_rows_any(const struct classad_rows *rows)
+{
+    return classad_rows_next(rows, 0) != CLASSAD_NO_ROW;
+}
+
 /* In ascending order. The body may remove the current row. */
 #define CLASSAD_ROWS_EACH(row, rows)                                                               \
     for (size_t row = classad_rows_next(rows, 0); (row) != CLASSAD_NO_ROW;                         \

@@ -3,10 +3,12 @@
 #include "classad/eval.h"
 
 const struct locality_words locality_words[LOCALITY_COUNT] = {
-    [LOCALITY_MACHINE] = {"machine", "Machine", "WaitForMachine", "DataBytesOnMachine"},
-    [LOCALITY_RACK] = {"rack", "Rack", "WaitForRack", "DataBytesInRack"},
-    [LOCALITY_RACK_GROUP] = {"rack_group", "RackGroup", "WaitForRackGroup", "DataBytesInRackGroup"},
-    [LOCALITY_REMOTE] = {"remote", .bytes = "DataBytesRemote"},
+    [LOCALITY_MACHINE] = {"machine", "Machine", "WaitForMachine", "DataBytesOnMachine",
+                          "MachineStarts"},
+    [LOCALITY_RACK] = {"rack", "Rack", "WaitForRack", "DataBytesInRack", "RackStarts"},
+    [LOCALITY_RACK_GROUP] = {"rack_group", "RackGroup", "WaitForRackGroup", "DataBytesInRackGroup",
+                             "RackGroupStarts"},
+    [LOCALITY_REMOTE] = {"remote", .bytes = "DataBytesRemote", .starts = "RemoteStarts"},
 };
 
 GPtrArray *job_data_files(const struct classad *job)

@@ -18,13 +18,17 @@ enum {
 };
 
 struct locality_words {
-    const char *name;  /* the value of a job's Locality, and a key in JSON */
-    const char *place; /* the slot's attribute; NULL for remote */
-    const char *wait;  /* the job's: seconds that it would wait for this level; the same */
-    const char *bytes; /* the job's: how much of its data was this far away */
+    const char *name;   /* the value of a job's Locality, and a key in JSON */
+    const char *place;  /* the slot's attribute; NULL for remote */
+    const char *wait;   /* the job's: seconds that it would wait for this level; the same */
+    const char *bytes;  /* the job's: how much of its data was this far away */
+    const char *starts; /* in an hour's record of the pool, which has `bytes` too */
 };
 
 extern const struct locality_words locality_words[LOCALITY_COUNT];
+
+/* In an hour's record, before the name of a count: what it would have been without steering. */
+#define UNSTEERED_PREFIX "Unsteered"
 
 /* A list of names in the catalogue. */
 #define DATA_FILES_ATTRIBUTE "DataFiles"

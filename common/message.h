@@ -154,6 +154,8 @@ enum query_subject {
     QUERY_DATASETS,
     QUERY_PLACES,        /* of machines */
     QUERY_DATASET_FILES, /* the files of the one dataset that is named, by name */
+
+    QUERY_LOCALITY, /* an ad for each hour, the latest first */
     QUERY_SUBJECT_COUNT,
 };
 

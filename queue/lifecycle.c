@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "common/instant.h"
+#include "common/locality.h"
 #include "queue/job_events.h"
 
 /* HTCondor's VacateReasonCode for a removal. That of a hold is its hold code. */
@@ -276,6 +277,7 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     classad_remove(job->ad, "UncommittedSuspensionTime");
     classad_remove(job->ad, "ClaimedStartd");
     classad_remove(job->ad, "ClaimedSlot");
+    classad_remove(job->ad, LOCAL_DATA_FILES_ATTRIBUTE);
     return save_or_retire(queue, job, ended->at_ms);
 }
 

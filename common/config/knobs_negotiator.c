@@ -230,6 +230,19 @@ const struct knob negotiator_knobs[] = {
      .default_text = "1100",
      .help = "In `event` mode, for how long a job whose turn has come may be passed over for its "
              "submitter's others that rank the free slots higher. 0 keeps jobs in order."},
+    {.name = "NEGOTIATOR_STEERING",
+     NEGOTIATOR(steering),
+     .type = &knob_boolean,
+     .default_text = "true",
+     .help =
+         "Whether jobs are steered to their data. If not, `data_files` is not ranked by, nor is a "
+         "`Rank` that reads `Machine`, `Rack` or `RackGroup`."},
+    {.name = "NEGOTIATOR_IDLE_FOR_LOCALITY",
+     NEGOTIATOR(idle_for_locality),
+     .type = &knob_boolean,
+     .default_text = "false",
+     .help = "Whether a job that asks to wait for its machine, rack or rack group does so even "
+             "while a core that it could use stands idle."},
     {.name = "NEGOTIATOR_AVOID_STRANDING",
      NEGOTIATOR(avoid_stranding),
      .type = &knob_boolean,

@@ -103,6 +103,8 @@ struct negotiator_settings {
     struct classad_expr *post_job_rank;           /* NEGOTIATOR_POST_JOB_RANK, or NULL */
     struct classad_expr *slot_constraint;         /* NEGOTIATOR_SLOT_CONSTRAINT, or NULL */
     int64_t rank_patience_ms;                     /* NEGOTIATOR_RANK_PATIENCE */
+    bool steering;                                /* NEGOTIATOR_STEERING */
+    bool idle_for_locality;                       /* NEGOTIATOR_IDLE_FOR_LOCALITY */
     bool avoid_stranding;                         /* NEGOTIATOR_AVOID_STRANDING */
     bool consider_preemption;                     /* NEGOTIATOR_CONSIDER_PREEMPTION */
     bool allow_pslot_preemption;                  /* ALLOW_PSLOT_PREEMPTION */

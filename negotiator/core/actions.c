@@ -39,7 +39,7 @@ static const char *refusal(const struct acting *acting, const struct job *job)
 static void carry_out(const struct acting *acting, struct job *job)
 {
     struct claims *claims = acting->claims;
-    waiting_remove(claims->waiting, job);
+    claims_stop_waiting(claims, job);
     if (acting->action == ACTION_HOLD)
         job_hold(claims->queue, job, acting->reason, acting->now_ms);
     else if (acting->action == ACTION_RELEASE)

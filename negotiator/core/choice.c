@@ -28,7 +28,7 @@ static double as_rank(struct classad_value value)
 static struct classad_query rank_query(const struct choice *choice, const struct suitor *suitor)
 {
     const struct classad *job = suitor->job->ad;
-    return (struct classad_query){classad_get(job, "Rank"), job,
+    return (struct classad_query){job_rank(job), job,
                                   .now_s = whole_seconds(choice->request.now_ms)};
 }
 
@@ -98,6 +98,9 @@ static bool give(const struct choice *choice, const struct suitor *suitor, struc
         return true;
     if ((choice->within_lane && job->lane != match->job->lane) ||
         !concurrency_allows(choice->concurrency, job->lane->class->limits))
+        return false;
+    if (choice->lingering &&
+        !lingering_accepts(choice->lingering, job, match->placement.slot, choice->request.now_ms))
         return false;
     AUTO_ROWS only = {0};
     classad_rows_add(&only, match->placement.slot->row);

@@ -9,8 +9,8 @@
  *   3. the job that ranks the slot highest, and of those the oldest. */
 #pragma once
 
+#include "negotiator/core/lingering.h"
 #include "negotiator/core/placement.h"
-#include "negotiator/core/waiting.h"
 
 struct match {
     struct job *job;
@@ -20,6 +20,7 @@ struct match {
 struct choice {
     struct farm *farm;
     const struct concurrency *concurrency;
+    struct lingering *lingering;      /* NULL if no job may turn the place down */
     struct placement_request request; /* that found the place */
     bool within_lane;                 /* the place is owed to the first job's lane */
     int *budget;                      /* counted down for each job that is surveyed */

@@ -99,7 +99,7 @@ static void fall_due(struct suitor *suitor, int64_t now_ms)
 void circles_join(struct circles *circles, struct job *job, const struct submitter *submitter,
                   int64_t cores, int64_t now_ms)
 {
-    const struct classad_expr *rank = classad_get(job->ad, "Rank");
+    const struct classad_expr *rank = job_rank(job->ad);
     if (!rank || classad_expr_literal(rank) || circles->patience_ms == 0)
         return;
     struct circle *circle =
@@ -173,6 +173,14 @@ void circles_leave(struct circles *circles, struct job *job)
         g_free(suitor);
     if (circle->by_age.length == 0)
         g_hash_table_remove(circles->all, circle);
+}
+
+void suitor_rank_changed(struct suitor *suitor)
+{
+    forget_favourites(suitor);
+    suitor->surveyed_ms = NEVER;
+    suitor->circle->tastes_differ = true;
+    g_queue_push_tail_link(&suitor->circle->unsurveyed, &suitor->in_surveys);
 }
 
 void suitor_set_favourites(struct suitor *suitor, double rank,

@@ -66,6 +66,9 @@ void circles_leave(struct circles *circles, struct job *job);
 /* Call before the job leaves. */
 void circle_count_start(const struct job *job, int64_t now_ms);
 
+/* It keeps its place, and will be surveyed again. */
+void suitor_rank_changed(struct suitor *suitor);
+
 /* Records a survey. `favourites` are the slots of that rank, or none if there are too many. */
 void suitor_set_favourites(struct suitor *suitor, double rank,
                            const struct classad_rows *favourites, int64_t now_ms);

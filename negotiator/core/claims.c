@@ -2,6 +2,7 @@
 
 #include "negotiator/core/circles.h"
 #include "negotiator/core/heirs.h"
+#include "negotiator/core/reuse.h"
 #include "queue/lifecycle.h"
 
 /* A startd that refuses a match sees something that its ad does not show. Matching it again at once
@@ -54,15 +55,29 @@ static void send_stop(struct claims *claims, const struct machine *machine, stru
                     (struct message){.kind = MESSAGE_STOP, .stop = id});
 }
 
+void claims_stop_waiting(struct claims *claims, struct job *job)
+{
+    lingering_forget(claims->lingering, job);
+    waiting_remove(claims->waiting, job);
+}
+
 void claims_follow_status(struct claims *claims, struct job *job)
 {
     if (job->claim && job->status != JOB_RUNNING)
         send_stop(claims, job->claim->slot->machine, job_claim_id(job));
     if (job->claim || job->status != JOB_IDLE)
-        waiting_remove(claims->waiting, job);
+        claims_stop_waiting(claims, job);
     else if (!job->lane)
         waiting_add(claims->waiting, job);
     matcher_stir(claims->matcher);
+}
+
+static void record_reach(struct claims *claims, struct job *job, const struct slot *slot,
+                         int64_t now_ms)
+{
+    struct reach reach;
+    if (steering_arrive(claims->steering, job->ad, slot, now_ms, &reach))
+        reach_log_add(claims->reach_log, job->ad, &reach, now_ms);
 }
 
 void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms)
@@ -74,11 +89,13 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     job->claim->evictable = job->lane->class->evictable;
     circle_count_start(job, now_ms);
     debts_claim_began(claims->debts, job->lane, job->claim);
-    waiting_remove(claims->waiting, job);
+    claims_stop_waiting(claims, job);
     job_claimed(job);
     job->claim->unrecorded_in = claims->queue;
-    if (!claims->jobs_run_unwatched)
+    if (!claims->jobs_run_unwatched) {
+        record_reach(claims, job, slot, now_ms);
         claim_record(job->claim);
+    }
 
     struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), job->claim->portion,
                                   classad_retain(job->ad)};
@@ -195,8 +212,8 @@ void claims_started(struct claims *claims, struct machine *machine,
 static void pass_on(struct claims *claims, const struct claim *past, int64_t now_ms)
 {
     struct match match = {.placement = {past->slot, past->portion, .weight = past->weight}};
-    match.job = matcher_find_heir(claims->matcher, past->submitter, &match.placement,
-                                  past->first_ms, now_ms);
+    struct reuse reuse = {claims->farm, claims->classes, claims->concurrency, claims->waiting};
+    match.job = reuse_find_job(&reuse, past, now_ms);
     if (!match.job)
         return;
     claims_begin(claims, &match, now_ms);

@@ -7,13 +7,18 @@
 
 #include "negotiator/core/drains.h"
 #include "negotiator/core/matcher.h"
+#include "negotiator/core/reach_log.h"
 
 struct claims {
     struct queue *queue;
     struct farm *farm;
     struct accounts *accounts;
     struct concurrency *concurrency;
+    struct classes *classes;
+    struct steering *steering;
+    struct reach_log *reach_log;
     struct waiting *waiting;
+    struct lingering *lingering;
     struct matcher *matcher;
     struct debts *debts;
     struct drains *drains;
@@ -29,6 +34,9 @@ void claims_restore(struct claims *claims, int64_t now_ms);
 
 /* Frees every claim, telling nobody. */
 void claims_finish(struct claims *claims);
+
+/* Must come before a waiting job is changed or freed. Accepts any job. */
+void claims_stop_waiting(struct claims *claims, struct job *job);
 
 /* Puts the job in or out of the lanes, or has it stopped, as its status now requires. */
 void claims_follow_status(struct claims *claims, struct job *job);

@@ -244,7 +244,7 @@ const struct classad_rows *classes_homes(struct classes *classes, struct job_cla
         classad_table_keep_true(farm_emptied(farm), &query, &class->homes);
         class->homes_version = farm->roster_version;
         class->homes_ms = now_ms;
-        class->homeless = classad_rows_next(&class->homes, 0) == CLASSAD_NO_ROW;
+        class->homeless = !classad_rows_any(&class->homes);
     }
     return &class->homes;
 }

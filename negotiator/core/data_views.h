@@ -11,7 +11,7 @@ void data_views_destroy(struct data_views *views);
 
 static inline bool is_data_subject(enum query_subject subject)
 {
-    return subject >= QUERY_FILES;
+    return subject >= QUERY_FILES && subject <= QUERY_DATASET_FILES;
 }
 
 struct page;

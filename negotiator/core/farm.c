@@ -63,6 +63,7 @@ void farm_destroy(struct farm *farm)
     classad_table_destroy(farm->emptied);
     classad_rows_finish(&farm->advertised);
     classad_rows_finish(&farm->unseen);
+    classad_rows_finish(&farm->unmapped);
     g_tree_unref(farm->machines);
     g_ptr_array_unref(farm->by_row);
     g_array_unref(farm->spare_rows);
@@ -222,6 +223,7 @@ static void change_roster(struct farm *farm, const struct slot *slot)
     farm->slots_with_preferences += slot->has_preferences ? sign : 0;
     (slot->ad ? classad_rows_add : classad_rows_remove)(&farm->advertised, slot->row);
     classad_rows_add(&farm->unseen, slot->row);
+    classad_rows_add(&farm->unmapped, slot->row);
     classad_rows_remove(&farm->stale, slot->row);
     classad_table_set(farm->table, slot->row, slot->ad);
     farm->roster_version++;

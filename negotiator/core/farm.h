@@ -71,6 +71,8 @@ struct farm {
     struct classad_rows advertised;
     struct classad_rows unseen; /* by `emptied`, since they were last advertised or withdrawn */
     uint64_t roster_version;    /* rises with each of those */
+
+    struct classad_rows unmapped; /* the same, by atlas.c */
 };
 
 struct farm *farm_create(const struct negotiator_setup *setup);

@@ -9,7 +9,7 @@ static bool could_inherit(const struct lane *lane, const struct claim *claim)
 {
     const struct resources *wanted = &lane->class->shape.per_node;
     return wanted->amount[RESOURCE_CPUS] == claim->portion.amount[RESOURCE_CPUS] &&
-           !lane->class->homeless && resources_fit(wanted, &claim->portion);
+           !lane->class->homeless && !lane->is_aloof && resources_fit(wanted, &claim->portion);
 }
 
 /* An heir may go ahead of its submitter's smaller jobs, but only once, and not of a higher

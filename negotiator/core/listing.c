@@ -174,11 +174,19 @@ static void list_submitters(struct listing *listing)
     }
 }
 
-static void list_data(void *arg, struct classad *ad)
+static void list_if_wanted(void *arg, struct classad *ad)
 {
     struct listing *listing = arg;
     if (selection_constraint_holds(&listing->query->selection, ad, listing->now_ms))
         list_ad(listing, ad);
+}
+
+/* They are few enough for one page. */
+static void list_hours(struct listing *listing)
+{
+    const GQueue *hours = reach_log_hours(listing->negotiator->reach_log);
+    for (const GList *link = hours->head; link; link = link->next)
+        list_if_wanted(listing, link->data);
 }
 
 bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
@@ -196,9 +204,11 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query, in
         listed = list_groups(&listing, err);
     else if (query->subject == QUERY_SUBMITTERS)
         list_submitters(&listing);
+    else if (query->subject == QUERY_LOCALITY)
+        list_hours(&listing);
     else if (is_data_subject(query->subject))
-        listed =
-            data_views_each(negotiator->data_views, query, &listing.page, list_data, &listing, err);
+        listed = data_views_each(negotiator->data_views, query, &listing.page, list_if_wanted,
+                                 &listing, err);
     else
         list_slots(&listing);
     *answer = listing.page.message;

@@ -3,11 +3,6 @@
 #include "negotiator/core/drain.h"
 #include "negotiator/core/pairing.h"
 
-enum {
-    HEIR_SORTING_BUDGET = 100,
-    FEW_OPEN_SLOTS = 64,
-};
-
 /* A group with less of its allocation than this takes any place, even one that strands cores. What
  * the whole pool lacks is allowed for, or stranding would keep a group short, and so go on. */
 static const double CHOOSY_FROM = 0.9;
@@ -26,7 +21,7 @@ struct matcher {
     struct classad_rows rows; /* open when the pass began, and ever since */
     bool rows_are_whole;      /* no other row can have opened */
     int64_t matches;          /* ever */
-    bool some_made_way;       /* in this pass, rather than strand cores */
+    bool some_made_way;       /* in this pass, rather than strand cores or go far from data */
     bool round_had_news;      /* so that allocating again may give another result */
     GQueue hopeless;          /* lanes that nothing in this pass will take */
     GQueue held_back;         /* lanes beyond their allowance in this round */
@@ -112,22 +107,17 @@ static void begin_round(struct matcher *matcher, enum phase phase)
     matcher->round_had_news = false;
 }
 
-static bool has_rows(const struct classad_rows *rows)
-{
-    return classad_rows_next(rows, 0) != CLASSAD_NO_ROW;
-}
-
 static bool may_lend(const struct matcher *matcher)
 {
     const struct farm *farm = matcher->is.farm;
     return (waiting_has_borrowers(matcher->is.waiting) || farm->inviting_drains > 0) &&
-           has_rows(&farm->kept);
+           classad_rows_any(&farm->kept);
 }
 
 static bool may_find_match(const struct matcher *matcher)
 {
     return !waiting_is_empty(matcher->is.waiting) &&
-           (matcher->phase == PHASE_DEBTS || has_rows(&matcher->rows) || may_lend(matcher));
+           (matcher->phase == PHASE_DEBTS || classad_rows_any(&matcher->rows) || may_lend(matcher));
 }
 
 static void begin_pass(struct matcher *matcher, int64_t now_ms)
@@ -139,6 +129,7 @@ static void begin_pass(struct matcher *matcher, int64_t now_ms)
     matcher->in_pass = matcher->rows_are_whole = true;
     matcher->pass_number++;
     classad_rows_copy(&matcher->rows, &matcher->is.farm->open);
+    lingering_call_back(matcher->is.lingering);
     begin_round(matcher, PHASE_DEBTS);
 }
 
@@ -206,7 +197,7 @@ static enum placement_outcome place_in_kept(struct farm *farm, struct placement_
 
 static bool may_borrow(const struct farm *farm, const struct job_class *class)
 {
-    return (class_may_borrow(class) || farm->inviting_drains > 0) && has_rows(&farm->kept);
+    return (class_may_borrow(class) || farm->inviting_drains > 0) && classad_rows_any(&farm->kept);
 }
 
 static enum placement_outcome borrow(struct farm *farm, const struct placement_request *request,
@@ -227,11 +218,39 @@ static enum placement_outcome borrow(struct farm *farm, const struct placement_r
     return place_in_kept(farm, *request, &lenders, placement);
 }
 
+static bool may_idle_for_data(const struct matcher *matcher)
+{
+    return matcher->is.farm->settings->negotiator.idle_for_locality;
+}
+
+/* NULL where jobs must take what they are given: room that was owed, or that would go unused. */
+static struct lingering *lingering_now(const struct matcher *matcher)
+{
+    bool must_take = matcher->phase == PHASE_DEBTS ||
+                     (matcher->phase == PHASE_LAST_RESORT && !may_idle_for_data(matcher));
+    return must_take ? NULL : matcher->is.lingering;
+}
+
+static bool is_turned_down(const struct matcher *matcher, const struct match *match, int64_t now_ms)
+{
+    struct lingering *lingering = lingering_now(matcher);
+    if (!lingering || lingering_accepts(lingering, match->job, match->placement.slot, now_ms))
+        return false;
+    lingering_stand_aloof(lingering, match->job, now_ms);
+    return true;
+}
+
+static enum placement_outcome pass_over_aloof(struct matcher *matcher)
+{
+    matcher->some_made_way |= !may_idle_for_data(matcher);
+    return may_idle_for_data(matcher) ? PLACE_NOWHERE : PLACE_TOO_COSTLY;
+}
+
 static enum placement_outcome reconsider(struct matcher *matcher, struct placement_request request,
                                          struct match *match)
 {
-    struct choice choice = {matcher->is.farm, matcher->is.concurrency, request,
-                            matcher->phase == PHASE_DEBTS, matcher->budget};
+    struct choice choice = {matcher->is.farm, matcher->is.concurrency,       lingering_now(matcher),
+                            request,          matcher->phase == PHASE_DEBTS, matcher->budget};
     return choice_reconsider(&choice, match) ? PLACED : PLACE_UNDECIDED;
 }
 
@@ -253,16 +272,20 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
     struct job_class *class = turn.lane->class;
     if (is_known_to_fail(matcher, class))
         return PLACE_NOWHERE;
+    if (turn.lane->is_aloof && lingering_now(matcher))
+        return pass_over_aloof(matcher);
     if (class->weight > turn.allowance + WEIGHT_TOLERANCE)
         return PLACE_TOO_COSTLY;
     struct placement_request request = request_for(matcher, turn, now_ms, match);
     enum placement_outcome outcome = place_job(matcher->is.farm, &request, &match->placement);
     if (outcome == PLACED && match->placement.strands && makes_way(matcher, turn.lane, now_ms))
         return PLACE_TOO_COSTLY;
-    if (outcome == PLACED)
-        return reconsider(matcher, request, match);
     if (outcome == PLACE_NOWHERE)
         outcome = borrow(matcher->is.farm, &request, &match->placement);
+    if (outcome == PLACED && is_turned_down(matcher, match, now_ms))
+        return PLACE_UNDECIDED;
+    if (outcome == PLACED && !match->placement.borrowed)
+        return reconsider(matcher, request, match);
     if (outcome == PLACE_NOWHERE) {
         class->failed_in_pass = matcher->pass_number;
         class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
@@ -273,7 +296,7 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
 /* No open slot has more cores than this. */
 static int64_t widest_opening(const struct matcher *matcher)
 {
-    if (classad_rows_count(&matcher->rows, FEW_OPEN_SLOTS) > FEW_OPEN_SLOTS)
+    if (classad_rows_count(&matcher->rows, FEW_SLOTS) > FEW_SLOTS)
         return INT64_MAX;
     int64_t widest = 0;
     CLASSAD_ROWS_EACH(row, &matcher->rows)
@@ -328,7 +351,7 @@ static struct debt *next_debt(const struct matcher *matcher, int64_t now_ms)
         const struct debt *debt = debts->pdata[i];
         if (debt->failed_in_pass == matcher->pass_number || debt_jobs_due(debt) == 0 ||
             (debt->lane->class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
-             !has_rows(&debt->ready)))
+             !classad_rows_any(&debt->ready)))
             continue;
         struct standing standing = turns_standing(&matcher->turns, debt->lane, now_ms);
         if (!best.lane || standing_before(&standing, &best))
@@ -401,36 +424,4 @@ bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct m
         }
     }
     return false;
-}
-
-static bool is_reusable(const struct matcher *matcher, const struct placement *place,
-                        int64_t age_ms)
-{
-    const struct slot *slot = place->slot;
-    if (matcher->cycle_ms == NEVER || !classad_rows_has(&matcher->is.farm->open, slot->row))
-        return false;
-    struct room room = slot_room(slot);
-    int64_t worklife_s = classad_integer_of(slot->ad, "ClaimWorklife", 0);
-    return (worklife_s < 0 || whole_seconds(age_ms) < worklife_s) &&
-           resources_shortfall(&place->portion, &room.free) < 0;
-}
-
-struct job *matcher_find_heir(struct matcher *matcher, struct submitter *submitter,
-                              const struct placement *place, int64_t first_ms, int64_t now_ms)
-{
-    if (!is_reusable(matcher, place, now_ms - first_ms))
-        return NULL;
-    waiting_sort(matcher->is.waiting, &(int){HEIR_SORTING_BUDGET}, now_ms);
-    OWNED(classad) *vacated = classad_create_on(farm_slot_ad(matcher->is.farm, place->slot));
-    slot_ad_set_resources(vacated, matcher->is.farm->kinds, &place->portion);
-    const struct lane *best = NULL;
-    for (const GList *link = submitter->all_lanes.head; link; link = link->next) {
-        const struct lane *lane = link->data;
-        struct classad_env env = {lane->class->ad, vacated, whole_seconds(now_ms)};
-        if ((!best || lane_before(lane, best)) &&
-            concurrency_allows(matcher->is.concurrency, lane->class->limits) &&
-            classad_is_true(classad_eval(classes_condition(matcher->is.classes), env)))
-            best = lane;
-    }
-    return best ? heap_first(&best->jobs) : NULL;
 }

@@ -20,6 +20,7 @@ struct matcher_setup {
     const struct concurrency *concurrency;
     struct classes *classes;
     struct waiting *waiting;
+    struct lingering *lingering;
     struct debts *debts;
 };
 
@@ -45,8 +46,3 @@ const struct turns *matcher_turns(const struct matcher *matcher);
 
 /* As pairing.h wants it. */
 double matcher_thin_mib(const struct matcher *matcher);
-
-/* In cycle mode, the job that takes over a place that was first matched at `first_ms`, and that a
- * job of `submitter` has just left; or NULL. It is nobody's turn, and nobody's share changes. */
-struct job *matcher_find_heir(struct matcher *matcher, struct submitter *submitter,
-                              const struct placement *place, int64_t first_ms, int64_t now_ms);

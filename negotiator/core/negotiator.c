@@ -16,14 +16,25 @@ static void peer_destroy(void *doomed)
     g_free(peer);
 }
 
+static void assemble_waiting(struct negotiator *self)
+{
+    const struct negotiator_settings *settings = &self->setup.settings->negotiator;
+    struct atlas *atlas = atlas_create(self->farm);
+    self->steering = (struct steering){self->setup.catalogue, atlas, .is_on = settings->steering};
+    self->waiting = waiting_create(self->classes, self->accounts, &self->steering, settings);
+    self->lingering = lingering_create(self->farm, atlas, self->classes, self->waiting);
+    self->tracking = (struct tracking){self->queue, &self->steering, self->waiting,
+                                       .lingering = self->lingering};
+}
+
 static bool assemble(struct negotiator *self, struct records records, int64_t now_ms,
                      struct error *err)
 {
     self->farm = farm_create(&self->setup);
     self->concurrency = concurrency_create(&self->setup.settings->negotiator);
     self->classes = classes_create(self->farm, self->concurrency);
-    self->waiting =
-        waiting_create(self->classes, self->accounts, &self->setup.settings->negotiator);
+    assemble_waiting(self);
+    self->reach_log = reach_log_create(records, self->farm, &self->steering, err);
     self->debts = debts_create(self->farm, self->concurrency, &self->outbox);
     self->drains = drains_create(self->debts, records, &self->setup.notes, err);
     struct matcher_setup matching = {
@@ -33,6 +44,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .concurrency = self->concurrency,
         .classes = self->classes,
         .waiting = self->waiting,
+        .lingering = self->lingering,
         .debts = self->debts,
     };
     self->matcher = matcher_create(matching, now_ms);
@@ -43,7 +55,11 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .farm = self->farm,
         .accounts = self->accounts,
         .concurrency = self->concurrency,
+        .classes = self->classes,
+        .steering = &self->steering,
+        .reach_log = self->reach_log,
         .waiting = self->waiting,
+        .lingering = self->lingering,
         .matcher = self->matcher,
         .debts = self->debts,
         .drains = self->drains,
@@ -53,7 +69,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .lease_check_ms = NEVER,
         .rest_end_ms = NEVER,
     };
-    return self->drains != NULL;
+    return self->reach_log && self->drains;
 }
 
 struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64_t now_ms,
@@ -96,7 +112,10 @@ void negotiator_destroy(struct negotiator *negotiator)
     debts_destroy(negotiator->debts);
     claims_finish(&negotiator->claims);
     matcher_destroy(negotiator->matcher);
+    lingering_destroy(negotiator->lingering);
     waiting_destroy(negotiator->waiting);
+    reach_log_destroy(negotiator->reach_log);
+    atlas_destroy(negotiator->steering.atlas);
     classes_destroy(negotiator->classes);
     concurrency_destroy(negotiator->concurrency);
     accounts_destroy(negotiator->accounts);
@@ -116,6 +135,7 @@ struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator)
 static void end_step(struct negotiator *negotiator, int64_t now_ms)
 {
     queue_save_counters(negotiator->queue);
+    reach_log_save(negotiator->reach_log);
     accounts_save(negotiator->accounts, now_ms);
     quotas_observe(negotiator->quotas, now_ms);
     requests_announce_events(negotiator);
@@ -152,9 +172,10 @@ void negotiator_receive(struct negotiator *negotiator, peer_id id, struct messag
 int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
 {
     const int64_t due_ms[] = {
-        matcher_due_ms(negotiator->matcher), claims_due_ms(&negotiator->claims),
-        quotas_due_ms(negotiator->quotas),   drains_due_ms(negotiator->drains),
-        review_due_ms(negotiator->review),
+        matcher_due_ms(negotiator->matcher),    claims_due_ms(&negotiator->claims),
+        quotas_due_ms(negotiator->quotas),      drains_due_ms(negotiator->drains),
+        review_due_ms(negotiator->review),      lingering_due_ms(negotiator->lingering),
+        tracking_due_ms(&negotiator->tracking),
     };
     const struct catalogue *catalogue = negotiator->setup.catalogue;
     int64_t first_ms = catalogue && catalogue_has_work(catalogue) ? 0 : NEVER;
@@ -170,6 +191,10 @@ void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
     if (quotas_work(negotiator->quotas, now_ms))
         matcher_stir(negotiator->matcher);
     if (drains_work(negotiator->drains, now_ms))
+        matcher_stir(negotiator->matcher);
+    if (tracking_work(&negotiator->tracking, now_ms))
+        matcher_stir(negotiator->matcher);
+    if (lingering_work(negotiator->lingering, now_ms))
         matcher_stir(negotiator->matcher);
     review_prepare(negotiator->review, now_ms);
     int budget = WORK_BUDGET;

@@ -6,6 +6,7 @@
 #include "negotiator/core/data_views.h"
 #include "negotiator/core/quotas.h"
 #include "negotiator/core/review.h"
+#include "negotiator/core/tracking.h"
 #include "queue/submission.h"
 
 struct peer {
@@ -32,7 +33,11 @@ struct negotiator {
     struct accounts *accounts;
     struct concurrency *concurrency;
     struct classes *classes;
+    struct steering steering;
+    struct reach_log *reach_log;
     struct waiting *waiting;
+    struct lingering *lingering;
+    struct tracking tracking;
     struct debts *debts;
     struct drains *drains;
     struct matcher *matcher;

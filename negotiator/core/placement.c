@@ -1,11 +1,7 @@
 #include "negotiator/core/placement.h"
 
 #include "negotiator/core/pairing.h"
-
-/* As on a full farm. Up to here, looking at each slot's numbers beats asking for columns. */
-enum {
-    FEW_SLOTS = 64
-};
+#include "negotiator/core/steering.h"
 
 static enum placement_outcome try_slot(struct farm *farm, const struct placement_request *request,
                                        size_t row, struct placement *placement)
@@ -88,7 +84,7 @@ static size_t break_tie(struct farm *farm, const struct placement_request *reque
     CLASSAD_ROWS_EACH(row, &tidy)
         if (strands_on(farm, request, row))
             classad_rows_remove(&tidy, row);
-    if (classad_rows_next(&tidy, 0) == CLASSAD_NO_ROW)
+    if (!classad_rows_any(&tidy))
         return best;
     keep_highest(farm, &rank, &tidy);
     return classad_rows_next(&tidy, 0);
@@ -102,7 +98,7 @@ static size_t best_row(struct farm *farm, const struct placement_request *reques
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
         {farm->settings->negotiator.pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
-        {classad_get(request->job, "Rank"), request->job, .now_s = now_s},
+        {job_rank(request->job), request->job, .now_s = now_s},
     };
     AUTO_ROWS best = {0};
     classad_rows_copy(&best, candidates);
@@ -164,7 +160,7 @@ static size_t guess_row(struct farm *farm, const struct placement_request *reque
                         struct classad_rows *candidates)
 {
     keep_roomy(farm, request, candidates);
-    if (classad_rows_next(candidates, 0) == CLASSAD_NO_ROW)
+    if (!classad_rows_any(candidates))
         return CLASSAD_NO_ROW;
     const struct classad_rows *sure =
         classes_sure_homes(request->classes, request->class, request->now_ms);
@@ -187,7 +183,7 @@ enum placement_outcome place_job(struct farm *farm, const struct placement_reque
     size_t row = CLASSAD_NO_ROW;
     if (request->class->shape_is_fixed && classad_rows_count(&candidates, FEW_SLOTS) <= FEW_SLOTS)
         row = guess_row(farm, request, &candidates);
-    if (row == CLASSAD_NO_ROW && classad_rows_next(&candidates, 0) != CLASSAD_NO_ROW) {
+    if (row == CLASSAD_NO_ROW && classad_rows_any(&candidates)) {
         keep_matching(farm, request, &candidates);
         row = best_row(farm, request, &candidates);
     }

@@ -7,6 +7,12 @@
 
 #include "negotiator/core/classes.h"
 
+/* As are open on a full farm. Up to here, looking at each slot's numbers beats asking for columns.
+ */
+enum {
+    FEW_SLOTS = 64
+};
+
 struct placement {
     struct slot *slot;
     struct resources portion;
@@ -30,7 +36,7 @@ enum placement_outcome {
     PLACED,
     PLACE_NOWHERE,
     PLACE_TOO_COSTLY, /* somewhere, but not within the allowance */
-    PLACE_UNDECIDED, /* the matcher's: it has run out of budget, and will try the same turn again */
+    PLACE_UNDECIDED,  /* the matcher's: the turn is to be taken again */
 };
 
 enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,

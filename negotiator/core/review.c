@@ -210,7 +210,7 @@ static bool is_kept_from_limit(const struct review *review, const struct lane *l
     struct debt *debt = lane_debt(lane);
     bool forbidden = debt ? debt_allowance(review->is.debts, debt) == LIMIT_FORBIDS
                           : !concurrency_allows(review->is.concurrency, class->limits);
-    return forbidden && is_wide(lane) && !class->homeless &&
+    return forbidden && is_wide(lane) && !class->homeless && !lane->is_aloof &&
            concurrency_could_allow(class->limits) &&
            (debt || (!group_has_promises(lane->submitter->group) &&
                      class->weight <= group_headroom(lane->submitter->group) + WEIGHT_TOLERANCE)) &&

@@ -13,7 +13,7 @@ enum {
 bool lane_is_hopeless(const struct share_sources *sources, const struct lane *lane)
 {
     struct debt *debt = lane_debt(lane);
-    return lane->class->homeless ||
+    return lane->class->homeless || lane->is_aloof ||
            (debt ? debt_allowance(sources->debts, debt) == LIMIT_FORBIDS
                  : !concurrency_allows(sources->debts->concurrency, lane->class->limits));
 }

@@ -22,7 +22,7 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
     struct job_class *class = job->lane->class;
     struct admission admission = {job->lane->submitter->group->index, class->shape,
                                   .time_matters = class->changes_unseen};
-    if (classad_rows_next(classes_homes(negotiator->classes, class, now_ms), 0) != CLASSAD_NO_ROW)
+    if (classad_rows_any(classes_homes(negotiator->classes, class, now_ms)))
         return admission;
     bool may_change = class->changes_unseen || farm_clocks_are_read(negotiator->farm);
     admission.misfit = !may_change || !fits_some_slot(negotiator->farm, &class->shape);
@@ -43,6 +43,13 @@ double survey_claim_weight(const struct negotiator *negotiator, struct job_id id
     return queue_find(negotiator->queue, id)->claim->weight;
 }
 
+bool survey_claim_reach(const struct negotiator *negotiator, struct job_id id, struct reach *reach)
+{
+    const struct job *job = queue_find(negotiator->queue, id);
+    return steering_reach(&negotiator->steering, job->ad, job->claim->slot, job->claim->since_ms,
+                          reach);
+}
+
 /* Idle cores are laid at the door of the jobs that wait for them. */
 struct inquiry {
     struct negotiator *negotiator;
@@ -56,6 +63,7 @@ struct witness {
     struct job_class *class;
     bool forbidden; /* by a cap or a limit */
     bool deferred;  /* only because what is left of those is promised to a larger job */
+    bool is_aloof;
     int64_t wanted_cores;
 };
 
@@ -79,12 +87,16 @@ static bool testifies_to(const struct inquiry *inquiry, const struct witness *wi
         return cause == IDLE_STRANDED && short_of > RESOURCE_CPUS;
     struct room room = slot_room(slot);
     bool kept_out = witness->deferred || !resources_fit(wanted, &room.free);
-    return kept_out == (cause == IDLE_HELD) && would_start_on(inquiry, witness->class, slot);
+    enum idle_cause its_cause = kept_out            ? IDLE_HELD
+                                : witness->is_aloof ? IDLE_LOCALITY
+                                                    : IDLE_CYCLE;
+    return cause == its_cause && would_start_on(inquiry, witness->class, slot);
 }
 
 static void hear(struct inquiry *inquiry, struct witness *witness, enum idle_cause cause)
 {
-    if (witness->wanted_cores == 0 || witness->forbidden != (cause == IDLE_QUOTA))
+    if (witness->wanted_cores == 0 || (cause == IDLE_LOCALITY && !witness->is_aloof) ||
+        witness->forbidden != (cause == IDLE_QUOTA))
         return;
     const struct negotiator *negotiator = inquiry->negotiator;
     const struct classad_rows *homes =
@@ -116,6 +128,7 @@ static struct witness witness_of(const struct negotiator *negotiator, const stru
 {
     int64_t cores = MIN(lane->class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
     struct witness witness = {lane->class, is_forbidden(negotiator, lane),
+                              .is_aloof = lane->is_aloof,
                               .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count};
     if (witness.forbidden) {
         debts_suspend_promises(negotiator->debts, true);
@@ -129,8 +142,8 @@ static struct witness witness_of(const struct negotiator *negotiator, const stru
 /* Where several causes apply, the one that comes first is the nearest to having been overcome. */
 static void hear_all(struct inquiry *inquiry, bool bottomless)
 {
-    static const enum idle_cause causes[] = {IDLE_CYCLE, IDLE_HELD, IDLE_STRANDED, IDLE_FRAGMENTED,
-                                             IDLE_QUOTA};
+    static const enum idle_cause causes[] = {IDLE_CYCLE,    IDLE_LOCALITY,   IDLE_HELD,
+                                             IDLE_STRANDED, IDLE_FRAGMENTED, IDLE_QUOTA};
     const struct negotiator *negotiator = inquiry->negotiator;
     const GQueue *lanes = waiting_lanes(negotiator->waiting);
     struct witness *witnesses = g_new(struct witness, lanes->length);

@@ -1,6 +1,7 @@
 /* survey.h: what a simulator asks of a negotiator that no message would tell it. */
 #pragma once
 
+#include "common/locality.h"
 #include "common/shape.h"
 #include "negotiator/core/idleness.h"
 #include "negotiator/core/negotiator.h"
@@ -21,6 +22,9 @@ bool survey_clocks_are_read(const struct negotiator *negotiator);
 
 /* What the job's claim is charged. */
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id);
+
+/* What the job's claim has achieved. False if the job has neither files nor a rank of places. */
+bool survey_claim_reach(const struct negotiator *negotiator, struct job_id id, struct reach *reach);
 
 /* Adds each core that is on offer to one cause, once the negotiator's work is done. Waiting jobs
  * explain only as many cores as they ask for, unless they stand for a `bottomless` supply. */

@@ -8,7 +8,7 @@ enum phase {
     PHASE_ALLOCATIONS, /* each group up to its allocation */
     PHASE_REGROUP,     /* jobs without a group, and those of GROUP_AUTOREGROUP groups, as one */
     PHASE_LEFTOVERS,   /* beyond the allocations, up to the caps */
-    PHASE_LAST_RESORT, /* the same, for jobs that had made way because they would strand cores */
+    PHASE_LAST_RESORT, /* the same, for jobs that had made way: they strand cores, or stand aloof */
 };
 
 struct turns {

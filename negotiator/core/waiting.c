@@ -4,14 +4,15 @@
 
 #include "negotiator/core/circles.h"
 
-/* The most that are gone through for each that opens or closes. */
 enum {
-    LANES_PER_CHANGE = 32
+    LANES_PER_CHANGE = 32, /* the most that are gone through for each that opens or closes */
+    FILES_PER_JOB = 4,     /* looking up so many is as much work as sorting a job */
 };
 
 struct waiting {
     struct classes *classes;
     struct accounts *accounts;
+    struct steering *steering;
     struct circles *circles;
     GHashTable *lanes;    /* by submitter and class */
     GQueue by_age;        /* the same lanes */
@@ -49,16 +50,18 @@ static guint lane_hash(gconstpointer key)
 static gboolean lane_equal(gconstpointer left, gconstpointer right)
 {
     const struct lane *a = left, *b = right;
-    return a->submitter == b->submitter && a->class == b->class;
+    return a->submitter == b->submitter && a->class == b->class && a->is_aloof == b->is_aloof;
 }
 
 struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
+                               struct steering *steering,
                                const struct negotiator_settings *settings)
 {
     struct waiting *waiting = g_new(struct waiting, 1);
     *waiting = (struct waiting){
         .classes = classes,
         .accounts = accounts,
+        .steering = steering,
         .circles = circles_create(settings->mode == MODE_CYCLE ? 0 : settings->rank_patience_ms),
         .lanes = g_hash_table_new(lane_hash, lane_equal),
         .unsorted.jobs.order = &job_order,
@@ -111,9 +114,9 @@ void lanes_restore(GQueue *aside)
 }
 
 static struct lane *lane_for(struct waiting *waiting, struct submitter *submitter,
-                             struct job_class *class)
+                             struct job_class *class, bool is_aloof)
 {
-    struct lane sought = {.submitter = submitter, .class = class, .jobs.order = &job_order};
+    struct lane sought = {submitter, class, is_aloof, .jobs.order = &job_order};
     struct lane *lane = g_hash_table_lookup(waiting->lanes, &sought);
     if (!lane) {
         lane = g_memdup2(&sought, sizeof sought);
@@ -159,12 +162,9 @@ void waiting_add(struct waiting *waiting, struct job *job)
     join(&waiting->unsorted, job);
 }
 
-void waiting_remove(struct waiting *waiting, struct job *job)
+static void leave(struct waiting *waiting, struct job *job)
 {
     struct lane *lane = g_steal_pointer(&job->lane);
-    if (!lane)
-        return;
-    circles_leave(waiting->circles, job);
     if (lane->submitter && lane->jobs.count == 1)
         leave_order(lane);
     heap_remove(&lane->jobs, job);
@@ -177,6 +177,38 @@ void waiting_remove(struct waiting *waiting, struct job *job)
         close_lane(waiting, lane);
     else if (!lane->aside_in)
         heap_update(&lane->submitter->lanes, lane);
+}
+
+void waiting_remove(struct waiting *waiting, struct job *job)
+{
+    if (!job->lane)
+        return;
+    circles_leave(waiting->circles, job);
+    leave(waiting, job);
+}
+
+static void join_circle(struct waiting *waiting, struct job *job, int64_t now_ms)
+{
+    circles_join(waiting->circles, job, job->lane->submitter,
+                 job->lane->class->shape.per_node.amount[RESOURCE_CPUS], now_ms);
+}
+
+void waiting_rank_changed(struct waiting *waiting, struct job *job, int64_t now_ms)
+{
+    if (job->suitor)
+        suitor_rank_changed(job->suitor);
+    else
+        join_circle(waiting, job, now_ms);
+}
+
+void waiting_set_aloof(struct waiting *waiting, struct job *job, bool is_aloof)
+{
+    const struct lane *lane = job->lane;
+    if (!lane->submitter || lane->is_aloof == is_aloof)
+        return;
+    struct lane *twin = lane_for(waiting, lane->submitter, lane->class, is_aloof);
+    leave(waiting, job);
+    join(twin, job);
 }
 
 bool waiting_is_empty(const struct waiting *waiting)
@@ -226,11 +258,11 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms)
     for (; *budget > 0 && waiting->unsorted.jobs.count > 0; --*budget) {
         struct job *job = heap_first(&waiting->unsorted.jobs);
         waiting_remove(waiting, job);
+        *budget -= steering_rank(waiting->steering, job->ad) / FILES_PER_JOB;
         struct submitter *submitter = accounts_of_job(waiting->accounts, job->ad, now_ms);
         struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
-        join(lane_for(waiting, submitter, class), job);
-        circles_join(waiting->circles, job, submitter, class->shape.per_node.amount[RESOURCE_CPUS],
-                     now_ms);
+        join(lane_for(waiting, submitter, class, false), job);
+        join_circle(waiting, job, now_ms);
         classes_release(waiting->classes, class);
     }
     return waiting->unsorted.jobs.count == 0;

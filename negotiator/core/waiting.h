@@ -9,11 +9,13 @@
 
 #include "negotiator/core/accounts.h"
 #include "negotiator/core/classes.h"
+#include "negotiator/core/steering.h"
 #include "queue/queue.h"
 
 struct lane {
     struct submitter *submitter;
     struct job_class *class;
+    bool is_aloof; /* its jobs have turned slots down: see lingering.h */
     struct heap jobs;
     uint32_t place;   /* among the submitter's lanes, unless it is set aside */
     GQueue *aside_in; /* or NULL */
@@ -29,6 +31,7 @@ struct lane {
 struct waiting;
 
 struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
+                               struct steering *steering,
                                const struct negotiator_settings *settings);
 void waiting_destroy(struct waiting *waiting);
 
@@ -36,9 +39,15 @@ void waiting_destroy(struct waiting *waiting);
 void waiting_add(struct waiting *waiting, struct job *job);
 void waiting_remove(struct waiting *waiting, struct job *job);
 
+/* For a job that has been given its lane. */
+void waiting_rank_changed(struct waiting *waiting, struct job *job, int64_t now_ms);
+
+/* Moves the job to its lane's twin of that kind, if it has a lane yet and is not there. */
+void waiting_set_aloof(struct waiting *waiting, struct job *job, bool is_aloof);
+
 bool waiting_is_empty(const struct waiting *waiting);
 
-/* Gives lanes to up to `*budget` jobs, counting it down. True if all have one then. */
+/* Gives ranks and lanes to up to `*budget` jobs, counting it down. True if all have one then. */
 bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms);
 
 /* Every lane, the oldest first. */

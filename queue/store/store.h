@@ -27,6 +27,7 @@ enum store_table {
     STORE_PLACES,
     STORE_STAGED,
     STORE_PROGRESS,
+    STORE_LOCALITY,
     STORE_TABLE_COUNT,
 };
 

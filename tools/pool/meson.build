@@ -22,6 +22,7 @@ tools_sources += files(
   'rm.c',
   'session.c',
   'status.c',
+  'status_locality.c',
   'up.c',
   'userprio.c',
   'wait.c',

@@ -9,6 +9,7 @@
 #include "classad/eval.h"
 #include "tools/pool/cells.h"
 #include "tools/pool/listing.h"
+#include "tools/pool/status_locality.h"
 
 static const char *const states[] = {"Owner", "Claimed", "Unclaimed", "Preempting", "Drained"};
 
@@ -234,6 +235,8 @@ static void summarize(void *arg, struct classad *totals)
 
 static int run(const struct arguments *arguments)
 {
+    if (arguments_has(arguments, "locality"))
+        return status_locality(arguments);
     bool totals = arguments_has(arguments, "totals");
     bool compact = arguments_has(arguments, "compact") && !totals;
     OWNED(table) *slots =
@@ -272,6 +275,7 @@ const struct command status_command = {
         (const struct command_option[]){
             {.name = "compact", .help = "A row for each machine, not for each slot"},
             {.name = "totals", .help = "Only the number of cores in each state"},
+            {.name = "locality", .help = "Instead, how near to their data jobs have started"},
             LISTING_OPTIONS,
             {0},
         },
