@@ -10,10 +10,11 @@ import json
 import os
 import re
 import signal
+import subprocess
 import time
 from pathlib import Path
 
-from harness import croft
+from harness import CROFT, croft, environment
 
 DAEMONS = ("negotiator", "defrag", "keeper", "startd", "agent")
 IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
@@ -55,6 +56,38 @@ def events(log):
     return found
 
 
+class Node:
+    """A keeper and a startd that pass for the host `name`, and share the pool's file system."""
+
+    def __init__(self, pool, name, config):
+        self.pool, self.name, self.daemons = pool, name, []
+        self.directory = pool.directory / "nodes" / name
+        for part in ("run", "execute"):
+            (self.directory / part).mkdir(parents=True)
+        (self.directory / "run/negotiator.sock").symlink_to(pool.directory / "run/negotiator.sock")
+        self.configure(config)
+
+    def configure(self, text):
+        domain = self.pool.croft("config-val", "FILESYSTEM_DOMAIN").stdout
+        places = "".join(f"{part} = $(LOCAL_DIR)/{part}\n" for part in "log spool execute run".split())
+        (self.directory / "croft_config").write_text(
+            f"{BASE_CONFIG}PERSONAL_POOL = true\nLOCAL_DIR = {self.directory}\n{places}"
+            f"FULL_HOSTNAME = {self.name}\nFILESYSTEM_DOMAIN = {domain}{text}\n"
+        )
+
+    def start(self):
+        """Start both daemons, and return at once."""
+        for daemon in ("keeper", "startd"):
+            command = [CROFT.with_name(f"croft-{daemon}"), "--config", self.directory / "croft_config"]
+            self.daemons.append(subprocess.Popen(command, env=environment(), stdin=subprocess.DEVNULL))
+
+    def stop(self):
+        while self.daemons:
+            process = self.daemons.pop()
+            process.terminate()
+            process.wait()
+
+
 class Pool:
     """The pool lives in `directory`. Commands run in `work`, and so jobs' files are there."""
 
@@ -62,6 +95,7 @@ class Pool:
         self.directory = Path(root).resolve() / name
         self.work = Path(root).resolve() / "work"
         self.env = {"CROFT_CONFIG": self.directory / "croft_config"}
+        self.nodes = []
         self.work.mkdir(parents=True, exist_ok=True)
         (self.directory / "config.d").mkdir(parents=True, exist_ok=True)
         (self.directory / "config.d" / "00-base.conf").write_text(BASE_CONFIG)
@@ -72,8 +106,10 @@ class Pool:
         return self
 
     def __exit__(self, *_):
+        for node in self.nodes:
+            node.stop()
         self.down()
-        for log in (self.directory / "log").iterdir():
+        for log in [*self.directory.glob("log/*"), *self.directory.glob("nodes/*/log/*")]:
             text = log.read_text(errors="replace")
             assert not FINDING.search(text), f"{log}:\n{text[-8000:]}"
 
@@ -86,6 +122,11 @@ class Pool:
 
     def down(self):
         return croft("down", self.directory)
+
+    def add_node(self, name, config=""):
+        """Another machine, not yet started. It is stopped with the pool."""
+        self.nodes.append(Node(self, name, config))
+        return self.nodes[-1]
 
     def croft(self, *arguments, env=None, **options):
         return croft(*arguments, **{"cwd": self.work, "env": self.env | (env or {})} | options)
@@ -164,10 +205,13 @@ class Pool:
     def wait_until_running(self, count):
         wait_for(lambda: list(self.states().values()).count(RUNNING) == count, f"{count} running jobs")
 
-    def crash_and_restart(self, daemon):
+    def crash(self, daemon):
         pid = self.pid(daemon)
         self.kill(daemon)
         wait_for(lambda: not is_alive(pid), f"the end of the {daemon}")
+
+    def crash_and_restart(self, daemon):
+        self.crash(daemon)
         self.up()
 
     def pid(self, daemon):

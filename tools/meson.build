@@ -10,6 +10,7 @@ tools_sources = files(
   'table.c',
   'token.c',
   'trace.c',
+  'unknown_files.c',
 )
 subdir('simulator')
 tools_dependencies = [simulator]

@@ -10,6 +10,7 @@
 #include "queue/submit/submit.h"
 #include "tools/oversize.h"
 #include "tools/pool/processes.h"
+#include "tools/unknown_files.h"
 
 enum {
     CHUNK_JOBS = 1000,
@@ -98,6 +99,7 @@ struct upload {
     GPtrArray *chunk;
     GString *chunk_text; /* only to measure it */
     struct oversize *oversize;
+    struct unknown_files *unknown_files;
 };
 
 static struct cluster *latest_cluster(const struct upload *upload)
@@ -152,6 +154,7 @@ static bool upload_job(void *arg, struct classad *job, struct error *err)
 {
     struct upload *upload = arg;
     oversize_note(upload->oversize, job);
+    unknown_files_note(upload->unknown_files, job);
     g_ptr_array_add(upload->chunk, classad_retain(job));
     for (struct classad_cursor at = {.ad = job, .own = true}; classad_next(&at);)
         if (at.attribute.expr)
@@ -187,7 +190,8 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     g_autoptr(GPtrArray) chunk = classad_array_create();
     g_autoptr(GString) chunk_text = g_string_new(NULL);
     OWNED(oversize) *oversize = oversize_create();
-    struct upload upload = {request, NULL, clusters, chunk, chunk_text, oversize};
+    OWNED(unknown_files) *unknown_files = unknown_files_create();
+    struct upload upload = {request, NULL, clusters, chunk, chunk_text, oversize, unknown_files};
     bool queued =
         submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, &upload}, err) &&
         send_chunk(&upload, err) && (!upload.client || commit(&upload, err));
@@ -196,6 +200,7 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     if (queued) {
         print_clusters(clusters, terse);
         oversize_warn(oversize, &session, submit_origin(request));
+        unknown_files_warn(unknown_files, &session, submit_origin(request));
     }
     client_destroy(session.client);
     return queued;

@@ -10,6 +10,7 @@ common_sources += files(
   'knob_types.c',
   'knobs.c',
   'knobs_cron.c',
+  'knobs_data.c',
   'knobs_defrag.c',
   'knobs_hosts.c',
   'knobs_negotiator.c',

@@ -199,6 +199,12 @@ struct cron_job_settings {
     bool reconfig_rerun;
 };
 
+/* One of STARTD_DATA_DIRS. A file's name is the prefix and its path below the directory. */
+struct data_dir_settings {
+    char *path;
+    char *prefix; /* may be empty */
+};
+
 struct startd_settings {
     char *name;                      /* STARTD_NAME, or NULL */
     int64_t cpus;                    /* NUM_CPUS; by default those detected */
@@ -220,7 +226,10 @@ struct startd_settings {
     int64_t claim_worklife_s;    /* CLAIM_WORKLIFE; -1 for no end */
     int64_t polling_interval_ms; /* POLLING_INTERVAL */
     struct classad_expr *policy[POLICY_KNOB_COUNT];
-    GArray *cron_jobs; /* struct cron_job_settings, from STARTD_CRON_JOBLIST */
+    GArray *cron_jobs;        /* struct cron_job_settings, from STARTD_CRON_JOBLIST */
+    GArray *data_dirs;        /* struct data_dir_settings */
+    int64_t data_interval_ms; /* STARTD_DATA_INTERVAL */
+    int64_t data_patience_ms; /* STARTD_DATA_PATIENCE */
 };
 
 struct submit_settings {

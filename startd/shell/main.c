@@ -1,8 +1,9 @@
-/* croft-startd: joins the core to the negotiator, the keeper, the cron jobs and the clock. */
+/* croft-startd: joins the core to the negotiator, keeper, cron jobs, harvest and clock. */
 #include "common/daemon/reconfig.h"
 #include "startd/core/succession.h"
 #include "startd/keeper/protocol.h"
 #include "startd/shell/detect.h"
+#include "startd/shell/harvester.h"
 #include "startd/shell/keeper_talk.h"
 #include "startd/shell/scripts.h"
 
@@ -25,6 +26,7 @@ struct shell {
     struct keeper_talk keeper;
     struct cron *cron;
     struct scripts *scripts;
+    struct harvester *harvester;
     struct event *timer;
 };
 
@@ -44,6 +46,7 @@ static void perform_actions(const struct shell *shell)
     g_array_set_size(outbox, 0);
     if (joined) {
         reconfig_enrol(shell->daemon->reconfig, shell->negotiator, &shell->wire);
+        harvester_connected(shell->harvester);
         daemon_ready(shell->daemon);
     }
     daemon_wake_at(shell->timer, startd_next_work_ms(shell->core));
@@ -85,6 +88,7 @@ static void on_negotiator_frame(void *arg, const uint8_t *bytes, size_t length)
     AUTO_MESSAGE message = {0};
     if (!link_decode(shell->negotiator, &shell->wire, bytes, length, &message))
         return;
+    harvester_receive(shell->harvester, &message);
     if (message.kind == MESSAGE_RECONFIG)
         reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
     else
@@ -96,6 +100,7 @@ static void on_negotiator_down(void *arg, const char *cause)
 {
     struct shell *shell = arg;
     note_loss(shell, "negotiator", cause);
+    harvester_disconnected(shell->harvester);
     startd_disconnected(shell->core, daemon_now_ms());
     perform_actions(shell);
 }
@@ -199,6 +204,7 @@ static void install_successor(void *arg)
     shell->negotiator = daemon_link(daemon, of_negotiator);
     shell->keeper = (struct keeper_talk){
         shell->core, link_create(daemon->base, keeper_path, of_keeper), shell->wire, host};
+    harvester_restart(shell->harvester, shell->negotiator, &shell->wire);
 }
 
 int main(int argc, char **argv)
@@ -210,6 +216,7 @@ int main(int argc, char **argv)
         return daemon_fail(daemon, &err);
     shell.timer = evtimer_new(daemon->base, on_timer, &shell);
     shell.scripts = scripts_create(daemon, on_cron_news, &shell);
+    shell.harvester = harvester_create(daemon);
     install_successor(&shell);
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){prepare_successor, install_successor,
@@ -217,6 +224,7 @@ int main(int argc, char **argv)
     limit_wait_for_peers(daemon);
 
     int status = daemon_run(daemon);
+    harvester_destroy(shell.harvester);
     scripts_destroy(shell.scripts);
     cron_destroy(shell.cron);
     event_free(shell.timer);

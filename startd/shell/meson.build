@@ -1,6 +1,6 @@
 croft_startd = executable(
   'croft-startd',
-  files('detect.c', 'keeper_talk.c', 'main.c', 'scripts.c'),
+  files('child.c', 'detect.c', 'harvester.c', 'keeper_talk.c', 'main.c', 'scripts.c', 'walk.c'),
   dependencies: [keeper_protocol, startd_core, startd_launch],
   install: true,
 )

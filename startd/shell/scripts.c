@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/config/text.h"
+#include "startd/shell/child.h"
 
 enum {
     READ_BYTES = 16 << 10,
@@ -116,41 +116,69 @@ static _Noreturn void give_up(const char *verb, const char *path)
     _exit(CANNOT_RUN_STATUS);
 }
 
-/* The startd has one thread, so its child may allocate. */
-static _Noreturn void become_script(const struct cron_job_settings *job,
-                                    const struct rlimit *open_files, int output, int errors)
+/* The one in the directory from which the startd was run, or else any on PATH. */
+static char *find_croft(void)
 {
+    g_autofree char *startd = g_find_program_in_path(program_invocation_name);
+    g_autofree char *directory = startd ? g_path_get_dirname(startd) : NULL;
+    g_autofree char *croft = directory ? g_build_filename(directory, "croft", NULL) : NULL;
+    return g_strdup(croft && access(croft, X_OK) == 0 ? croft : "croft");
+}
+
+/* With what a script needs to ask croft about this machine. */
+static GStrv environment_of(const struct cron_job_settings *job, const struct daemon *daemon)
+{
+    g_autofree char *croft = find_croft();
+    GStrv variables = g_environ_setenv(g_get_environ(), "CROFT_PROGRAM", croft, true);
+    variables =
+        g_environ_setenv(variables, "CROFT_MACHINE", daemon->settings->host.full_hostname, true);
+    if (daemon->config_path) {
+        g_autofree char *config = g_canonicalize_filename(daemon->config_path, NULL);
+        variables = g_environ_setenv(variables, "CROFT_CONFIG", config, true);
+    }
+    for (char **entry = job->environment; *entry; entry++) {
+        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
+        variables = g_environ_setenv(variables, parts[0], parts[1], true);
+    }
+    return variables;
+}
+
+static GStrv words_of(const struct cron_job_settings *job)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add(words, job->executable);
+    g_strv_builder_addv(words, (const char **)job->arguments);
+    return g_strv_builder_end(words);
+}
+
+/* Returns what fork() does to the parent. */
+static pid_t fork_script(const struct cron_job_settings *job, const struct daemon *daemon,
+                         int output, int errors)
+{
+    g_auto(GStrv) words = words_of(job);
+    g_auto(GStrv) variables = environment_of(job, daemon);
+    pid_t pid = fork();
+    if (pid != 0)
+        return pid;
     setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    dup2(output, STDOUT_FILENO);
-    dup2(errors, STDERR_FILENO);
-    if (dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) < 0)
+    child_leave_startd(output, errors);
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
         give_up("open", "/dev/null");
-    close_range(STDERR_FILENO + 1, ~0U, 0);
-    setrlimit(RLIMIT_NOFILE, open_files);
+    setrlimit(RLIMIT_NOFILE, &daemon->inherited_descriptor_limit);
     if (job->directory && chdir(job->directory) != 0)
         give_up("enter", job->directory);
-
-    for (char **entry = job->environment; *entry; entry++)
-        putenv(*entry);
-    GStrvBuilder *command = g_strv_builder_new();
-    g_strv_builder_add(command, job->executable);
-    g_strv_builder_addv(command, (const char **)job->arguments);
-    execv(job->executable, g_strv_builder_end(command));
+    execve(job->executable, words, variables);
     give_up("run", job->executable);
 }
 
 static bool spawn(struct script *script, struct error *err)
 {
     const struct scripts *scripts = script->scripts;
+    const struct cron_job_settings *job = cron_job(scripts->cron, script->job);
     int output = tap_open(&script->output, script);
     int errors = output < 0 ? -1 : tap_open(&script->errors, script);
-    script->pid = errors < 0 ? -1 : fork();
-    if (script->pid == 0)
-        become_script(cron_job(scripts->cron, script->job),
-                      &scripts->daemon->inherited_descriptor_limit, output, errors);
+    script->pid = errors < 0 ? -1 : fork_script(job, scripts->daemon, output, errors);
     if (script->pid > 0)
         setpgid(script->pid, script->pid); /* here too, or a kill might come before the group */
     else
