@@ -142,6 +142,8 @@ def test_bad_input_and_usage(tmp_path):
 
     assert feed("table", status=1).startswith("table:3: num_idle:")
     assert "no negotiator answers" in feed("-", stdin="q 1 60 0 x 1\n", status=1)
+    with_files = "queue num_idle avg_runtime files\nq 1 60 -\nq 1 60 2\n"
+    assert ":3: files: only `croft simulate`" in feed("-", stdin=with_files, status=1)
     assert "one feeder table" in feed(status=2)
     for option, value in ("--time-scale", "0"), ("--time-scale", "nan"), ("--duration", "soon"):
         assert f'{option}: "{value}"' in feed("table", option, value, status=2)

@@ -111,6 +111,26 @@ def test_real_waits_are_shown_when_the_workload_has_them(show, browser):
     assert browser.texts(".realism dd") == ["1 min 30 s", "0 s", "1 min 30 s", "1 min 30 s"]
 
 
+def test_locality_is_shown_beside_the_run_with_steering_off(show, browser):
+    jobs = "queue num_idle avg_runtime splay files\nsmall 40 300 100 1\n"
+    (run,) = show(jobs=jobs)
+    sides = run["locality"], run["unsteered"]["locality"]
+    assert browser.texts(".locality h4") == ["Steered", "Steering off"]
+    on_machine = browser.texts(".locality .levels tbody tr:first-child td")
+    assert on_machine[2:4] == [f"{side['machine']['share']:.1%}" for side in sides]
+    carried = browser.texts(".locality .network tbody tr:nth-child(2) td")
+    assert carried[1] == f"{sides[1]['rack']['bytes_beyond'] / 2**30:.0f} GB"
+    browser.point(".locality figure:last-child .area", across=90.5 / 360)
+    running = [level["jobs"][90] for level in sides[1].values()]
+    assert f"on the machine{100 * running[0] / sum(running):.3g}" in browser.texts(".tooltip div")
+
+    show("--vary=NEGOTIATOR_STEERING=true,false", jobs=jobs, width=400)
+    assert len(browser.texts(".nearness .share-bar")) == 2
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 400
+    show()
+    assert browser.texts(".locality") == []
+
+
 def test_a_run_in_which_nothing_starts(show, browser):
     show(jobs="huge 1 100 0 x 64\n")
     assert browser.texts("h1") == ["No job started"]

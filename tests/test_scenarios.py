@@ -20,6 +20,10 @@ def script(name, *arguments):
     [
         ("locality-empty", 1, 1),
         ("locality-full", 6, 0.06),
+        ("locality-empty-files", 2, 1),
+        ("locality-full-files", 7, 0.06),
+        ("locality-cycle", 8, 0.2),
+        ("locality-cycle-files", 9, 0.2),
         ("multicore", 2, 0.1),
         ("memory", 3, 0.1),
         ("memory", 11, 0.02),
@@ -38,3 +42,11 @@ def test_demand_wastes_a_fraction_of_what_a_fixed_rate_does():
     none, _, fixed, _, demand, with_short_jobs, with_evictable_jobs = waste
     assert none == 0 < demand <= fixed / 4
     assert with_short_jobs < 0.5 and with_evictable_jobs < 0.5
+
+
+def test_locality_grows_with_the_depth_of_the_queue():
+    said = script("study_locality.py", "--only=depth", "--machines=10", "--hours=4")
+    rows = [[float(cell.strip(" %")) for cell in line.split("|")[2:6]] for line in said.split("\n")[2:-2]]
+    (shallow, *_), (deep, _, deep_with_many_users, unsteered) = rows[0], rows[-1]
+    assert deep > 85 and shallow < 50
+    assert deep > deep_with_many_users > 2 * unsteered

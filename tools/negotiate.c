@@ -5,6 +5,7 @@
 
 #include "common/host.h"
 #include "negotiator/core/snapshot.h"
+#include "negotiator/core/survey.h"
 #include "tools/command.h"
 #include "tools/dump.h"
 #include "tools/table.h"
@@ -37,6 +38,8 @@ static void trace_claim(const struct cycle *cycle, const struct letter *letter)
         .outcome = "running",
     };
     stay.owner = classad_string_of(claim->job, "Owner", "");
+    struct reach reach;
+    stay.reach = survey_claim_reach(cycle->negotiator, claim->id.job, &reach) ? &reach : NULL;
     trace_add(cycle->trace, &stay);
 }
 
@@ -123,6 +126,9 @@ static bool load(const struct arguments *arguments, struct dump *dump, struct er
 static bool negotiate(const struct arguments *arguments, const struct negotiator_setup *setup,
                       int64_t now_ms, struct error *err)
 {
+    const char *listing = arguments_value(arguments, "data");
+    if (listing && !catalogue_load(setup->catalogue, listing, err))
+        return false;
     OWNED(negotiator) *negotiator = negotiator_create(setup, now_ms, err);
     OWNED(dump) *dump = dump_create(negotiator, setup, now_ms);
     if (!negotiator || !load(arguments, dump, err))
@@ -149,7 +155,7 @@ static bool negotiate(const struct arguments *arguments, const struct negotiator
 /* A dump may be the only record of a moment, and standard input can be read only once. */
 static int check_files(const struct arguments *arguments)
 {
-    static const char *const inputs[] = {"machines", "jobs", "priorities", "config"};
+    static const char *const inputs[] = {"machines", "jobs", "priorities", "data", "config"};
     int from_stdin = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
         const char *path = arguments_value(arguments, inputs[i]);
@@ -179,7 +185,8 @@ static int run(const struct arguments *arguments)
     struct config_request request = arguments_config(arguments, "NEGOTIATOR");
     OWNED(settings) *settings =
         settings_load(&request, SETTINGS_NEGOTIATOR | SETTINGS_SLOTS, context, &err);
-    struct negotiator_setup setup = {.context = context, .kinds = kinds, .settings = settings};
+    OWNED(catalogue) *catalogue = catalogue_create_in_memory();
+    struct negotiator_setup setup = {context, kinds, .settings = settings, .catalogue = catalogue};
     if (!settings || !negotiate(arguments, &setup, now_s * MS_PER_S, &err))
         return command_failed(&err);
     return EXIT_SUCCESS;
@@ -189,6 +196,7 @@ static const struct command_option options[] = {
     {.name = "machines", .value = "ADS", .help = "The slots, as from condor_status -long"},
     {.name = "jobs", .value = "ADS", .help = "The jobs, as from condor_q -long"},
     {.name = "priorities", .value = "ADS", .help = "The submitters, as from condor_userprio -long"},
+    {.name = "data", .value = "LISTING", .help = "Where files are, as for `croft data import`"},
     {.name = "now", .value = "TIME", .help = "Unix time of the cycle; by default the present"},
     {.name = "trace", .value = "CSV", .help = "Write a row for each match"},
     {.name = "json", .help = "Print the groups as JSON"},

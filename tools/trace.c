@@ -15,7 +15,7 @@ struct trace *trace_create(const char *path, struct error *err)
         error_errno(err, "cannot write %s", path);
         return NULL;
     }
-    fputs("job,machine,start,end,outcome,slot,owner,cpus,memory\n", file);
+    fputs("job,machine,start,end,outcome,slot,owner,cpus,memory,locality\n", file);
     return g_memdup2(&(struct trace){path, file}, sizeof(struct trace));
 }
 
@@ -45,8 +45,9 @@ void trace_add(struct trace *trace, const struct stay *stay)
     put_text(file, stay->outcome);
     put_text(file, stay->slot);
     put_text(file, stay->owner);
-    fprintf(file, ",%" PRId64 ",%" PRId64 "\n", stay->portion->amount[RESOURCE_CPUS],
+    fprintf(file, ",%" PRId64 ",%" PRId64, stay->portion->amount[RESOURCE_CPUS],
             stay->portion->amount[RESOURCE_MEMORY]);
+    fprintf(file, ",%s\n", stay->reach ? locality_words[stay->reach->level].name : "");
 }
 
 bool trace_flush(struct trace *trace, struct error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/job.h"
+#include "common/locality.h"
 #include "common/resources.h"
 
 struct stay {
@@ -11,8 +12,9 @@ struct stay {
     const char *owner;
     const struct resources *portion;
     int64_t start_s;
-    int64_t end_s;       /* ignored while it is running */
-    const char *outcome; /* "running", "completed", "evicted" or "held" */
+    int64_t end_s;             /* ignored while it is running */
+    const char *outcome;       /* "running", "completed", "evicted" or "held" */
+    const struct reach *reach; /* NULL if it has no level */
 };
 
 struct trace;

@@ -1,6 +1,6 @@
 // format.js: figures as people say them, the same in every locale. One that is missing is a dash.
 /* exported MINUTE, HOUR, DAY, DURATION_UNITS, formatCount, formatAmount, formatPercent,
-   formatDuration, formatList, plural */
+   formatBytes, formatDuration, formatList, plural */
 
 const MINUTE = 60;
 const HOUR = 60 * MINUTE;
@@ -28,6 +28,13 @@ function formatPercent(share) {
     if (share >= 0.9995 && share < 1 - roundingError)
         return '>99.9%';
     return `${(100 * share).toFixed(1)}%`;
+}
+
+// In powers of 1024, as sizes are everywhere in a pool.
+function formatBytes(bytes) {
+    const units = ['B', 'KB', 'MB', 'GB', 'TB', 'PB', 'EB'];
+    const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
+    return `${formatAmount(bytes / 1024 ** power)}\u00a0${units[power]}`;
 }
 
 // In its two largest units, as "3 h 20 min", with spaces that do not break.

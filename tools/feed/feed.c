@@ -7,6 +7,7 @@
 
 #include "common/config/text.h"
 #include "tools/feed/feeding.h"
+#include "tools/simulator/dataset.h"
 #include "tools/simulator/inputs/notation.h"
 
 #define MIN_TIME_SCALE 0.001
@@ -115,13 +116,6 @@ static int feed_and_clean_up(struct session *session, struct workload *workload,
     return status;
 }
 
-static bool read_time_scale(const char *text, double *scale)
-{
-    char *unread = NULL;
-    *scale = g_ascii_strtod(text, &unread);
-    return !*unread && *scale >= MIN_TIME_SCALE && *scale <= MAX_TIME_SCALE;
-}
-
 /* Returns the exit status. */
 static int read_plan(const struct arguments *arguments, struct plan *plan)
 {
@@ -131,15 +125,25 @@ static int read_plan(const struct arguments *arguments, struct plan *plan)
     *plan = (struct plan){operands->pdata[0], .time_scale = 1, .seed = 1, .duration_s = NEVER};
 
     const char *scale = arguments_value(arguments, "time-scale");
-    if (scale && !read_time_scale(scale, &plan->time_scale))
-        return usage_error(arguments, "--time-scale: \"%s\" is not a number from %g to %.0f", scale,
-                           MIN_TIME_SCALE, MAX_TIME_SCALE);
-    const char *duration = arguments_value(arguments, "duration");
     struct error err;
+    if (scale && !notation_real(scale, MIN_TIME_SCALE, MAX_TIME_SCALE, &plan->time_scale, &err))
+        return usage_error(arguments, "--time-scale: %s", err.cause);
+    const char *duration = arguments_value(arguments, "duration");
     if (duration && !notation_seconds(duration, &plan->duration_s, &err))
         return usage_error(arguments, "--duration: %s", err.cause);
     return arguments_integer(arguments, "seed", 0, UINT32_MAX, &plan->seed) ? EXIT_SUCCESS
                                                                             : EXIT_USAGE;
+}
+
+/* They would have to go into the pool's catalogue, where real jobs would believe in them. */
+static bool check_no_files(const struct workload *workload, struct error *err)
+{
+    if (workload->datasets->len == 0)
+        return true;
+    const struct dataset *first = workload->datasets->pdata[0];
+    return error_at(err, first->at,
+                    "files: only `croft simulate` invents files; a live pool's catalogue is for "
+                    "real ones");
 }
 
 static int run(const struct arguments *arguments)
@@ -155,7 +159,9 @@ static int run(const struct arguments *arguments)
         return command_failed(&err);
     OWNED(workload) *workload =
         workload_from_feeder(session->context, plan.path, (uint32_t)plan.seed, 0, &err);
-    return workload ? feed_and_clean_up(session, workload, &plan) : command_failed(&err);
+    if (!workload || !check_no_files(workload, &err))
+        return command_failed(&err);
+    return feed_and_clean_up(session, workload, &plan);
 }
 
 const struct command feed_command = {

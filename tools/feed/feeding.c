@@ -92,6 +92,15 @@ static void drop_misfit(struct feeding *feeding, const struct arrival *arrival, 
     feeding->workload->methods->left_queue(feeding->workload, arrival->queue, false, now_ms);
 }
 
+static void scale_waits(struct classad *job, double time_scale)
+{
+    for (int level = 0; level < PLACE_COUNT; level++) {
+        double wait_s = classad_real_of(job, locality_words[level].wait, 0);
+        if (wait_s > 0)
+            classad_set_integer(job, locality_words[level].wait, llround(wait_s / time_scale));
+    }
+}
+
 static bool take_job(struct feeding *feeding, int64_t now_ms, GPtrArray *ads, struct error *err)
 {
     struct arrival arrival;
@@ -104,6 +113,7 @@ static bool take_job(struct feeding *feeding, int64_t now_ms, GPtrArray *ads, st
     }
     sleepers_dress(&arrival, queue_name(feeding, &arrival),
                    llround((double)arrival.run_ms / feeding->time_scale));
+    scale_waits(ad, feeding->time_scale);
     feeding->waiting[arrival.queue]++;
     g_ptr_array_add(ads, classad_retain(ad));
     return true;

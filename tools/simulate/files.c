@@ -6,13 +6,13 @@
 
 static bool is_stdin(const char *path)
 {
-    return g_str_equal(path, "-");
+    return g_strcmp0(path, "-") == 0;
 }
 
 static bool is_input(const struct plan *plan, const char *path)
 {
-    const char *inputs[] = {plan->machines_path, plan->workload_path, g_getenv("CROFT_CONFIG"),
-                            g_getenv("CONDOR_CONFIG")};
+    const char *inputs[] = {plan->machines_path, plan->workload_path, plan->data_path,
+                            g_getenv("CROFT_CONFIG"), g_getenv("CONDOR_CONFIG")};
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
         if (is_same_file(path, inputs[i]))
             return true;
@@ -41,7 +41,8 @@ static bool check_differ(const char *trace, const char *report, struct error *er
 
 bool files_check_apart(const struct plan *plan, struct error *err)
 {
-    if (is_stdin(plan->machines_path) && is_stdin(plan->workload_path))
+    if (is_stdin(plan->machines_path) + is_stdin(plan->workload_path) + is_stdin(plan->data_path) >
+        1)
         return error_set(err, "only one file can be -, the standard input");
     for (size_t i = 0; i < plan->variants->len; i++) {
         const char *trace = ((const struct variant *)plan->variants->pdata[i])->trace_path;
@@ -56,7 +57,14 @@ static bool check_rereadable(const char *path, struct error *err)
     struct stat status;
     bool is_pipe = is_stdin(path) || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     return !is_pipe || error_at(err, (struct origin){.file = path},
-                                "each variant reads it, so it must be a file and not a pipe");
+                                "each run reads it, so it must be a file and not a pipe");
+}
+
+bool files_check_rereadable(const struct plan *plan, struct error *err)
+{
+    return check_rereadable(plan->machines_path, err) &&
+           check_rereadable(plan->workload_path, err) &&
+           (!plan->data_path || check_rereadable(plan->data_path, err));
 }
 
 /* The errno with which writing it would fail, or 0. */
@@ -74,6 +82,5 @@ bool files_check_usable(const struct plan *plan, struct error *err)
     if (obstacle)
         return error_at(err, (struct origin){.file = plan->report_path}, "cannot write: %s",
                         g_strerror(obstacle));
-    return plan->variants->len == 1 || (check_rereadable(plan->machines_path, err) &&
-                                        check_rereadable(plan->workload_path, err));
+    return (plan->variants->len == 1 && !plan->unsteered) || files_check_rereadable(plan, err);
 }

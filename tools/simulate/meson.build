@@ -1,1 +1,11 @@
-tools_sources += files('files.c', 'plan.c', 'progress.c', 'simulate.c', 'summary.c', 'trial.c', 'words.c')
+tools_sources += files(
+  'files.c',
+  'levels.c',
+  'plan.c',
+  'progress.c',
+  'rows.c',
+  'simulate.c',
+  'summary.c',
+  'trial.c',
+  'words.c',
+)

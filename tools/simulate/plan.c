@@ -26,11 +26,14 @@ static bool read_inputs(struct plan *plan, const struct arguments *arguments)
         }
     }
     plan->machines_path = arguments_value(arguments, "machines");
+    plan->data_path = arguments_value(arguments, "data");
     if (arguments_operands(arguments)->len > 0)
         usage_error(arguments, "unexpected argument \"%s\"",
                     (char *)arguments_operands(arguments)->pdata[0]);
     else if (arguments_values(arguments, "machines")->len != 1)
         usage_error(arguments, "--machines is needed, once");
+    else if (arguments_values(arguments, "data")->len > 1)
+        usage_error(arguments, "--data can be given only once");
     else if (workloads != 1)
         usage_error(arguments, "exactly one of --feeder, --history and --swf is needed");
     else
@@ -159,6 +162,7 @@ struct plan *plan_create(const struct arguments *arguments)
     }
     plan->seed = (uint32_t)seed;
     plan->report_path = arguments_value(arguments, "report");
+    plan->unsteered = arguments_has(arguments, "unsteered");
     if (arguments_has(arguments, "trace"))
         name_traces(plan, arguments_value(arguments, "trace"));
     return plan;

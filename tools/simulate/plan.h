@@ -21,7 +21,9 @@ struct plan {
     const char *machines_path;
     const char *workload_path;
     enum workload_kind workload_kind;
+    const char *data_path;   /* a listing of files, or NULL */
     const char *report_path; /* or NULL */
+    bool unsteered;          /* a second run, with steering off, is asked for by name */
     int64_t duration_ms;     /* 0 to go on while jobs can finish */
     uint32_t seed;
     GPtrArray *variants; /* struct variant; at least one */

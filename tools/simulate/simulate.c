@@ -74,7 +74,8 @@ static void print_statistics(const GPtrArray *variants, int64_t elapsed_us)
 {
     int64_t jobs = 0;
     for (size_t i = 0; i < variants->len; i++)
-        jobs += ((const struct results *)variants->pdata[i])->all.started;
+        for (const struct results *run = variants->pdata[i]; run; run = run->unsteered)
+            jobs += run->all.started;
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     double elapsed_s = (double)elapsed_us / G_USEC_PER_SEC;
@@ -117,6 +118,7 @@ static const struct command_option options[] = {
     {.name = "feeder", .value = "FILE", .help = "Keep jobs waiting in the queues of this table"},
     {.name = "history", .value = "ADS", .help = "Replay jobs from condor_history -long or -json"},
     {.name = "swf", .value = "FILE", .help = "Replay a log in Standard Workload Format"},
+    {.name = "data", .value = "LISTING", .help = "Where files are, as for `croft data import`"},
     {.name = "duration",
      .value = "TIME",
      .help = "Such as 60h; by default a whole replay, or 24h of a feeder"},
@@ -125,6 +127,8 @@ static const struct command_option options[] = {
     {.name = "vary",
      .value = "KNOB=A,B,C",
      .help = "Run each value and compare them, as with several --config"},
+    {.name = "unsteered",
+     .help = "Run again with steering off, as --report does, to compare locality"},
     {.name = "trace", .value = "CSV", .help = "Write a row for each stay of a job on a machine"},
     {.name = "report", .value = "HTML", .help = "Write a page of plots"},
     {.name = "json", .help = "Print the results as JSON"},

@@ -1,14 +1,13 @@
-/* Every table has a row for each thing under each variant, so that the rows to be compared are
- * neighbours. With one variant, the column that numbers them is left out. */
 #include "tools/simulate/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
+#include "tools/simulate/levels.h"
+#include "tools/simulate/rows.h"
 #include "tools/simulate/words.h"
 #include "tools/simulator/results/hunger.h"
-#include "tools/table.h"
 
 struct section {
     const char *noun;
@@ -23,11 +22,6 @@ static const struct section sections[] = {
     {"shape", "SHAPE", offsetof(struct results, shapes), .has_quota = false},
 };
 
-static const struct results *variant_at(const GPtrArray *variants, size_t index)
-{
-    return variants->pdata[index];
-}
-
 /* NULL past the last. */
 static const struct cohort *cohort_at(const struct results *results, const struct section *section,
                                       size_t index)
@@ -35,22 +29,6 @@ static const struct cohort *cohort_at(const struct results *results, const struc
     GArray *list = G_STRUCT_MEMBER(GArray *, results, section->list_offset);
     size_t size = g_array_get_element_size(list);
     return index < list->len ? (const struct cohort *)(list->data + index * size) : NULL;
-}
-
-static struct table *begin_table(const GPtrArray *variants, const char *first, const char *rest)
-{
-    g_autofree char *headings =
-        g_strconcat(first, variants->len > 1 ? " >VARIANT " : " ", rest, NULL);
-    putchar('\n');
-    return table_create(headings, "  ");
-}
-
-static void begin_row(struct table *table, const GPtrArray *variants, size_t variant,
-                      const char *name)
-{
-    table_add(table, "%s", name);
-    if (variants->len > 1)
-        table_add(table, "%zu", variant + 1);
 }
 
 static void add_waits(struct table *table, const struct waits *waits)
@@ -113,10 +91,10 @@ static void print_section(const GPtrArray *variants, const struct section *secti
     g_autofree char *headings =
         g_strconcat(">SHARE", section->has_quota ? " >QUOTA" : "",
                     " >STARTED >WAITING >MEDIAN_WAIT >P95 >LONGEST >STARVED", NULL);
-    OWNED(table) *table = begin_table(variants, section->heading, headings);
+    OWNED(table) *table = rows_begin_table(variants, section->heading, headings);
     for (size_t i = 0; i < rows->len; i++) {
         const struct row *row = &g_array_index(rows, struct row, i);
-        begin_row(table, variants, row->variant, row->cohort->name);
+        rows_begin(table, variants, row->variant, row->cohort->name);
         add_cohort(table, section, row->cohort);
     }
     table_flush(table);
@@ -136,14 +114,14 @@ static struct words farm_percent(const struct results *results, int64_t core_s)
 static void add_core_time(struct table *table, const GPtrArray *variants, size_t variant,
                           const char *name, int64_t core_s)
 {
-    begin_row(table, variants, variant, name);
+    rows_begin(table, variants, variant, name);
     table_add(table, "%" PRId64, core_s);
     table_add(table, "%s", farm_percent(variant_at(variants, variant), core_s).text);
 }
 
 static void print_core_time(const GPtrArray *variants)
 {
-    OWNED(table) *table = begin_table(variants, "CORES", ">CORE_SECONDS >SHARE");
+    OWNED(table) *table = rows_begin_table(variants, "CORES", ">CORE_SECONDS >SHARE");
     for (size_t i = 0; i < variants->len; i++)
         add_core_time(table, variants, i, "busy", variant_at(variants, i)->busy_core_s);
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
@@ -160,13 +138,13 @@ static void print_realism(const GPtrArray *variants)
 {
     if (variant_at(variants, 0)->realism.real.count == 0)
         return;
-    OWNED(table) *table = begin_table(variants, "WAITS", ">JOBS >MEDIAN >P95 >LONGEST");
+    OWNED(table) *table = rows_begin_table(variants, "WAITS", ">JOBS >MEDIAN >P95 >LONGEST");
     for (size_t i = 0; i < variants->len; i++) {
         const struct realism *realism = &variant_at(variants, i)->realism;
         const char *names[] = {"real", "simulated", "difference, job by job"};
         const struct waits *waits[] = {&realism->real, &realism->simulated, &realism->errors};
         for (size_t row = 0; row < G_N_ELEMENTS(names); row++) {
-            begin_row(table, variants, i, names[row]);
+            rows_begin(table, variants, i, names[row]);
             table_add(table, "%" PRId64, waits[row]->count);
             add_waits(table, waits[row]);
         }
@@ -264,6 +242,7 @@ void summary_print(const GPtrArray *variants)
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
         print_section(variants, &sections[i]);
     print_core_time(variants);
+    levels_print(variants);
     print_realism(variants);
     for (size_t i = 0; i < variants->len; i++) {
         g_autofree char *label = printable_text(variant_at(variants, i)->label);

@@ -4,7 +4,9 @@
 #include "common/config/macros.h"
 #include "common/config/text.h"
 #include "common/host.h"
+#include "tools/simulate/files.h"
 #include "tools/simulate/words.h"
+#include "tools/simulator/dataset.h"
 #include "tools/simulator/results/account.h"
 #include "tools/simulator/results/tally.h"
 #include "tools/trace.h"
@@ -34,6 +36,7 @@ struct trial {
     struct progress *progress;
     struct classad_context *context;
     struct settings *settings[DAEMON_COUNT];
+    bool is_repeat; /* with steering off; it leaves no trace, and has nothing new to warn of */
 };
 
 static struct config *load_config(const struct variant *variant, const char *subsystem,
@@ -72,21 +75,26 @@ static bool load_settings(struct trial *trial, struct error *err)
                 settings_create(configs[i], daemons[i].sections, trial->context, err);
         loaded = trial->settings[i] != NULL;
     }
-    if (loaded)
+    if (loaded && !trial->is_repeat)
         warn_of_unread_knobs(trial->variant, configs);
     for (int i = 0; i < DAEMON_COUNT; i++)
         config_destroy(configs[i]);
     return loaded;
 }
 
-struct trial *trial_create(const struct plan *plan, const struct variant *variant,
-                           struct progress *progress, struct error *err)
+static struct trial *prepare(struct trial outline, struct error *err)
 {
-    struct trial *trial = g_new(struct trial, 1);
-    *trial = (struct trial){plan, variant, progress, .context = host_context_create(plan->seed)};
+    struct trial *trial = g_memdup2(&outline, sizeof outline);
+    trial->context = host_context_create(trial->plan->seed);
     if (!load_settings(trial, err))
         g_clear_pointer(&trial, trial_destroy);
     return trial;
+}
+
+struct trial *trial_create(const struct plan *plan, const struct variant *variant,
+                           struct progress *progress, struct error *err)
+{
+    return prepare((struct trial){plan, variant, .progress = progress}, err);
 }
 
 void trial_destroy(struct trial *trial)
@@ -108,6 +116,18 @@ static struct workload *open_workload(const struct trial *trial, struct error *e
         return workload_from_swf(trial->context, plan->workload_path, err);
     return workload_from_feeder(trial->context, plan->workload_path, plan->seed, FEEDER_START_MS,
                                 err);
+}
+
+/* With the listing's files, and those that the workload invents. */
+static struct catalogue *open_catalogue(const struct plan *plan, const struct workload *workload,
+                                        const GArray *machines, struct error *err)
+{
+    OWNED(catalogue) *catalogue = catalogue_create_in_memory();
+    if (plan->data_path && !catalogue_load(catalogue, plan->data_path, err))
+        return NULL;
+    for (guint i = 0; i < workload->datasets->len; i++)
+        dataset_scatter(workload->datasets->pdata[i], machines, plan->seed, catalogue);
+    return g_steal_pointer(&catalogue);
 }
 
 static bool has_group(const struct simulated_farm *farm, const char *name)
@@ -156,6 +176,7 @@ static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate
         .start_s = whole_seconds(job->started_ms),
         .end_s = whole_seconds(now_ms),
         .outcome = outcomes[fate],
+        .reach = job->has_reach ? &job->reach : NULL,
     };
     trace_add(tracer->trace, &stay);
 }
@@ -171,7 +192,7 @@ static char *describe(const struct plan *plan, const struct results *results)
 static struct results *observe(const struct trial *trial, struct simulation_setup setup,
                                struct error *err)
 {
-    const char *trace_path = trial->variant->trace_path;
+    const char *trace_path = trial->is_repeat ? NULL : trial->variant->trace_path;
     OWNED(trace) *trace = trace_path ? trace_create(trace_path, err) : NULL;
     if (trace_path && !trace)
         return NULL;
@@ -180,7 +201,7 @@ static struct results *observe(const struct trial *trial, struct simulation_setu
     const struct observer observers[] = {
         tally_observer(tally),
         progress_observer(trial->progress),
-        {.began = warn_of_stray_queues, .arg = setup.workload},
+        {.began = trial->is_repeat ? NULL : warn_of_stray_queues, .arg = setup.workload},
         {.met_fate = trace ? trace_stay : NULL, .arg = &tracer},
     };
     setup.observers = observers;
@@ -193,14 +214,16 @@ static struct results *observe(const struct trial *trial, struct simulation_setu
     return results;
 }
 
-struct results *trial_run(struct trial *trial, struct error *err)
+static struct results *run_once(const struct trial *trial, struct error *err)
 {
     const struct plan *plan = trial->plan;
     OWNED(resource_kinds) *kinds = resource_kinds_create();
     g_autoptr(GArray) machines = machines_read(trial->context, kinds, plan->machines_path, err);
     OWNED(workload) *workload = machines ? open_workload(trial, err) : NULL;
-    if (!workload)
+    OWNED(catalogue) *catalogue = workload ? open_catalogue(plan, workload, machines, err) : NULL;
+    if (!catalogue)
         return NULL;
+    trial->progress->elapsed_ms = trial->progress->ended_jobs = 0;
     trial->progress->duration_ms = plan->duration_ms;
     trial->progress->job_count = workload->job_count;
     struct simulation_setup setup = {
@@ -210,8 +233,47 @@ struct results *trial_run(struct trial *trial, struct error *err)
         .startd = trial->settings[STARTD],
         .defrag = trial->settings[DEFRAG],
         .machines = machines,
+        .catalogue = catalogue,
         .workload = workload,
         .duration_ms = plan->duration_ms,
     };
     return observe(trial, setup, err);
+}
+
+static bool wants_repeat(const struct trial *trial, const struct results *results)
+{
+    const struct plan *plan = trial->plan;
+    if (!(plan->unsteered || plan->report_path) || results->levels->len == 0 ||
+        !trial->settings[NEGOTIATOR]->negotiator.steering)
+        return false;
+    struct error err;
+    if (files_check_rereadable(plan, &err))
+        return true;
+    text_warn((struct origin){.file = err.file},
+              "a pipe cannot be read again, so the report lacks the run with steering off");
+    return false;
+}
+
+/* In a context of its own, so that random() draws what it drew before. */
+static struct results *run_unsteered(const struct trial *first, struct error *err)
+{
+    struct trial *repeat = prepare(
+        (struct trial){first->plan, first->variant, first->progress, .is_repeat = true}, err);
+    if (!repeat)
+        return NULL;
+    repeat->settings[NEGOTIATOR]->negotiator.steering = false;
+    struct results *results = run_once(repeat, err);
+    trial_destroy(repeat);
+    return results;
+}
+
+struct results *trial_run(struct trial *trial, struct error *err)
+{
+    struct results *results = run_once(trial, err);
+    if (!results || !wants_repeat(trial, results))
+        return results;
+    results->unsteered = run_unsteered(trial, err);
+    if (!results->unsteered)
+        g_clear_pointer(&results, results_destroy);
+    return results;
 }

@@ -13,5 +13,6 @@ struct trial *trial_create(const struct plan *plan, const struct variant *varian
                            struct progress *progress, struct error *err);
 void trial_destroy(struct trial *trial);
 
-/* In any thread. The results are the caller's; NULL on failure. */
+/* In any thread; and a second time with steering off, if the plan wants that and it would tell
+ * anything. The results are the caller's; NULL on failure. */
 struct results *trial_run(struct trial *trial, struct error *err);

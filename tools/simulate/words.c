@@ -39,6 +39,15 @@ struct words percent_words(double fraction)
                                              : words_of("%.1f%%", fraction * 100);
 }
 
+struct words bytes_words(double bytes)
+{
+    static const char prefixes[] = "KMGTPE";
+    if (bytes < 1024)
+        return words_of("%.0f B", bytes);
+    int power = MIN(ilogb(bytes) / 10, (int)strlen(prefixes));
+    return words_of("%.1f %cB", ldexp(bytes, -10 * power), prefixes[power - 1]);
+}
+
 struct words count_words(int64_t count, const char *noun)
 {
     return words_of("%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");

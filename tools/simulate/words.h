@@ -13,5 +13,8 @@ struct words duration_words(double seconds);
 /* "12.5%"; "<0.1%" for a little; "-" if it is not a number. */
 struct words percent_words(double fraction);
 
+/* In powers of 1024: "300 B", "1.5 GB". */
+struct words bytes_words(double bytes);
+
 /* "1 job", "2 jobs". */
 struct words count_words(int64_t count, const char *noun);

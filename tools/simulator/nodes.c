@@ -1,5 +1,7 @@
 #include "tools/simulator/nodes.h"
 
+#include <math.h>
+
 #include "classad/eval.h"
 #include "common/heap.h"
 #include "negotiator/core/survey.h"
@@ -46,6 +48,20 @@ static peer_id peer_of(const struct node *node)
     return (peer_id)node->index + 1;
 }
 
+/* Each byte's part of the run is stretched by how far it has to come. */
+static int64_t run_time_ms(const struct simulated_job *job)
+{
+    double bytes = 0, slowed_bytes = 0;
+    for (int level = 0; job->has_reach && job->arrival.slowdown && level < LOCALITY_COUNT;
+         level++) {
+        bytes += (double)job->reach.bytes[level];
+        slowed_bytes += (double)job->reach.bytes[level] * job->arrival.slowdown[level];
+    }
+    if (bytes == 0)
+        return job->arrival.run_ms;
+    return llround((double)whole_seconds(job->arrival.run_ms) * slowed_bytes / bytes) * MS_PER_S;
+}
+
 static void run_job(struct nodes *nodes, struct node *node, const struct run_order *run,
                     int64_t now_ms)
 {
@@ -55,7 +71,8 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
         nodes->workload->methods->left_queue(nodes->workload, job->arrival.queue, true, now_ms);
     resident->attempt = run->claim.id.attempt;
     resident->identity = classad_retain(run->identity);
-    resident->end_ms = now_ms + job->arrival.run_ms;
+    job->has_reach = survey_claim_reach(nodes->negotiator, resident->id, &job->reach);
+    resident->end_ms = now_ms + run_time_ms(job);
     resident->suspended = resident->preempted = resident->to_be_held = false;
     calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/locality.h"
 #include "negotiator/core/idleness.h"
 
 /* Over the jobs that started and, as far as they had got, those still waiting at the end. */
@@ -52,6 +53,15 @@ struct realism {
     struct waits errors;          /* the absolute differences, job by job */
 };
 
+/* Bytes are read once for each start, and over a long run may be too many for an integer. */
+struct level_result {
+    int64_t started;
+    double share;        /* of the starts that had a level */
+    double bytes;        /* of any job, whose nearest copy was this far away */
+    double bytes_beyond; /* the same for those further away, which so crossed the tier above */
+    GArray *jobs;        /* a series, of running jobs and not of cores */
+};
+
 struct skipped_result {
     const char *reason;
     int64_t count;
@@ -80,9 +90,18 @@ struct results {
     GArray *machines; /* struct machine_result, in the farm's order */
     GArray *skipped;  /* struct skipped_result */
     struct realism realism;
+
+    GArray *levels;            /* struct level_result by enum locality; empty if no start had one */
+    struct results *unsteered; /* of the same run with steering off; NULL if none was made */
 };
 
 void results_destroy(struct results *results);
+
+static inline const struct level_result *results_level(const struct results *results,
+                                                       enum locality level)
+{
+    return &g_array_index(results->levels, struct level_result, level);
+}
 
 /* For people, "stranded by memory", and for programs, "stranded". */
 const char *idle_cause_title(enum idle_cause cause);

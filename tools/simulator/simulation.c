@@ -198,9 +198,9 @@ static void describe_farm(const struct simulation *simulation)
 bool simulation_run(const struct simulation_setup *setup, struct error *err)
 {
     int64_t start_ms = setup->workload->start_ms;
-    struct negotiator_setup cores = {setup->context, setup->kinds, .settings = setup->negotiator,
-                                     .jobs_run_unwatched =
-                                         !startd_watches_jobs(&setup->startd->startd)};
+    struct negotiator_setup cores = {
+        setup->context, setup->kinds, .settings = setup->negotiator, .catalogue = setup->catalogue,
+        .jobs_run_unwatched = !startd_watches_jobs(&setup->startd->startd)};
     OWNED(negotiator) *negotiator = negotiator_create(&cores, start_ms, err);
     if (!negotiator)
         return false;

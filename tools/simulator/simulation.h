@@ -6,6 +6,7 @@
 #pragma once
 
 #include "negotiator/core/idleness.h"
+#include "queue/catalogue/catalogue.h"
 #include "tools/simulator/machines.h"
 #include "tools/simulator/workload.h"
 
@@ -22,6 +23,8 @@ struct simulated_job {
     struct resources portion;       /* what it holds, which may be more than it asked for */
     double weight;
     int64_t started_ms;
+    bool has_reach; /* it has files, or a rank of places */
+    struct reach reach;
 };
 
 struct simulated_group {
@@ -77,6 +80,7 @@ struct simulation_setup {
     const struct settings *startd;     /* the startd and slots sections, read as STARTD */
     const struct settings *defrag;     /* the defrag section, read as DEFRAG */
     const GArray *machines;
+    struct catalogue *catalogue; /* in memory; or NULL */
     struct workload *workload;
     int64_t duration_ms; /* 0, unless the workload is bottomless, to go on while jobs can finish */
     const struct observer *observers;

@@ -8,6 +8,7 @@
 #include "common/error.h"
 #include "common/instant.h"
 #include "common/job.h"
+#include "common/locality.h"
 
 struct arrival {
     struct job_id id; /* as the trace shows it */
@@ -17,6 +18,10 @@ struct arrival {
     struct classad *ad;
     int64_t run_ms;       /* whole seconds, and at least one */
     int64_t real_wait_ms; /* how long it waited in the real pool; -1 if that is not known */
+
+    /* By enum locality, how many times as long it runs with all its data that far away; NULL if
+     * that makes no difference. It lasts as long as the workload. */
+    const double *slowdown;
 };
 
 /* Records of a file that give no job, such as {"never ran", 12}. The reason is a constant. */
@@ -31,6 +36,7 @@ struct workload {
     bool bottomless;        /* it replaces each job that starts, and so has no end of its own */
     int64_t job_count;      /* in all; 0 if that is not known */
     GPtrArray *queue_names; /* a feeder's rows; otherwise empty */
+    GPtrArray *datasets;    /* struct dataset: files that it invents, for the caller to place */
     GArray *skipped;        /* struct skipped; complete once the last job has been taken */
 };
 

@@ -1,5 +1,9 @@
+#include <math.h>
+
 #include "classad/eval.h"
 #include "tests/unit/inputs/fixture.h"
+#include "tools/simulator/dataset.h"
+#include "tools/simulator/inputs/zipf.h"
 
 enum {
     START_MS = 1000 * MS_PER_S
@@ -153,6 +157,63 @@ static void test_untidy_table(struct classad_context *context)
 
 #define HEADER "# queue num_idle avg_runtime "
 
+/* The numbers of its files, with blanks between. */
+static char *file_numbers(struct arrival job)
+{
+    g_autoptr(GPtrArray) files = job_data_files(job.ad);
+    GString *numbers = g_string_new(NULL);
+    for (guint i = 0; i < files->len; i++)
+        g_string_append_printf(numbers, "%s%s", i ? " " : "", strchr(files->pdata[i], '/') + 1);
+    return g_string_free(numbers, false);
+}
+
+static void test_files_differ(struct classad_context *context)
+{
+    struct workload *workload =
+        feeder(context, HEADER "files total_files popularity\na 20 60 5 5 0\nb 20 60 5 5 10\n");
+    for (int i = 0; i < 40; i++) {
+        g_autofree char *numbers = file_numbers(take(workload));
+        g_assert_cmpstr(numbers, ==, "1 2 3 4 5");
+    }
+}
+
+static void test_popularity(UNUSED struct classad_context *context)
+{
+    enum {
+        COUNT = 6,
+        DRAWS = 100000
+    };
+    static const double exponents[] = {0, 0.5, 0.999999, 1, 2, 10};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < G_N_ELEMENTS(exponents); i++) {
+        double drawn[COUNT + 1] = {0}, whole = 0;
+        for (int draw = 0; draw < DRAWS; draw++)
+            drawn[zipf_draw(random, COUNT, exponents[i])]++;
+        for (int n = 1; n <= COUNT; n++)
+            whole += pow(n, -exponents[i]);
+        for (int n = 1; n <= COUNT; n++)
+            g_assert_cmpfloat_with_epsilon(drawn[n] / DRAWS, pow(n, -exponents[i]) / whole, 0.005);
+    }
+}
+
+static void test_file_columns(struct classad_context *context)
+{
+    struct workload *workload = feeder(
+        context, HEADER "files dataset file_size slowdown Wait_For_Rack wait_for_rack_group\n"
+                        "a 1 60 1 shared 1.5 1,1.5,3 5m -\n"
+                        "b 1 60 2 shared 1536KB - - 7\n"
+                        "c 1 60 - - - - - -\n");
+    g_assert_cmpuint(workload->datasets->len, ==, 1);
+    const struct dataset *shared = workload->datasets->pdata[0];
+    g_assert_cmpint(shared->file_bytes, ==, 3 << 19);
+    struct arrival a = take(workload), b = take(workload), c = take(workload);
+    g_assert_cmpfloat(a.slowdown[LOCALITY_RACK_GROUP], ==, 1.5);
+    g_assert_cmpstr(attributes(a.ad, "WaitForMachine WaitForRack WaitForRackGroup"), ==,
+                    "-, 300, -");
+    g_assert_cmpstr(attributes(b.ad, "WaitForMachine WaitForRack WaitForRackGroup"), ==, "-, -, 7");
+    g_assert_null(job_data_files(c.ad));
+}
+
 static void test_refusals(struct classad_context *context)
 {
     static const struct refusal refusals[] = {
@@ -176,6 +237,14 @@ static void test_refusals(struct classad_context *context)
         {HEADER "requirements\nq 1 60 \"Cpus > 1\"\n", ":2: requirements: \"Cpus > 1\" is only a"},
         {HEADER "active\nq 1 60 2-6h\n", ":2: active: give both ends of \"2-6h\" a unit"},
         {HEADER "active\nq 1 60 1h-3h,2h-\n", ":2: active: \"2h-\" begins before the previous"},
+        {HEADER "files\nq 1 60 2001\n", ":2: files: \"2001\" is not a whole number"},
+        {HEADER "files total_files\nq 1 60 3 2\n", ":2: files: a job cannot read 3 of 2"},
+        {HEADER "file_size\nq 1 60 0\n", ":2: file_size: \"0\" is not a size"},
+        {HEADER "popularity\nq 1 60 nan\n", ":2: popularity: \"nan\" is not a number"},
+        {HEADER "slowdown\nq 1 60 2\n", ":2: slowdown: give factors for the rack,"},
+        {HEADER "slowdown\nq 1 60 1,0.5,2\n", ":2: slowdown: \"0.5\" is not a number from 1"},
+        {HEADER "files replicas\nq 1 60 1 1\nq 1 60 1 2\n", ":3: line 2 gives the dataset q"},
+        {HEADER "files total_files replicas\nq 1 60 1 6000000 2\n", ":2: the rows' files have"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(refusals); i++) {
         struct error err;
@@ -194,5 +263,8 @@ void add_feeder_tests(void)
     add_test("/inputs/feeder/active-times", test_active_times);
     add_test("/inputs/feeder/misfits", test_misfits);
     add_test("/inputs/feeder/untidy-table", test_untidy_table);
+    add_test("/inputs/feeder/files-differ", test_files_differ);
+    add_test("/inputs/feeder/popularity", test_popularity);
+    add_test("/inputs/feeder/file-columns", test_file_columns);
     add_test("/inputs/feeder/refusals", test_refusals);
 }

@@ -65,6 +65,19 @@ static void test_outcome_is_hidden(struct classad_context *context)
                     ==, "-, -, -, -, -, -, -, -");
 }
 
+static void test_locality_is_hidden(struct classad_context *context)
+{
+    struct workload *workload = open_history(
+        context, input("ClusterId = 1\nQDate = 1\nRemoteWallClockTime = 5\nDataFiles = {\"a\"}\n"
+                       "WaitForRack = 60\nLocality = \"rack\"\nDataBytesInRack = 9\n"
+                       "DataBytesRemote = 0\nLocalDataFiles = {}\nSteeredRank = 3\n"));
+    const struct classad *job = take(workload).ad;
+    g_assert_nonnull(classad_get(job, DATA_FILES_ATTRIBUTE));
+    g_assert_cmpstr(attributes(job, "WaitForRack Locality DataBytesInRack DataBytesRemote "
+                                    "LocalDataFiles SteeredRank"),
+                    ==, "60, -, -, -, -, -");
+}
+
 static void test_requests_as_first_made(struct classad_context *context)
 {
     struct workload *workload = open_history(
@@ -94,6 +107,7 @@ void add_history_tests(void)
     add_test("/inputs/history/any-order-and-form", test_any_order_and_form);
     add_test("/inputs/history/skipped-records", test_skipped_records);
     add_test("/inputs/history/outcome-is-hidden", test_outcome_is_hidden);
+    add_test("/inputs/history/locality-is-hidden", test_locality_is_hidden);
     add_test("/inputs/history/requests-as-first-made", test_requests_as_first_made);
     add_test("/inputs/history/refusals", test_refusals);
 }

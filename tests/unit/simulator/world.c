@@ -124,8 +124,11 @@ static bool take(struct workload *workload, UNUSED int64_t now_ms, struct arriva
     struct world *world = (struct world *)workload;
     guint number = world->next_job++;
     const struct plain_job *job = &g_array_index(world->jobs, struct plain_job, number);
-    *arrival = (struct arrival){
-        {(int32_t)number + 1, 0}, -1, ad_of(world, job, number), job->run_s * MS_PER_S, -1};
+    *arrival = (struct arrival){{(int32_t)number + 1, 0},
+                                -1,
+                                ad_of(world, job, number),
+                                job->run_s * MS_PER_S,
+                                .real_wait_ms = -1};
     return true;
 }
 

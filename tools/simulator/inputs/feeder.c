@@ -77,6 +77,15 @@ static int64_t draw_run_s(struct feed_queue *queue)
     return MAX(run_s, 1);
 }
 
+static void give_files(struct feed_queue *queue, struct arrival *arrival)
+{
+    const struct feeder_files *files = &queue->row->files;
+    if (files->per_job == 0)
+        return;
+    dataset_draw(&files->dataset, files->per_job, files->popularity, queue->random, arrival->ad);
+    arrival->slowdown = files->slowdown;
+}
+
 static bool feeder_take(struct workload *workload, int64_t now_ms, struct arrival *arrival,
                         UNUSED struct error *err)
 {
@@ -90,6 +99,7 @@ static bool feeder_take(struct workload *workload, int64_t now_ms, struct arriva
         .real_wait_ms = -1,
     };
     arrival->run_ms = draw_run_s(queue) * MS_PER_S;
+    give_files(queue, arrival);
     queue->waiting++;
     reschedule(feeder, queue, now_ms);
     return true;
@@ -135,6 +145,16 @@ static void open_queue(struct feeder *feeder, guint index, uint32_t seed, guint 
                               : g_strdup(row->queue));
 }
 
+static void list_datasets(struct feeder *feeder)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < feeder->rows->len; i++) {
+        struct feeder_files *files = &g_array_index(feeder->rows, struct feeder_row, i).files;
+        if (files->per_job > 0 && g_hash_table_add(names, files->dataset.name))
+            g_ptr_array_add(feeder->workload.datasets, &files->dataset);
+    }
+}
+
 struct workload *workload_from_feeder(struct classad_context *context, const char *path,
                                       uint32_t seed, int64_t start_ms, struct error *err)
 {
@@ -149,6 +169,7 @@ struct workload *workload_from_feeder(struct classad_context *context, const cha
     source_init(&feeder->workload, &methods);
     feeder->workload.start_ms = start_ms;
     feeder->workload.bottomless = true;
+    list_datasets(feeder);
 
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < rows->len; i++) {

@@ -3,6 +3,7 @@
 #include "common/config/text.h"
 #include "common/instant.h"
 #include "common/resources.h"
+#include "tools/simulator/inputs/feeder_files.h"
 #include "tools/simulator/inputs/notation.h"
 
 #define RESOURCE_PREFIX "request_"
@@ -126,6 +127,17 @@ static bool read_rank(struct draft *draft, const char *text, struct error *err)
     return read_expression(draft, "Rank", text, err);
 }
 
+static bool read_wait(struct draft *draft, const char *text, struct error *err)
+{
+    int64_t wait_s = 0;
+    if (!notation_seconds(text, &wait_s, err))
+        return false;
+    for (int level = 0; level < PLACE_COUNT; level++)
+        if (text_same(text_after(draft->heading, "wait_for_"), locality_words[level].name))
+            classad_set_integer(draft->attributes, locality_words[level].wait, wait_s);
+    return true;
+}
+
 static bool read_window(const char *text, struct window *window, struct error *err)
 {
     g_auto(GStrv) ends = g_strsplit(text, "-", 3);
@@ -172,6 +184,16 @@ static const struct column columns[] = {
     {"requirements", .read = read_requirements, .is_expression = true},
     {"rank", .read = read_rank, .is_expression = true},
     {"active", .read = read_windows},
+    {"files", .read = feeder_files_read_per_job},
+    {"file_size", .read = feeder_files_read_size},
+    {"total_files", .read = feeder_files_read_total},
+    {"replicas", .read = feeder_files_read_replicas},
+    {"dataset", .read = feeder_files_read_dataset},
+    {"popularity", .read = feeder_files_read_popularity},
+    {"slowdown", .read = feeder_files_read_slowdown},
+    {"wait_for_machine", .read = read_wait},
+    {"wait_for_rack", .read = read_wait},
+    {"wait_for_rack_group", .read = read_wait},
 };
 
 static const struct column other_resource = {.read = read_resource};

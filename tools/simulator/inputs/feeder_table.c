@@ -3,6 +3,7 @@
 #include "common/config/lines.h"
 #include "common/config/text.h"
 #include "tools/simulator/inputs/feeder_columns.h"
+#include "tools/simulator/inputs/feeder_files.h"
 #include "tools/simulator/inputs/notation.h"
 #include "tools/simulator/inputs/source.h"
 
@@ -120,30 +121,33 @@ struct table {
     char **headings;
     GArray *rows;
     int64_t idle_jobs;
+    struct library *library;
 };
 
-static bool add_row(struct table *table, const char *line, struct error *err)
+static bool add_row(struct table *table, const char *line, struct origin at, struct error *err)
 {
     if (table->rows->len == FEEDER_MAX_ROWS)
         return error_set(err, "there are more than %d rows", FEEDER_MAX_ROWS);
     struct feeder_row row = {
         .choices = classad_array_create(),
         .windows = g_array_new(false, false, sizeof(struct window)),
+        .files = feeder_files_default(at),
     };
-    bool read = read_row(table->context, table->headings, line, &row, err);
+    bool read = read_row(table->context, table->headings, line, &row, err) &&
+                library_add(table->library, &row, err);
     g_array_append_val(table->rows, row);
     table->idle_jobs += row.idle_jobs;
     return read && (table->idle_jobs <= FEEDER_MAX_IDLE ||
                     error_set(err, "the rows keep more than %d jobs idle", FEEDER_MAX_IDLE));
 }
 
-static bool read_line(struct table *table, const char *line, struct error *err)
+static bool read_line(struct table *table, const char *line, struct origin at, struct error *err)
 {
     const char *uncommented = line + strspn(line, "#");
     g_autofree char *content = g_strndup(uncommented, strcspn(uncommented, "#"));
     g_auto(GStrv) words = text_split(content, BLANKS);
     if (!is_header(words))
-        return *line == '#' || add_row(table, line, err);
+        return *line == '#' || add_row(table, line, at, err);
     g_strfreev(table->headings);
     table->headings = g_steal_pointer(&words);
     return notation_check_line(line, err) && feeder_columns_check(table->headings, err);
@@ -153,6 +157,7 @@ static void row_clear(void *arg)
 {
     struct feeder_row *row = arg;
     g_free(row->queue);
+    g_free(row->files.dataset.name);
     g_ptr_array_unref(row->choices);
     g_array_unref(row->windows);
 }
@@ -160,7 +165,7 @@ static void row_clear(void *arg)
 static bool read_lines(struct table *table, struct lines *lines, struct error *err)
 {
     for (const char *line; (line = lines_next_plain(lines));)
-        if (!read_line(table, line, err))
+        if (!read_line(table, line, lines_origin(lines), err))
             return notation_place(err, lines_origin(lines));
     return table->rows->len > 0 ||
            error_at(err, (struct origin){lines_origin(lines).file, 0}, "the table has no rows");
@@ -173,7 +178,9 @@ GArray *feeder_table_read(struct classad_context *context, const char *path, str
         return NULL;
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct feeder_row));
     g_array_set_clear_func(rows, row_clear);
-    struct table table = {context, text_split(RACF_HEADER, BLANKS), .rows = rows};
+    OWNED(library) *library = library_create();
+    struct table table = {context, text_split(RACF_HEADER, BLANKS), .rows = rows,
+                          .library = library};
     bool read = read_lines(&table, lines, err);
     g_strfreev(table.headings);
     return read ? g_steal_pointer(&rows) : NULL;

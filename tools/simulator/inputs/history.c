@@ -18,7 +18,7 @@ static const char not_as_submitted[] =
     /* Where it ran. */
     "Remote* LastRemote* LastMatch* LastRej* LastJobLeaseRenewal *ClaimId *ClaimIds Claimed* "
     "Startd* MachineAttr* MATCH_* *Provisioned Provisioned* Assigned* CurrentHosts OrigMaxHosts "
-    "CondorScratchDir ExecuteDirWasEncrypted "
+    "CondorScratchDir ExecuteDirWasEncrypted Locality DataBytes* LocalDataFiles SteeredRank "
     /* What it used, and how it ended. */
     "CpusUsage MemoryUsage DiskUsage GPUs*Usage ImageSize ResidentSetSize ProportionalSetSizeKb "
     "*_RAW ScratchDirFileCount Activation* Block* Recent* Bytes* Committed* Cumulative* "

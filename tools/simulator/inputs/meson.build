@@ -1,6 +1,8 @@
 simulator_sources += files(
+  'dataset.c',
   'feeder.c',
   'feeder_columns.c',
+  'feeder_files.c',
   'feeder_table.c',
   'history.c',
   'machine_dump.c',
@@ -11,5 +13,6 @@ simulator_sources += files(
   'source.c',
   'swf.c',
   'swf_file.c',
+  'zipf.c',
 )
 simulator_dependencies += dependency('zlib')

@@ -41,6 +41,14 @@ bool notation_integer(const char *text, int64_t least, int64_t most, int64_t *nu
                      least, most);
 }
 
+bool notation_real(const char *text, double least, double most, double *number, struct error *err)
+{
+    char *unread = NULL;
+    *number = g_ascii_strtod(text, &unread);
+    return (unread > text && !*unread && *number >= least && *number <= most) ||
+           error_set(err, "\"%.80s\" is not a number from %.9g to %.9g", text, least, most);
+}
+
 size_t notation_expression_length(const char *text, const char *stops)
 {
     int depth = 0;

@@ -15,6 +15,9 @@ bool notation_seconds(const char *text, int64_t *seconds, struct error *err);
 bool notation_integer(const char *text, int64_t least, int64_t most, int64_t *number,
                       struct error *err);
 
+/* The same for any number. */
+bool notation_real(const char *text, double least, double most, double *number, struct error *err);
+
 /* How many bytes come before the first of `stops` that is outside brackets and strings. */
 size_t notation_expression_length(const char *text, const char *stops);
 

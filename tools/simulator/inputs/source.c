@@ -7,6 +7,7 @@ void source_init(struct workload *workload, const struct workload_methods *metho
     *workload = (struct workload){
         .methods = methods,
         .queue_names = g_ptr_array_new_with_free_func(g_free),
+        .datasets = g_ptr_array_new(),
         .skipped = g_array_new(false, false, sizeof(struct skipped)),
     };
 }
@@ -14,6 +15,7 @@ void source_init(struct workload *workload, const struct workload_methods *metho
 void source_finish(struct workload *workload)
 {
     g_ptr_array_unref(workload->queue_names);
+    g_ptr_array_unref(workload->datasets);
     g_array_unref(workload->skipped);
 }
 

@@ -1,7 +1,7 @@
 // comparison.js: the variants side by side.
 /* global html, panel, folded, table, keyed, legend, shareBar, rangeBars, waitScale, greatest,
    formatCount, formatPercent, formatDuration, formatList, plural, activeGroups, farmParts,
-   starvedOf, groupStack, waitRange */
+   starvedOf, groupStack, waitRange, localityBars */
 /* exported comparison */
 
 function starvedCount(run) {
@@ -115,6 +115,7 @@ function comparison(runs) {
         html('ul.findings', {}, comparisonFindings(runs).map(words => html('li', {}, words))),
         html('div.outcomes', {}, outcomeTable(runs)),
         timeBars(runs),
+        localityBars(runs),
         overviews(runs),
         groups.length > 1 && [sharesPanel(runs, groups), waitsPanel(runs, groups)]);
 }

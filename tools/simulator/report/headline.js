@@ -1,6 +1,6 @@
 // headline.js: what happened, in words.
 /* global html, tiles, shareBar, legend, formatCount, formatPercent, formatDuration, formatList,
-   plural, farmParts, largestIdleCause, starvedOf */
+   plural, farmParts, largestIdleCause, starvedOf, localityFinding */
 /* exported headline */
 
 const MOST_STARVED_TOLD = 4;
@@ -78,8 +78,8 @@ function headline(run) {
     const {all} = run;
     const parts = farmParts(run);
     const findings = [jobsFinding(run), ...starvedOf(run).flatMap(starvationFindings),
-        ...quotaFinding(run), idlenessFinding(run), evictionFinding(run), misfitFinding(run),
-        skippedFinding(run)];
+        ...quotaFinding(run), idlenessFinding(run), localityFinding(run), evictionFinding(run),
+        misfitFinding(run), skippedFinding(run)];
     return html('section.card.headline', {},
         html('h1', {}, verdict(run)),
         html('ul.findings', {}, findings.filter(Boolean).map(words => html('li', {}, words))),

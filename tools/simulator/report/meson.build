@@ -6,6 +6,7 @@ simulator_sources += custom_target(
     'cores.js',
     'figures.js',
     'headline.js',
+    'locality.js',
     'results.js',
     'waits.js',
     'page.js',

@@ -1,9 +1,9 @@
 // page.js: the report as a whole, and the choice among its variants.
-/* global html, pageData, readRuns, comparison, headline, groupsCard, idlenessCard, waitsCard,
-   realismCard, machinesCard, figuresCard */
+/* global html, pageData, readRuns, comparison, headline, groupsCard, idlenessCard, localityCard,
+   waitsCard, realismCard, machinesCard, figuresCard */
 
-const CARDS =
-    [headline, groupsCard, idlenessCard, waitsCard, realismCard, machinesCard, figuresCard];
+const CARDS = [headline, groupsCard, idlenessCard, localityCard, waitsCard, realismCard,
+    machinesCard, figuresCard];
 
 function runArticle(run) {
     return html('article.stack', {}, run.label !== '' && html('h2.print-only', {}, run.label),

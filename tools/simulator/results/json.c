@@ -36,9 +36,9 @@ static json_t *array_json(const GArray *array, json_t *(*element_json)(const voi
     return json;
 }
 
-static json_t *mean_cores_json(const void *cores)
+static json_t *mean_json(const void *mean)
 {
-    return real_json(round(*(const double *)cores * 1000) / 1000);
+    return real_json(round(*(const double *)mean * 1000) / 1000);
 }
 
 static json_t *waits_json(const struct waits *waits)
@@ -85,7 +85,7 @@ static json_t *groups_json(const GArray *groups)
         set_real(json, "subtree_share", group->subtree_share);
         set_real(json, "subtree_quota_share", group->subtree_quota_share);
         set_real(json, "quota_cores", group->quota_cores);
-        json_object_set_new(json, "cores", array_json(group->cores, mean_cores_json));
+        json_object_set_new(json, "cores", array_json(group->cores, mean_json));
         json_array_append_new(rows, json);
     }
     return rows;
@@ -116,18 +116,53 @@ static json_t *realism_json(const struct realism *realism)
                      real_json(realism->errors.p95_s));
 }
 
+static json_t *bytes_json(double bytes)
+{
+    return bytes < 0x1p63 ? json_integer((json_int_t)bytes) : json_real(bytes);
+}
+
+static json_t *level_json(const struct level_result *level)
+{
+    return json_pack("{sI sf so so so}", "started", (json_int_t)level->started, "share",
+                     level->share, "bytes", bytes_json(level->bytes), "bytes_beyond",
+                     bytes_json(level->bytes_beyond), "jobs", array_json(level->jobs, mean_json));
+}
+
+static json_t *locality_json(const struct results *results)
+{
+    if (results->levels->len == 0)
+        return json_null();
+    json_t *json = json_object();
+    for (int level = 0; level < LOCALITY_COUNT; level++)
+        json_object_set_new(json, locality_words[level].name,
+                            level_json(results_level(results, level)));
+    return json;
+}
+
 static void set_core_time(json_t *json, const struct results *results)
 {
     json_t *totals = json_object(), *series = json_object();
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
         set_integer(totals, idle_cause_key(cause), results->idle_core_s[cause]);
         json_object_set_new(series, idle_cause_key(cause),
-                            array_json(results->idle_cores[cause], mean_cores_json));
+                            array_json(results->idle_cores[cause], mean_json));
     }
     set_integer(json, "busy_core_s", results->busy_core_s);
     json_object_set_new(json, "idle_core_s", totals);
     set_integer(json, "step_s", results->step_s);
     json_object_set_new(json, "idle_cores", series);
+}
+
+static json_t *unsteered_json(const struct results *results)
+{
+    if (!results)
+        return json_null();
+    json_t *json = json_object();
+    set_integer(json, "duration_s", results->duration_s);
+    json_object_set_new(json, "all", cohort_json(&results->all));
+    set_core_time(json, results);
+    json_object_set_new(json, "locality", locality_json(results));
+    return json;
 }
 
 static json_t *variant_json(const struct results *results)
@@ -145,6 +180,8 @@ static json_t *variant_json(const struct results *results)
     json_object_set_new(json, "machines", array_json(results->machines, machine_json));
     json_object_set_new(json, "skipped", array_json(results->skipped, skipped_json));
     json_object_set_new(json, "realism", realism_json(&results->realism));
+    json_object_set_new(json, "locality", locality_json(results));
+    json_object_set_new(json, "unsteered", unsteered_json(results->unsteered));
     return json;
 }
 

@@ -3,6 +3,7 @@ simulator_sources += files(
   'histogram.c',
   'hunger.c',
   'json.c',
+  'nearness.c',
   'results.c',
   'series.c',
   'shapes.c',

@@ -42,6 +42,11 @@ static void clear_machine(void *pointer)
     g_free(machine->rack);
 }
 
+static void clear_level(void *level)
+{
+    g_array_unref(((struct level_result *)level)->jobs);
+}
+
 static void free_array(GArray *array, GDestroyNotify clear)
 {
     if (!array)
@@ -61,6 +66,8 @@ void results_destroy(struct results *results)
     free_array(results->queues, clear_cohort);
     free_array(results->machines, clear_machine);
     free_array(results->skipped, NULL);
+    free_array(results->levels, clear_level);
+    results_destroy(results->unsteered);
     clear_cohort(&results->all);
     g_free(results->description);
     g_free(results->label);

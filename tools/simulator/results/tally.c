@@ -4,6 +4,7 @@
 
 #include "classad/eval.h"
 #include "tools/simulator/results/account.h"
+#include "tools/simulator/results/nearness.h"
 #include "tools/simulator/results/series.h"
 #include "tools/simulator/results/shapes.h"
 
@@ -25,6 +26,7 @@ struct tally {
     struct group_tally *groups;
     struct shape_range shapes[SHAPE_CLASS_COUNT];
     struct series idle[IDLE_CAUSE_COUNT];
+    struct nearness nearness;
     struct histogram real_waits, simulated_waits, errors;
 };
 
@@ -153,6 +155,7 @@ static void on_started(void *arg, const struct simulated_job *job)
         account_start(*account, job);
     end_wait(tally, job, job->started_ms);
     count_running(tally, job, job->started_ms, 1);
+    nearness_start(&tally->nearness, job, elapsed_s(tally, job->started_ms));
 }
 
 static void on_fate(void *arg, const struct simulated_job *job, enum job_fate fate, int64_t now_ms)
@@ -163,6 +166,7 @@ static void on_fate(void *arg, const struct simulated_job *job, enum job_fate fa
         account_settle(*account, job, fate, now_ms);
     if (fate_ends_stay(fate)) {
         count_running(tally, job, now_ms, -1);
+        nearness_end(&tally->nearness, job, elapsed_s(tally, now_ms));
         g_array_index(tally->results->machines, struct machine_result, job->machine).busy_share +=
             (double)stay_core_s(job, now_ms);
     }
@@ -302,5 +306,6 @@ struct results *tally_results(struct tally *tally)
     results->queues = list_queues(tally);
     results->skipped = list_skipped(tally->workload->skipped);
     results->realism = realism_of(tally);
+    results->levels = nearness_levels(&tally->nearness, results->duration_s);
     return g_steal_pointer(&tally->results);
 }
