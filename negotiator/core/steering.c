@@ -85,22 +85,31 @@ static double own_rank_of(const struct classad *job, const struct classad *slot,
     return classad_number_or(classad_eval(classad_get(job, "Rank"), env), 0);
 }
 
+/* Gives the slot a name that no place has, of the type that a rank would compare its own with. */
+static void mask(struct classad *slot, const struct place *place, enum locality level)
+{
+    const struct classad_expr *name = place->name[level];
+    if (name && classad_expr_literal(name)->type == CLASSAD_INTEGER)
+        classad_set_integer(slot, locality_words[level].place, -1);
+    else
+        classad_set_string(slot, locality_words[level].place, "");
+}
+
 /* The nearest level whose name alone raises the rank above that of the same slot with no names. So
  * a rank may have any form: ==, stringListMember(), regexp(). */
 static enum locality level_by_rank(const struct classad *job, const struct slot *slot,
                                    const struct place *place, int64_t now_ms)
 {
     OWNED(classad) *masked = classad_create_on(slot->ad);
-    OWNED(classad_expr) *blank = classad_expr_from_text(classad_context_of(job), "");
-    for (int level = 0; level < PLACE_COUNT; level++)
-        classad_set(masked, locality_words[level].place, blank);
+    for (enum locality level = LOCALITY_MACHINE; level < LOCALITY_REMOTE; level++)
+        mask(masked, place, level);
     double nameless = own_rank_of(job, masked, now_ms);
     enum locality level = LOCALITY_MACHINE;
     for (; level < LOCALITY_REMOTE; level++) {
         classad_set(masked, locality_words[level].place, place->name[level]);
         if (place->name[level] && own_rank_of(job, masked, now_ms) > nameless)
             break;
-        classad_set(masked, locality_words[level].place, blank);
+        mask(masked, place, level);
     }
     return level;
 }

@@ -8,6 +8,7 @@ int main(int argc, char **argv)
     add_shape_stories();
     add_quota_stories();
     add_priority_stories();
+    add_locality_stories();
     add_endurance_tests();
     return g_test_run();
 }

@@ -90,4 +90,5 @@ void add_room_tests(void);
 void add_shape_stories(void);
 void add_quota_stories(void);
 void add_priority_stories(void);
+void add_locality_stories(void);
 void add_endurance_tests(void);
