@@ -25,6 +25,7 @@ struct shell {
     struct event *committed;
     struct event *work_due;
     struct event *work_overdue;
+    bool was_merging;   /* the catalogue, when last looked at */
     int64_t work_at_ms; /* what those two are set for */
 };
 
@@ -86,12 +87,22 @@ static void on_disconnected(void *arg, peer_id peer)
     finish_step(shell);
 }
 
+/* A merge ends with a commit, or with a step that finds the store damaged. */
+static void resume_after_merge(struct shell *shell)
+{
+    bool was_merging = shell->was_merging;
+    shell->was_merging = catalogue_is_merging(shell->catalogue);
+    if (was_merging && !shell->was_merging)
+        peers_resume(shell->peers);
+}
+
 static void on_work(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct shell *shell = arg;
     set_work_timers(shell, NEVER);
     negotiator_work(shell->core, daemon_now_ms());
     finish_step(shell);
+    resume_after_merge(shell);
 }
 
 static bool release_durable(struct shell *shell, struct error *err)
@@ -107,14 +118,12 @@ static bool release_durable(struct shell *shell, struct error *err)
 static void on_committed(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct shell *shell = arg;
-    bool was_merging = catalogue_is_merging(shell->catalogue);
     struct error err;
     if (!release_durable(shell, &err)) {
         daemon_fail(shell->daemon, &err);
         return;
     }
-    if (was_merging && !catalogue_is_merging(shell->catalogue))
-        peers_resume(shell->peers);
+    resume_after_merge(shell);
     schedule_work(shell);
 }
 
@@ -188,6 +197,7 @@ static bool open_queue(struct shell *shell, struct error *err)
     if (!shell->store)
         return false;
     shell->catalogue = catalogue_create(lmdb_store_reader(shell->store));
+    shell->was_merging = catalogue_is_merging(shell->catalogue);
     shell->core = create_core(shell, err);
     shell->writer = shell->core ? writer_create(shell->store, err) : NULL;
     return shell->writer != NULL;

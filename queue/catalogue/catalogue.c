@@ -82,28 +82,10 @@ uint64_t catalogue_version(const struct catalogue *catalogue)
     return catalogue->version;
 }
 
-/* The place of the one machine that `host` is short for. */
-static char *place_of_full_name(struct tables *tables, const char *host)
-{
-    struct shelf shelf = places_shelf(LOCALITY_MACHINE);
-    g_autofree char *start = g_strconcat(host, ".", NULL);
-    g_autoptr(GPtrArray) names = tables_names(tables, shelf, start, 2);
-    while (names->len > 0 && !g_str_has_prefix(names->pdata[names->len - 1], start))
-        g_ptr_array_remove_index(names, names->len - 1);
-    return names->len == 1 ? tables_text(tables, shelf, names->pdata[0]) : NULL;
-}
-
 char *catalogue_place(const struct catalogue *catalogue, enum locality level, const char *name)
 {
-    g_autofree char *folded = g_ascii_strdown(name, -1);
-    char *place = tables_text(catalogue->tables, places_shelf(level), folded);
-    if (place || level != LOCALITY_MACHINE)
-        return place;
-    char *domain = strchr(folded, '.');
-    if (!domain)
-        return place_of_full_name(catalogue->tables, folded);
-    *domain = '\0';
-    return tables_text(catalogue->tables, places_shelf(level), folded);
+    g_autofree char *placed = tables_placed_name(catalogue->tables, level, name);
+    return placed ? tables_text(catalogue->tables, places_shelf(level), placed) : NULL;
 }
 
 struct dataset_totals catalogue_dataset(const struct catalogue *catalogue, const char *name)
@@ -279,6 +261,11 @@ static void end_step(struct catalogue *catalogue, struct batch *writes)
     }
 }
 
+void catalogue_limit_steps(struct catalogue *catalogue, size_t bytes)
+{
+    catalogue->tables->step_bytes = bytes;
+}
+
 /* After a fault, what remains is to tell those who wait. */
 bool catalogue_has_work(const struct catalogue *catalogue)
 {
@@ -295,6 +282,7 @@ bool catalogue_work(struct catalogue *catalogue, struct batch *writes,
     *outcome = (struct catalogue_outcome){0};
     if (!catalogue_has_work(catalogue))
         return false;
+    tables->fetched_bytes = 0;
     if (catalogue->merger.client || catalogue_is_merging(catalogue)) {
         if (tables->failed || import_merge_step(tables, &catalogue->progress, &catalogue->merger)) {
             *outcome = catalogue->merger;

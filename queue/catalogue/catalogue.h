@@ -74,6 +74,9 @@ bool catalogue_accept(struct catalogue *catalogue, uint64_t client, const char *
 /* Drops the client's chore, and its import unless that has been switched in. */
 void catalogue_client_left(struct catalogue *catalogue, uint64_t client);
 
+/* A step reads files until it has this many bytes of them, which is 1 MiB at first and never 0. */
+void catalogue_limit_steps(struct catalogue *catalogue, size_t bytes);
+
 bool catalogue_has_work(const struct catalogue *catalogue);
 
 /* Takes a step, if there is work, and adds to `writes`. True if that ended a client's chore, who is

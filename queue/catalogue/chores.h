@@ -10,7 +10,8 @@ enum {
 struct chore {
     struct message message;
     char *machine; /* of a HARVEST, in lower case */
-    char *next;    /* the name to go on from; NULL before the first step */
+    size_t taken;  /* how many of the message's files or names have been dealt with */
+    char *next;    /* the name to go on from; NULL until a walk has begun */
     struct catalogue_outcome outcome;
 };
 

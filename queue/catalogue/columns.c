@@ -1,5 +1,7 @@
 #include "queue/catalogue/columns.h"
 
+#include <inttypes.h>
+
 static const struct {
     const char *title;
     const char *headings; /* between blanks, with only their letters and digits */
@@ -66,14 +68,37 @@ bool header_read(struct header *header, const GPtrArray *headings, struct origin
     return true;
 }
 
+#define DIGITS "0123456789"
+
 /* As spreadsheets and pandas write them: 1234567, 1,234,567, 1 234 567 or 1234567.0. One point
- * before three digits could mean thousands or a fraction, and 1.2E+09 has been rounded. */
+ * before three digits could mean thousands or a fraction. */
 static bool is_whole_number(const char *text)
 {
-    return !text[strspn(text, "0123456789")] ||
-           g_regex_match_simple("^([0-9]+[.,]00?|[1-9][0-9]{0,2}((\\.[0-9]{3}){2,}|"
-                                "((,| |'|\\xC2\\xA0|\\xE2\\x80\\xAF)[0-9]{3})+(\\.00?)?))$",
-                                text, G_REGEX_RAW, 0);
+    static GRegex *forms;
+    if (!text[strspn(text, DIGITS)])
+        return true;
+    if (g_once_init_enter(&forms))
+        g_once_init_leave(&forms,
+                          g_regex_new("^([0-9]+[.,]00?|[1-9][0-9]{0,2}((\\.[0-9]{3}){2,}|"
+                                      "((,| |'|\\xC2\\xA0|\\xE2\\x80\\xAF)[0-9]{3})+(\\.00?)?))$",
+                                      G_REGEX_RAW, 0, NULL));
+    return g_regex_match(forms, text, 0, NULL);
+}
+
+/* NumPy's 1.234567000e+06 has all its digits, where a spreadsheet's 1.23E+06 has lost some. This
+ * moves the point, and gives NULL unless that leaves a whole number with nothing made up. */
+static char *without_exponent(const char *text)
+{
+    if (!g_ascii_isdigit(text[0]) || text[1] != '.')
+        return NULL;
+    const char *fraction = text + 2;
+    size_t length = strspn(fraction, DIGITS);
+    guint64 exponent;
+    if (g_ascii_strncasecmp(fraction + length, "e+", 2) != 0 ||
+        !g_ascii_string_to_unsigned(fraction + length + 2, 10, 0, length, &exponent, NULL) ||
+        exponent + strspn(fraction + exponent, "0") < length)
+        return NULL;
+    return g_strdup_printf("%c%.*s", text[0], (int)exponent, fraction);
 }
 
 static int64_t value_of(const char *text)
@@ -88,13 +113,18 @@ static int64_t value_of(const char *text)
     return value;
 }
 
-static bool means_unknown(const char *text)
+static bool is_among(const char *text, const char *const *words, size_t count)
 {
-    static const char *const words[] = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"};
-    for (size_t i = 0; !g_ascii_isdigit(*text) && i < G_N_ELEMENTS(words); i++)
+    for (size_t i = 0; i < count; i++)
         if (g_ascii_strcasecmp(text, words[i]) == 0)
             return true;
     return false;
+}
+
+static bool means_unknown(const char *text)
+{
+    static const char *const words[] = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"};
+    return !g_ascii_isdigit(*text) && is_among(text, words, G_N_ELEMENTS(words));
 }
 
 static bool read_number(const struct listed_row *row, enum data_column column, int64_t *number,
@@ -103,10 +133,11 @@ static bool read_number(const struct listed_row *row, enum data_column column, i
     const char *text = row->cells[column], *title = columns[column].title;
     if (column != COLUMN_SIZE && means_unknown(text))
         return true;
-    if (!is_whole_number(text))
+    g_autofree char *spelt_out = without_exponent(text);
+    if (!spelt_out && !is_whole_number(text))
         return error_at(err, row->at, "%s: \"%s\" is not a whole number%s; write all its digits",
                         title, text, column == COLUMN_SIZE ? " of bytes" : "");
-    *number = value_of(text);
+    *number = value_of(spelt_out ? spelt_out : text);
     return *number <= DATA_NUMBER_LIMIT ||
            error_at(err, row->at, "%s: %s is too large: the limit is 2^50", title, text);
 }
@@ -147,6 +178,30 @@ static bool check_cells(const struct listed_row *row, struct error *err)
                             columns[dependencies[i].column].title,
                             columns[dependencies[i].needs].title);
     return check_machine(row, err);
+}
+
+bool listed_row_is_total(const struct listed_row *row)
+{
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
+    static const enum data_column texts[] = {COLUMN_FILE, COLUMN_PATH, COLUMN_DATASET,
+                                             COLUMN_MACHINE};
+    const char *label = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        const char *cell = row->cells[texts[i]];
+        if (*cell && label && cell != label) /* one cell may serve as both file and path */
+            return false;
+        label = *cell ? cell : label;
+    }
+    return label && *row->cells[COLUMN_SIZE] && is_among(label, words, G_N_ELEMENTS(words));
+}
+
+bool listed_row_check_total(const struct listed_row *row, uint64_t bytes, struct error *err)
+{
+    int64_t stated = 0;
+    return read_number(row, COLUMN_SIZE, &stated, err) &&
+           ((uint64_t)stated == bytes ||
+            error_at(err, row->at,
+                     "this looks like a total, but the sizes above it add up to %" PRIu64, bytes));
 }
 
 bool listed_row_read(const struct listed_row *row, struct data_file **file, struct error *err)

@@ -38,6 +38,12 @@ struct listed_row {
     struct origin at;
 };
 
+/* A sum as a spreadsheet or `du -c` adds it: a word such as "Total", and otherwise only numbers. */
+bool listed_row_is_total(const struct listed_row *row);
+
+/* Fails unless that row's size is `bytes`. So no file that is called "total" is lost unnoticed. */
+bool listed_row_check_total(const struct listed_row *row, uint64_t bytes, struct error *err);
+
 /* Checks every cell. `*file` becomes the caller's, with one replica at most, or is left alone if
  * the row only places a machine or a rack. */
 bool listed_row_read(const struct listed_row *row, struct data_file **file, struct error *err);

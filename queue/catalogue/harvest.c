@@ -29,15 +29,18 @@ static void take_news(struct tables *tables, struct chore *chore, const struct h
 }
 
 /* The sort is stable, so the last of those with one name is the latest. */
-static void take_all_news(struct tables *tables, struct chore *chore)
+static bool take_some_news(struct tables *tables, struct chore *chore)
 {
     GArray *files = chore->message.harvest.files;
-    g_array_sort(files, compare_names);
-    for (size_t i = 0; i < files->len; i++) {
-        const struct harvested_file *news = &g_array_index(files, struct harvested_file, i);
-        if (i + 1 == files->len || compare_names(news, news + 1) != 0)
+    if (chore->taken == 0)
+        g_array_sort(files, compare_names);
+    while (chore->taken < files->len && !tables_step_is_full(tables)) {
+        const struct harvested_file *news =
+            &g_array_index(files, struct harvested_file, chore->taken++);
+        if (chore->taken == files->len || compare_names(news, news + 1) != 0)
             take_news(tables, chore, news);
     }
+    return chore->taken == files->len;
 }
 
 static bool drop_unmentioned(struct tables *tables, struct chore *chore)
@@ -49,7 +52,7 @@ static bool drop_unmentioned(struct tables *tables, struct chore *chore)
         struct harvested_file vanished = {.name = names->pdata[i]};
         if (harvest->before && *harvest->before && strcmp(vanished.name, harvest->before) >= 0)
             break;
-        if (i == STEP_NAMES) {
+        if (i == STEP_NAMES || tables_step_is_full(tables)) {
             g_free(chore->next);
             chore->next = g_strdup(vanished.name);
             return false;
@@ -65,7 +68,8 @@ bool harvest_step(struct tables *tables, struct chore *chore)
     const struct harvest_message *harvest = &chore->message.harvest;
     if (chore->next)
         return drop_unmentioned(tables, chore);
-    take_all_news(tables, chore);
+    if (!take_some_news(tables, chore))
+        return false;
     chore->next = g_strdup(harvest->from ? harvest->from : "");
     return !harvest->complete;
 }

@@ -7,13 +7,17 @@ void import_stage(struct tables *tables, const struct import_message *part, uint
         tables_put_file(tables, staged_shelf(number), part->files->pdata[i]);
 }
 
+/* What is said of "n1" is said of "n1.example.org", if that is the one that has a place. */
 static void site(struct tables *tables, const struct siting *siting)
 {
+    struct shelf shelf = places_shelf(siting->level);
     g_autofree char *name = g_ascii_strdown(siting->name, -1);
+    g_autofree char *placed = tables_placed_name(tables, siting->level, name);
     if (*siting->within)
-        tables_put_text(tables, places_shelf(siting->level), name, siting->within);
-    else
-        tables_delete(tables, places_shelf(siting->level), name);
+        tables_put_text(tables, shelf, placed && !strchr(name, '.') ? placed : name,
+                        siting->within);
+    else if (placed)
+        tables_delete(tables, shelf, placed);
 }
 
 void import_switch_in(struct tables *tables, const struct import_message *last, uint64_t number,
@@ -67,6 +71,10 @@ static GPtrArray *concerned_files(struct tables *tables, const struct progress *
     GPtrArray *files = data_file_array_create();
     for (size_t i = 0; i < listed->len; i++) {
         const char *name = ((const struct data_file *)listed->pdata[i])->name;
+        if (tables_step_is_full(tables)) {
+            *next = g_strdup(name);
+            break;
+        }
         struct data_file *file = tables_file(tables, FILES_SHELF, name);
         if (file)
             g_ptr_array_add(files, file);

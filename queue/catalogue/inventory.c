@@ -20,6 +20,7 @@ struct inventory {
     GStringChunk *texts; /* the names of listings and places */
     struct sorter *sorter;
     GTree *places[LOCALITY_RACK + 1]; /* struct place_row, by name in any case */
+    uint64_t listed_bytes;            /* since the listing began, or had a total */
     bool lists_files;
     bool has_begun; /* to hand out parts */
     struct sorted_row next;
@@ -86,16 +87,25 @@ bool inventory_add(struct inventory *inventory, const struct listed_row *row, st
 {
     const char *const *cell = row->cells;
     OWNED(data_file) *file = NULL;
-    return listed_row_read(row, &file, err) &&
-           add_place(inventory, LOCALITY_MACHINE, cell[COLUMN_MACHINE], cell[COLUMN_RACK], row->at,
+    if (!listed_row_read(row, &file, err))
+        return false;
+    inventory->lists_files |= file != NULL;
+    inventory->listed_bytes += file ? file->bytes : 0;
+    return add_place(inventory, LOCALITY_MACHINE, cell[COLUMN_MACHINE], cell[COLUMN_RACK], row->at,
                      err) &&
            add_place(inventory, LOCALITY_RACK, cell[COLUMN_RACK], cell[COLUMN_RACK_GROUP], row->at,
                      err) &&
            (!file || sorter_add(inventory->sorter, (struct sorted_row){file, row->at}, err));
 }
 
-static bool add_row(void *inventory, const struct listed_row *row, struct error *err)
+static bool add_row(void *arg, const struct listed_row *row, struct error *err)
 {
+    struct inventory *inventory = arg;
+    if (listed_row_is_total(row)) {
+        uint64_t bytes = inventory->listed_bytes;
+        inventory->listed_bytes = 0;
+        return listed_row_check_total(row, bytes, err);
+    }
     return inventory_add(inventory, row, err);
 }
 
@@ -107,6 +117,7 @@ bool inventory_read(struct inventory *inventory, const char *path, struct error 
     if (!stream)
         return error_errno(err, "cannot read %s", path);
     struct header header;
+    inventory->listed_bytes = 0;
     bool read = sheet_read(stream, name, &header, add_row, inventory, err);
     inventory->lists_files |= read && header_has(&header, COLUMN_FILE);
     if (!is_stdin)

@@ -11,8 +11,9 @@ enum {
 
 struct sheet {
     FILE *stream;
-    struct origin at; /* of `line` */
-    GString *line;    /* with a newline, whatever ended it */
+    struct origin at;  /* of `line` */
+    GString *line;     /* with a newline, whatever ended it */
+    bool line_has_end; /* in the file */
     struct csv_parser parser;
     GPtrArray *cells;
     bool row_has_ended;
@@ -53,7 +54,8 @@ static bool read_line(struct sheet *sheet)
         return error_at(sheet->err, sheet->at,
                         "a NUL byte: this is compressed, a workbook or UTF-16, and only CSV or TSV "
                         "in UTF-8 will do");
-    if (byte != EOF || line->len > 0)
+    sheet->line_has_end = byte != EOF;
+    if (sheet->line_has_end || line->len > 0)
         g_string_append_c(line, '\n');
     if (g_str_has_prefix(line->str, BYTE_ORDER_MARK))
         g_string_erase(line, 0, strlen(BYTE_ORDER_MARK));
@@ -182,9 +184,11 @@ static bool repeats_header(const struct sheet *sheet, const struct listed_row *r
 static bool take_row(struct sheet *sheet, row_visitor *visit, void *arg)
 {
     struct listed_row row = {.at = sheet->at};
+    bool has_hash = sheet->line->str[0] == '#';
     if (!read_cells(sheet))
         return false;
     GPtrArray *cells = sheet->cells;
+    bool is_cut_short = !sheet->line_has_end && cells->len < sheet->header->width;
     while (cells->len > 0 && !is_filled(cells->pdata[cells->len - 1]))
         g_ptr_array_remove_index(cells, cells->len - 1);
     for (enum data_column column = 0; column < DATA_COLUMN_COUNT; column++) {
@@ -193,12 +197,18 @@ static bool take_row(struct sheet *sheet, row_visitor *visit, void *arg)
     }
     if (repeats_header(sheet, &row))
         return header_read(sheet->header, cells, row.at, sheet->err);
+    if (has_hash)
+        return error_at(sheet->err, row.at,
+                        "is this a row or a remark? Quote the value, or put a blank after the #");
+    if (is_cut_short && cells->len > 0)
+        return error_at(sheet->err, row.at, "the listing ends in the middle of a row");
     if (cells->len > sheet->header->width)
         return error_at(
             sheet->err, row.at,
             "%u cells under %zu headings: a value that holds the separator needs quotes",
             cells->len, sheet->header->width);
-    if (cells->len > 0 && header_has(sheet->header, COLUMN_FILE) && !*row.cells[COLUMN_FILE])
+    if (cells->len > 0 && header_has(sheet->header, COLUMN_FILE) && !*row.cells[COLUMN_FILE] &&
+        !listed_row_is_total(&row))
         return error_at(sheet->err, row.at, "the row names no file");
     return visit(arg, &row, sheet->err);
 }

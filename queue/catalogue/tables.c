@@ -21,6 +21,7 @@ struct tables *tables_create(struct store *store)
 {
     struct tables *tables = g_new0(struct tables, 1);
     tables->store = store;
+    tables->step_bytes = STEP_BYTES;
     tables->writes = batch_create();
     tables->totals = g_tree_new_full(compare_names, NULL, g_free, g_free);
     return tables;
@@ -221,7 +222,7 @@ struct some_files {
 static bool gather_file(struct walk *walk, struct unpacker *value)
 {
     struct some_files *some = walk->result;
-    if (some->files->len == STEP_FILES || some->bytes >= STEP_BYTES) {
+    if (some->files->len == STEP_FILES || some->bytes >= walk->tables->step_bytes) {
         some->next = g_strdup(walk->name);
         return false;
     }
@@ -246,6 +247,7 @@ static bool read_file(struct walk *walk, struct unpacker *value)
     struct data_file **file = walk->result;
     *file = data_file_unpack(walk->name, value->rest);
     value->damaged = !*file;
+    walk->tables->fetched_bytes += value->rest.length;
     return false;
 }
 
@@ -254,6 +256,11 @@ struct data_file *tables_file(struct tables *tables, struct shelf shelf, const c
     struct data_file *file = NULL;
     look_up(tables, shelf, name, read_file, &file);
     return file;
+}
+
+bool tables_step_is_full(const struct tables *tables)
+{
+    return tables->fetched_bytes >= tables->step_bytes;
 }
 
 static bool read_text(struct walk *walk, struct unpacker *value)
@@ -267,6 +274,36 @@ char *tables_text(struct tables *tables, struct shelf shelf, const char *name)
     char *text = NULL;
     look_up(tables, shelf, name, read_text, &text);
     return text;
+}
+
+static bool is_placed(struct tables *tables, enum locality level, const char *name)
+{
+    g_autofree char *place = tables_text(tables, places_shelf(level), name);
+    return place != NULL;
+}
+
+/* Of the one placed machine that `host` is short for. */
+static char *full_name(struct tables *tables, const char *host)
+{
+    g_autofree char *start = g_strconcat(host, ".", NULL);
+    g_autoptr(GPtrArray) names = tables_names(tables, places_shelf(LOCALITY_MACHINE), start, 2);
+    while (names->len > 0 && !g_str_has_prefix(names->pdata[names->len - 1], start))
+        g_ptr_array_remove_index(names, names->len - 1);
+    return names->len == 1 ? g_ptr_array_steal_index(names, 0) : NULL;
+}
+
+char *tables_placed_name(struct tables *tables, enum locality level, const char *name)
+{
+    g_autofree char *folded = g_ascii_strdown(name, -1);
+    if (is_placed(tables, level, folded))
+        return g_steal_pointer(&folded);
+    if (level != LOCALITY_MACHINE)
+        return NULL;
+    char *domain = strchr(folded, '.');
+    if (!domain)
+        return full_name(tables, folded);
+    *domain = '\0';
+    return is_placed(tables, level, folded) ? g_steal_pointer(&folded) : NULL;
 }
 
 static bool read_totals(struct walk *walk, struct unpacker *value)

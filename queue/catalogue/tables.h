@@ -9,7 +9,9 @@
 struct tables {
     struct store *store;
     struct batch *writes;
-    GTree *totals; /* what this step has made of each dataset that it touched */
+    GTree *totals;        /* what this step has made of each dataset that it touched */
+    size_t step_bytes;    /* of files, after which a step stops */
+    size_t fetched_bytes; /* by tables_file(), since this step began */
     bool failed;
     struct error fault;
 };
@@ -43,6 +45,12 @@ GPtrArray *tables_files(struct tables *tables, struct shelf shelf, const char *f
 /* Each result is the caller's, or NULL. */
 struct data_file *tables_file(struct tables *tables, struct shelf shelf, const char *name);
 char *tables_text(struct tables *tables, struct shelf shelf, const char *name);
+
+/* Whether this step has fetched its fill. A file that is on every machine is a large record. */
+bool tables_step_is_full(const struct tables *tables);
+
+/* The name under which a machine's or a rack's place is stored, or NULL. It is the caller's. */
+char *tables_placed_name(struct tables *tables, enum locality level, const char *name);
 
 struct dataset_totals tables_dataset(struct tables *tables, const char *name);
 

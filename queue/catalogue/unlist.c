@@ -15,28 +15,34 @@ static void unlist(struct tables *tables, struct chore *chore, const struct data
     tables_update(tables, was, now, &chore->outcome);
 }
 
-static void unlist_named(struct tables *tables, struct chore *chore, const GPtrArray *names)
+/* A step's worth from `first` on. Returns where it stopped. */
+static size_t unlist_named(struct tables *tables, struct chore *chore, const GPtrArray *names,
+                           size_t first)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < names->len; i++) {
+    size_t i = first, end = MIN(names->len, first + STEP_NAMES);
+    for (; i < end && !tables_step_is_full(tables); i++) {
         OWNED(data_file) *file = tables_file(tables, FILES_SHELF, names->pdata[i]);
         if (file && g_hash_table_add(seen, names->pdata[i]))
             unlist(tables, chore, file);
     }
+    return i;
 }
 
 bool unlist_step(struct tables *tables, struct chore *chore)
 {
     const struct unlist_message *wanted = &chore->message.unlist;
-    g_autofree char *from = chore->next ? g_steal_pointer(&chore->next) : g_strdup("");
     if (wanted->names->len > 0) {
-        unlist_named(tables, chore, wanted->names);
-    } else if (*wanted->dataset) {
+        chore->taken = unlist_named(tables, chore, wanted->names, chore->taken);
+        return chore->taken == wanted->names->len;
+    }
+    g_autofree char *from = chore->next ? g_steal_pointer(&chore->next) : g_strdup("");
+    if (*wanted->dataset) {
         g_autoptr(GPtrArray) names =
             tables_names(tables, members_shelf(wanted->dataset), from, STEP_NAMES + 1);
-        if (names->len > STEP_NAMES)
-            chore->next = g_ptr_array_steal_index(names, STEP_NAMES);
-        unlist_named(tables, chore, names);
+        size_t done = unlist_named(tables, chore, names, 0);
+        if (done < names->len)
+            chore->next = g_ptr_array_steal_index(names, done);
     } else if (*wanted->machine) {
         /* An index by machine would have every step of an import write to thousands of pages. */
         g_autoptr(GPtrArray) files = tables_files(tables, FILES_SHELF, from, &chore->next);

@@ -7,8 +7,13 @@
 #include "queue/catalogue/inventory.h"
 #include "tools/data/verbs.h"
 
+static const char NOTHING_IMPORTED[] = "Nothing was imported.";
+static const char ALL_OR_NOTHING_IMPORTED[] =
+    "Either all was imported or nothing, and it is safe to try again.";
+
 struct counts {
-    int64_t added, changed, removed, placed;
+    int64_t files, replicas, places; /* that were sent */
+    int64_t added, changed, removed; /* files, as the negotiator answered */
 };
 
 static const char *option_or_empty(const struct errand *errand, const char *name)
@@ -38,22 +43,33 @@ static bool send_change(const struct errand *errand, const struct message *reque
 
 static int print_counts(const struct errand *errand, struct counts counts)
 {
-    if (arguments_has(errand->arguments, "json"))
+    if (arguments_has(errand->arguments, "json")) {
         printf("{\"Added\": %" PRId64 ", \"Changed\": %" PRId64 ", \"Removed\": %" PRId64
-               ", \"Placed\": %" PRId64 "}\n",
-               counts.added, counts.changed, counts.removed, counts.placed);
-    else
-        printf("Files: %" PRId64 " added, %" PRId64 " changed, %" PRId64
-               " removed. Machines and racks placed: %" PRId64 ".\n",
-               counts.added, counts.changed, counts.removed, counts.placed);
+               ", \"Places\": %" PRId64 "}\n",
+               counts.added, counts.changed, counts.removed, counts.places);
+        return EXIT_SUCCESS;
+    }
+    if (counts.places == 0 || counts.added + counts.changed + counts.removed > 0)
+        printf("Files: %" PRId64 " added, %" PRId64 " changed, %" PRId64 " removed.\n",
+               counts.added, counts.changed, counts.removed);
+    if (counts.places > 0)
+        printf("Places: %" PRId64 " updated.\n", counts.places);
     return EXIT_SUCCESS;
 }
 
-static int nothing_imported(const struct error *err)
+static int import_failed(const struct error *err, const char *result)
 {
     error_report(err);
-    fputs("Nothing was imported.\n", stderr);
+    fprintf(stderr, "%s\n", result);
     return EXIT_FAILURE;
+}
+
+static void count_part(const struct import_message *part, struct counts *counts)
+{
+    counts->places += part->sitings->len;
+    counts->files += part->files->len;
+    for (size_t i = 0; i < part->files->len; i++)
+        counts->replicas += ((const struct data_file *)part->files->pdata[i])->replicas->len;
 }
 
 static int send_inventory(const struct errand *errand, struct inventory *inventory)
@@ -62,18 +78,21 @@ static int send_inventory(const struct errand *errand, struct inventory *invento
     struct counts counts = {0};
     struct error err;
     if (source && !data_check_length("--source: a name", source, DATA_PLACE_LIMIT_BYTES, &err))
-        return nothing_imported(&err);
+        return import_failed(&err, NOTHING_IMPORTED);
     for (bool last = false; !last;) {
         AUTO_MESSAGE part = {0};
         if (!inventory_next_part(inventory, source ? source : DEFAULT_SOURCE, &part, &err))
-            return nothing_imported(&err);
+            return import_failed(&err, NOTHING_IMPORTED);
         last = part.import.last;
         part.import.replaces = arguments_has(errand->arguments, "replace");
-        counts.placed += part.import.sitings->len;
+        count_part(&part.import, &counts);
         /* Without an answer to the last part, there is no telling whether it was switched in. */
         if (!send_change(errand, &part, &counts, &err))
-            return last ? command_failed(&err) : nothing_imported(&err);
+            return import_failed(&err, last && errand->session->client ? ALL_OR_NOTHING_IMPORTED
+                                                                       : NOTHING_IMPORTED);
     }
+    if (counts.files > 0 && counts.replicas == 0)
+        fputs("croft: warning: no machine is named for any of these files\n", stderr);
     return print_counts(errand, counts);
 }
 
@@ -83,7 +102,7 @@ int data_import(const struct errand *errand)
     struct error err;
     for (size_t i = 0; i < errand->operands->len; i++)
         if (!inventory_read(inventory, errand->operands->pdata[i], &err))
-            return nothing_imported(&err);
+            return import_failed(&err, NOTHING_IMPORTED);
     if (arguments_has(errand->arguments, "replace") && !inventory_lists_files(inventory))
         return usage_error(errand->arguments,
                            "--replace needs a listing of files, not only of racks");
@@ -133,7 +152,7 @@ static int forget_place(const struct errand *errand, const char *machine)
     };
     struct siting siting = {LOCALITY_MACHINE, g_strdup(machine), g_strdup("")};
     g_array_append_val(request.import.sitings, siting);
-    struct counts counts = {.placed = 1};
+    struct counts counts = {.places = 1};
     struct error err;
     if (!send_change(errand, &request, &counts, &err))
         return command_failed(&err);
