@@ -13,6 +13,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import catalogue_benchmark
+
 ROOT = Path(__file__).resolve().parent.parent
 CROFT = Path(os.environ.get("CROFT_BUILD", ROOT / "build")) / "tools" / "croft"
 RACF = ROOT / "examples" / "racf"
@@ -87,6 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="1 is 2,000 machines and 20,000 jobs")
     parser.add_argument("--repeats", type=int, default=5)
+    catalogue_benchmark.add_option(parser)
     options = parser.parse_args()
     print_row("croft negotiate", "matches", "matches/s", "with reading", "peak MiB")
     for name in ("cycle-uniform", "cycle-unique-rank"):
@@ -94,6 +97,8 @@ def main() -> None:
     print()
     print_row("croft simulate", "jobs", "jobs/s", "seconds", "peak MiB")
     simulations(options.repeats)
+    print()
+    catalogue_benchmark.catalogues(options.files)
 
 
 if __name__ == "__main__":
