@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -162,7 +163,7 @@ def await_first_write(pool, importer):
     store = pool.directory / "spool" / "queue" / "data.mdb"
     before = store.stat().st_mtime_ns
     while store.stat().st_mtime_ns == before and importer.poll() is None:
-        pass
+        time.sleep(0.001)
 
 
 def big_size(pool):

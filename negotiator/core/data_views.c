@@ -74,8 +74,8 @@ static void describe_replicas(const struct data_views *views, const struct data_
 {
     size_t count = file->replicas->len;
     g_autoptr(GPtrArray) records = classad_array_create();
-    g_autofree struct classad_scope *scopes = g_new0(struct classad_scope, count);
-    g_autofree struct classad_value *values = g_new(struct classad_value, count);
+    struct classad_scope *scopes = g_new0(struct classad_scope, count);
+    struct classad_value *values = g_new(struct classad_value, count);
     for (size_t i = 0; i < count; i++) {
         const struct replica *replica = data_file_replica(file, i);
         struct classad *record = classad_create(views->farm->context);
@@ -89,6 +89,8 @@ static void describe_replicas(const struct data_views *views, const struct data_
     }
     struct classad_list list = {count, .values = values};
     classad_set_value(ad, "Replicas", (struct classad_value){CLASSAD_LIST, .list = &list});
+    g_free(values);
+    g_free(scopes);
 }
 
 /* Each says whether the name is known. */

@@ -159,7 +159,7 @@ static bool may_accept(struct catalogue *catalogue, uint64_t client, const char 
         return error_set(err, "the last change to the catalogue has not been answered yet");
     if (message->kind == MESSAGE_IMPORT && g_str_equal(message->import.source, HARVEST_SOURCE))
         return error_set(err, "the source \"" HARVEST_SOURCE "\" is the startds' own");
-    if (message->kind == MESSAGE_HARVEST && !*machine)
+    if (message->kind == MESSAGE_HARVEST && (!machine || !*machine))
         return error_set(err, "no slot says which Machine the files are on");
     return catalogue_check(catalogue, err);
 }

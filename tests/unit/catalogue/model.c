@@ -194,13 +194,18 @@ static bool may_crash(struct trial *trial)
     return true;
 }
 
+static void leave(struct trial *trial, int client)
+{
+    catalogue_client_left(trial->rig->catalogue, client);
+    if (client <= IMPORTERS)
+        trial->staged[client - 1] = (struct model){0};
+}
+
 static bool may_leave(struct trial *trial, int client)
 {
     if (below(trial, 16) > 0)
         return false;
-    catalogue_client_left(trial->rig->catalogue, client);
-    if (client <= IMPORTERS)
-        trial->staged[client - 1] = (struct model){0};
+    leave(trial, client);
     return true;
 }
 
@@ -260,6 +265,13 @@ static void stage(struct trial *trial)
     int source = below(trial, IMPORTERS);
     send_part(trial, source, false, false);
     work(trial, source + 1, &trial->model, &trial->model);
+}
+
+static void abandon(struct trial *trial)
+{
+    int client = 1 + below(trial, IMPORTERS);
+    leave(trial, client);
+    work(trial, client, &trial->model, &trial->model);
 }
 
 /* No reader may see a mixture: it is all as before until one commit, and then all as after. */
@@ -363,12 +375,13 @@ static void unlist(struct trial *trial)
 
 static void run_trial(guint32 seed)
 {
-    static void (*const changes[])(struct trial *) = {stage, import, harvest, unlist};
+    static void (*const changes[])(struct trial *) = {stage,  stage,   abandon,
+                                                      import, harvest, unlist};
     g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
     OWNED(rig) *rig = rig_create();
     struct trial trial = {dice, rig, .step_bytes = g_rand_int_range(dice, 1, 400)};
     catalogue_limit_steps(rig->catalogue, trial.step_bytes);
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 60; i++) {
         changes[below(&trial, G_N_ELEMENTS(changes))](&trial);
         assert_settled(&trial);
     }
