@@ -26,6 +26,17 @@ def test_a_slot_goes_to_the_oldest_job_that_ranks_it_highest(replay, config, exp
     assert starts(replay, [likes(LARGE), likes(SMALL), likes(SMALL)], config) == expected
 
 
+@pytest.mark.parametrize(
+    "config, hog",
+    [("START = TotalCpus == 1", []), ("", [job(run=99999, RequestMemory=8192)])],
+    ids=["start-is-false", "memory-has-run-out"],
+)
+def test_idle_cores_that_no_job_can_use_do_not_make_room_plentiful(replay, config, hog):
+    jobs = [*hog, BUSY_LARGE, job(), likes(LARGE), likes(SMALL), likes(SMALL)]
+    farm = f"{FARM}\n1 machine of 8 cores and 8 GB"
+    assert replay(jobs, config, farm).starts[-3:] == [300, 100, 200]
+
+
 def test_cycles_keep_jobs_in_order(replay):
     order = starts(replay, [likes(LARGE), likes(SMALL)], "NEGOTIATOR_MODE = cycle")
     assert order == sorted(order)

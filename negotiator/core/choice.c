@@ -6,8 +6,9 @@
 
 /* These bound the work of one choice. In a circle of up to SAMPLE_SIZE jobs it is exact. */
 enum {
-    SAMPLE_SIZE = 64,     /* of the oldest, that are asked for their rank of a slot */
-    FAVOURITE_LIMIT = 64, /* a job with more slots at its best is likely to be found in a sample */
+    SAMPLE_SIZE = 64,      /* of the oldest, that are asked for their rank of a slot */
+    FAVOURITE_LIMIT = 64,  /* a job with more slots at its best is likely to be found in a sample */
+    ROOMY_SLOT_LIMIT = 64, /* that are counted to tell whether room is scarce */
     SURVEY_KEEPS_MS = 600 * MS_PER_S,
 };
 
@@ -175,9 +176,36 @@ static void give_to_best_of_sample(const struct choice *choice, const struct cir
     give_to_highest(choice, bids, match);
 }
 
-static bool is_scarce(const struct farm *farm, const struct circle *circle)
+static int64_t places_on(const struct slot *slot, const struct suitor *suitor)
 {
-    return circle->by_age.length > 1 && circle->by_age.length > farm->open_cores / circle->cores;
+    const struct resources *want = &suitor->job->lane->class->shape.per_node;
+    struct resources free = slot_room(slot).free;
+    int64_t places = slot->open_cores / suitor->circle->cores;
+    for (size_t i = 0; i < G_N_ELEMENTS(free.amount); i++)
+        if (want->amount[i] > 0)
+            places = MIN(places, free.amount[i] / want->amount[i]);
+    return MAX(places, 0);
+}
+
+/* A full farm still has idle cores, where memory has run out or START is false, so only the places
+ * that a job such as the first could take count. With many slots to pick from, it needs no help. */
+static bool is_scarce(const struct choice *choice, const struct suitor *first)
+{
+    const struct farm *farm = choice->farm;
+    int64_t lacking = first->circle->by_age.length;
+    if (lacking == 1 || lacking > farm->open_cores / first->circle->cores)
+        return lacking > 1;
+    AUTO_ROWS rows = {0};
+    classad_rows_add_common(&rows, &farm->open, homes_of(choice, first));
+    int roomy_slots = 0;
+    CLASSAD_ROWS_EACH(row, &rows) {
+        int64_t places = places_on(farm->by_row->pdata[row], first);
+        lacking -= places;
+        roomy_slots += places > 0;
+        if (lacking <= 0 || roomy_slots > ROOMY_SLOT_LIMIT)
+            return false;
+    }
+    return true;
 }
 
 static void choose(const struct choice *choice, const struct suitor *first, struct match *match)
@@ -198,7 +226,7 @@ static void choose(const struct choice *choice, const struct suitor *first, stru
 bool choice_reconsider(const struct choice *choice, struct match *match)
 {
     const struct suitor *first = match->job->suitor;
-    if (!first || !first->circle->tastes_differ || !is_scarce(choice->farm, first->circle))
+    if (!first || !first->circle->tastes_differ || !is_scarce(choice, first))
         return true;
     if (!catch_up_on_surveys(choice, first->circle))
         return false;
