@@ -1,5 +1,6 @@
 common_sources = files(
   'data_file.c',
+  'disk.c',
   'error.c',
   'heap.c',
   'host.c',

@@ -50,6 +50,15 @@ bool event_spool_has_news(const struct queue *queue, const char *owner, int64_t 
     return last && *last > written_through;
 }
 
+void event_spool_drop(struct queue *queue, const char *agent, int64_t number)
+{
+    struct key key;
+    key_of_event(&key, agent, number);
+    records_delete(&queue->records, STORE_EVENTS, &key);
+    if (!event_spool_has_news(queue, agent, number))
+        g_hash_table_remove(queue->last_event, agent);
+}
+
 struct taking {
     struct queue *queue;
     const char *owner;

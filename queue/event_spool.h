@@ -16,5 +16,8 @@ void event_spool_add(struct queue *queue, const struct job *job, struct classad 
 bool event_spool_take(struct queue *queue, const char *owner, int64_t written_through,
                       GPtrArray *events, struct error *err);
 
+/* Drops one that no agent has confirmed. */
+void event_spool_drop(struct queue *queue, const char *agent, int64_t number);
+
 /* Whether this run of the queue has added a later one, committed or not. */
 bool event_spool_has_news(const struct queue *queue, const char *owner, int64_t written_through);

@@ -131,7 +131,7 @@ static enum visit load_counters(void *arg, UNUSED struct span key, struct classa
     queue->counters = (struct queue_counters){
         .cluster = classad_integer_of(ad, "Cluster", 0),
         .history = classad_integer_of(ad, "History", 0),
-        .event = classad_integer_of(ad, "Event", 0),
+        .event = MAX(classad_integer_of(ad, "Event", 0), queue->counters.event),
     };
     return VISIT_STOP;
 }
@@ -186,7 +186,8 @@ struct queue *queue_create(struct records records, const struct resource_kinds *
         .jobs = g_tree_new_full(compare_keys, NULL, NULL, job_destroy),
         .cluster_size = g_hash_table_new(NULL, NULL),
         .last_event = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        /* An agent may remember numbers from a store that was since deleted: start above them. */
+        /* An agent may remember numbers from a store that was since deleted, or put back from a
+         * backup: start above them. */
         .counters.event = now_ms * 1000,
     };
     return load(queue, err) ? g_steal_pointer(&queue) : NULL;

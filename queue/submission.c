@@ -152,6 +152,14 @@ bool submission_add(struct submission *submission, int32_t cluster, struct class
     return true;
 }
 
+int64_t submission_bytes(const struct submission *submission)
+{
+    const size_t event_bytes = 200;
+    size_t unwritten_bytes = submission->shared ? submission->shared_bytes : 0;
+    return (int64_t)(batch_size_bytes(submission->aside.writes) + unwritten_bytes +
+                     submission->ads->len * event_bytes);
+}
+
 GPtrArray *submission_commit(struct submission *submission, int64_t now_ms)
 {
     struct queue *queue = submission->queue;

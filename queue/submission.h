@@ -24,5 +24,8 @@ bool submission_new_cluster(struct submission *submission, int32_t *cluster, str
 bool submission_add(struct submission *submission, int32_t cluster, struct classad *shared,
                     const GPtrArray *ads, int64_t now_ms, struct error *err);
 
+/* About how much its commit would write, as it stands. */
+int64_t submission_bytes(const struct submission *submission);
+
 /* Queues the jobs, and returns them in an array that is the caller's. Only destroy it then. */
 GPtrArray *submission_commit(struct submission *submission, int64_t now_ms);

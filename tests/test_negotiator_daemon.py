@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, croft, environment
+from pool import wait_for
 
 NEGOTIATOR = BUILD / "tools" / "croft-negotiator"
 GREETING = b"croft protocol 1"
@@ -222,6 +223,17 @@ def test_what_was_acknowledged_survives_a_kill(site):
     site.stop()
 
 
+def test_a_store_of_another_format_is_refused_by_name(site):
+    site.start()
+    site.stop()
+    data = site.directory / "spool" / "queue" / "data.mdb"
+    later = data.read_bytes().replace(b"croft-format1", b"croft-format7")
+    data.write_bytes(later)
+    said = site.run(status=1).stderr
+    assert f"{data.parent}: the queue has format 7, but this croft reads only format 1" in said
+    assert data.read_bytes() == later
+
+
 def test_a_failed_commit_is_never_acknowledged(site):
     process = site.start()
     peer = site.peer()
@@ -229,9 +241,13 @@ def test_a_failed_commit_is_never_acknowledged(site):
     assert peer.ask(field(COMMIT)) == (DONE, b"")
     peer.stage("lost", padding=600_000)
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (400_000, 400_000))
-    assert peer.ask(field(COMMIT)) is None
+    peer.send(field(COMMIT))
+    wait_for(lambda: "cannot write the queue" in site.log())
+    kind, cause = site.peer().ask(ALL_JOBS)
+    assert kind == FAILURE and b"waits for room on its disk" in cause
+    process.terminate()
+    assert peer.reply() is None
     assert process.wait(120) == 1
-    assert "cannot write the queue" in site.log()
 
     site.start()
     assert site.peer().commands() == ["/bin/kept"]

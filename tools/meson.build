@@ -1,4 +1,5 @@
 tools_sources = files(
+  'backup.c',
   'command.c',
   'config_val.c',
   'dump.c',

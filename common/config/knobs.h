@@ -63,7 +63,7 @@ struct knob {
 
 /* Rows are read in order: where two share a field, the later adds to it or wins. */
 extern const struct knob knobs[], hosts_knobs[], log_knobs[], negotiator_knobs[], defrag_knobs[],
-    startd_knobs[], data_knobs[], cron_knobs[], submit_knobs[];
+    startd_knobs[], data_knobs[], cron_knobs[], submit_knobs[], storage_knobs[];
 
 #define EACH_KNOB(knob)                                                                            \
     for (const struct knob *(knob) = knobs; knob;                                                  \

@@ -385,5 +385,5 @@ const struct knob negotiator_knobs[] = {
      .least = 1,
      .most = INT32_MAX,
      .help = "The most jobs that the queue takes in one submission."},
-    {.more = defrag_knobs},
+    {.more = storage_knobs},
 };

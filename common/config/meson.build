@@ -15,6 +15,7 @@ common_sources += files(
   'knobs_hosts.c',
   'knobs_negotiator.c',
   'knobs_startd.c',
+  'knobs_storage.c',
   'knobs_submit.c',
   'lines.c',
   'macros.c',

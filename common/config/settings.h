@@ -123,6 +123,14 @@ struct negotiator_settings {
     int64_t max_jobs_per_submission; /* MAX_JOBS_PER_SUBMISSION */
 };
 
+struct storage_settings {
+    int64_t reserved_mib;  /* SPOOL_RESERVED_DISK */
+    int64_t history_bytes; /* MAX_HISTORY_LOG */
+    int64_t history_files; /* MAX_HISTORY_ROTATIONS */
+    bool trims_history;    /* ENABLE_HISTORY_ROTATION */
+    int64_t event_age_ms;  /* MAX_EVENT_AGE */
+};
+
 enum defrag_policy {
     DEFRAG_AUTO,
     DEFRAG_NONE,
@@ -261,6 +269,7 @@ struct settings {
     struct access_settings access;
     struct log_settings log;
     struct negotiator_settings negotiator;
+    struct storage_settings storage; /* in the negotiator's section */
     struct defrag_settings defrag;
     struct slot_settings slots;
     struct startd_settings startd;

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/disk.h"
+
 struct keyring {
     char *secret;
     char *records;
@@ -20,22 +22,13 @@ static bool random_hex(char *text, size_t digits, struct error *err)
     return true;
 }
 
-static bool sync_directory(const char *path, struct error *err)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = (fd >= 0 && fsync(fd) == 0) || error_errno(err, "cannot sync %s", path);
-    if (fd >= 0)
-        close(fd);
-    return synced;
-}
-
 /* Another process may be making it at the same moment. */
 static bool provide_secret(const char *directory, const char *path, struct error *err)
 {
     char secret[TOKEN_KEY_DIGITS + 1];
     return access(path, F_OK) == 0 || (random_hex(secret, TOKEN_KEY_DIGITS, err) &&
                                        (secret_file_create(path, secret, err) || errno == EEXIST) &&
-                                       sync_directory(directory, err));
+                                       disk_sync_directory(directory, err));
 }
 
 /* The negotiator reads the records when it is no longer root, whatever root's umask. */
@@ -141,12 +134,12 @@ bool keyring_issue(const struct keyring *keyring, enum role role, const char *na
     g_autofree char *label = token_label(token);
     return secret_file_create(path, label, err) &&
            (chmod(path, 0644) == 0 || error_errno(err, "cannot publish %s", path)) &&
-           sync_directory(keyring->records, err);
+           disk_sync_directory(keyring->records, err);
 }
 
 bool keyring_revoke(const struct keyring *keyring, const struct token *token, struct error *err)
 {
     g_autofree char *path = g_build_filename(keyring->records, token->id, NULL);
     return (unlink(path) == 0 || error_errno(err, "cannot remove %s", path)) &&
-           sync_directory(keyring->records, err);
+           disk_sync_directory(keyring->records, err);
 }

@@ -132,6 +132,11 @@ struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator)
     return &negotiator->outbox;
 }
 
+struct queue *negotiator_queue(struct negotiator *negotiator)
+{
+    return negotiator->queue;
+}
+
 static void end_step(struct negotiator *negotiator, int64_t now_ms)
 {
     queue_save_counters(negotiator->queue);

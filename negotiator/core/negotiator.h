@@ -47,6 +47,9 @@ DEFINE_OWNED(negotiator, negotiator_destroy)
 /* Every step adds to this; the shell empties it. */
 struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator);
 
+/* For retention.h, whose writes go to the outbox. */
+struct queue *negotiator_queue(struct negotiator *negotiator);
+
 /* The shell vouches for `user`. An administrator may act on anyone's jobs, and be a machine. */
 void negotiator_connected(struct negotiator *negotiator, peer_id id, const char *user,
                           bool administrator);

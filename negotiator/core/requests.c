@@ -315,6 +315,12 @@ bool requests_peer_is_submitting(const struct negotiator *negotiator, peer_id id
     return is_submitting(&id, g_hash_table_lookup(negotiator->peers, &id), NULL);
 }
 
+int64_t requests_submitted_bytes(const struct negotiator *negotiator, peer_id id)
+{
+    const struct peer *peer = g_hash_table_lookup(negotiator->peers, &id);
+    return peer->submission ? submission_bytes(peer->submission) : 0;
+}
+
 bool requests_anyone_is_submitting(const struct negotiator *negotiator)
 {
     return g_hash_table_find(negotiator->peers, is_submitting, NULL) != NULL;

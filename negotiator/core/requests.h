@@ -10,6 +10,9 @@
 bool requests_peer_is_submitting(const struct negotiator *negotiator, peer_id id);
 bool requests_anyone_is_submitting(const struct negotiator *negotiator);
 
+/* About how much the peer's submission would write, if it has one. */
+int64_t requests_submitted_bytes(const struct negotiator *negotiator, peer_id id);
+
 /* A machine introduces itself only on a new connection. */
 bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id);
 

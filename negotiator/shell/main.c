@@ -4,7 +4,9 @@
  * who hold them until the writer says that those writes are durable. */
 #include "common/daemon/reconfig.h"
 #include "negotiator/core/requests.h"
+#include "negotiator/shell/reserve.h"
 #include "negotiator/shell/round.h"
+#include "negotiator/shell/upkeep.h"
 #include "queue/store/writer.h"
 
 /* Work waits for a pause in the input, so that a burst is matched at once, but no longer. */
@@ -21,7 +23,9 @@ struct shell {
     struct catalogue *catalogue;
     struct negotiator *core;
     struct peers *peers;
-    struct round *round; /* NULL once the daemon is stopping */
+    struct round *round; /* NULL once the daemon is stopping, as are the next two */
+    struct reserve *reserve;
+    struct upkeep *upkeep;
     struct event *committed;
     struct event *work_due;
     struct event *work_overdue;
@@ -47,14 +51,24 @@ static void schedule_work(struct shell *shell)
         set_work_timers(shell, at_ms);
 }
 
-static void finish_step(struct shell *shell)
+/* Returns the number of the step's batch. */
+static uint64_t finish_step(void *arg)
 {
+    struct shell *shell = arg;
     struct negotiator_outbox *outbox = negotiator_outbox(shell->core);
     uint64_t batch = writer_add(shell->writer, outbox->writes);
     for (guint i = 0; i < outbox->letters->len; i++)
         peers_post(shell->peers, &g_array_index(outbox->letters, struct letter, i), batch);
     g_array_set_size(outbox->letters, 0);
     schedule_work(shell);
+    return batch;
+}
+
+static void deliver(void *arg, peer_id from, struct message *message)
+{
+    struct shell *shell = arg;
+    negotiator_receive(shell->core, from, message, daemon_now_ms());
+    finish_step(shell);
 }
 
 static void on_connected(void *arg, const struct caller *caller)
@@ -66,15 +80,16 @@ static void on_connected(void *arg, const struct caller *caller)
 static bool on_received(void *arg, const struct caller *caller, struct message *message)
 {
     struct shell *shell = arg;
+    if (!reserve_admits(shell->reserve, caller->id, message))
+        return true;
     if (round_puts_off(shell->round, caller->id, message) ||
         requests_awaits_merge(shell->core, message))
         return false;
     if (message->kind == MESSAGE_RECONFIG && caller->role == ROLE_ADMINISTRATOR)
         round_receive(shell->round, caller->id, &message->reconfig);
     else
-        negotiator_receive(shell->core, caller->id, message, daemon_now_ms());
+        deliver(shell, caller->id, message);
     round_stir(shell->round);
-    finish_step(shell);
     return true;
 }
 
@@ -83,6 +98,7 @@ static void on_disconnected(void *arg, peer_id peer)
     struct shell *shell = arg;
     negotiator_disconnected(shell->core, peer, daemon_now_ms());
     round_peer_left(shell->round, peer);
+    reserve_peer_left(shell->reserve, peer);
     round_stir(shell->round);
     finish_step(shell);
 }
@@ -105,24 +121,28 @@ static void on_work(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
     resume_after_merge(shell);
 }
 
-static bool release_durable(struct shell *shell, struct error *err)
+static enum writer_state release_durable(struct shell *shell, struct error *err)
 {
     uint64_t durable;
-    bool sound = writer_progress(shell->writer, &durable, err);
+    enum writer_state state = writer_progress(shell->writer, &durable, err);
     catalogue_notice_commit(shell->catalogue);
     peers_release(shell->peers, durable);
-    return sound;
+    if (shell->upkeep)
+        upkeep_notice_commit(shell->upkeep, durable);
+    return state;
 }
 
-/* After a failed commit the core knows what the disk does not, and only a restart mends that. */
+/* Once the writer has given up, the core knows what the disk never will: a restart mends that. */
 static void on_committed(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct shell *shell = arg;
     struct error err;
-    if (!release_durable(shell, &err)) {
+    enum writer_state state = release_durable(shell, &err);
+    if (state == WRITER_FAILED) {
         daemon_fail(shell->daemon, &err);
         return;
     }
+    reserve_notice_commit(shell->reserve, state == WRITER_STALLED ? &err : NULL);
     resume_after_merge(shell);
     schedule_work(shell);
 }
@@ -145,14 +165,14 @@ static struct negotiator *create_core(const struct shell *shell, struct error *e
     return core;
 }
 
-/* Without a store, only the settings can be at fault. */
+/* Without a store, only the settings can be at fault. But the real one will need it up to date. */
 static bool check_settings(void *arg, const struct settings *proposed, UNUSED struct notes notes,
                            struct error *err)
 {
     const struct shell *shell = arg;
     struct negotiator_setup setup = {shell->daemon->context, shell->kinds, .settings = proposed};
     OWNED(negotiator) *trial = negotiator_create(&setup, daemon_now_ms(), err);
-    return trial != NULL;
+    return trial && reserve_check_writable(shell->reserve, err);
 }
 
 static void dismiss_if_machine(void *arg, const struct caller *caller)
@@ -173,13 +193,14 @@ static void replace_core(void *arg)
     writer_flush(shell->writer);
     g_clear_pointer(&shell->core, negotiator_destroy);
     struct error err;
-    shell->core = release_durable(shell, &err) ? create_core(shell, &err) : NULL;
+    shell->core = release_durable(shell, &err) == WRITER_SOUND ? create_core(shell, &err) : NULL;
     if (!shell->core) {
         peers_stop_listening(shell->peers);
         daemon_fail(shell->daemon, &err);
         return;
     }
     peers_each(shell->peers, on_connected, shell);
+    upkeep_stir(shell->upkeep);
     finish_step(shell);
 }
 
@@ -192,7 +213,8 @@ static void on_hangup(void *arg)
 
 static bool open_queue(struct shell *shell, struct error *err)
 {
-    shell->directory = g_build_filename(shell->daemon->settings->host.spool_dir, "queue", NULL);
+    shell->directory =
+        g_build_filename(shell->daemon->settings->host.spool_dir, LMDB_STORE_PLACE, NULL);
     shell->store = lmdb_store_open(shell->directory, err);
     if (!shell->store)
         return false;
@@ -219,6 +241,10 @@ static bool open_doors(struct shell *shell, struct error *err)
     if (!shell->peers)
         return false;
     shell->round = round_create(shell->daemon, shell->peers, &shell->core);
+    shell->reserve = reserve_create((struct reserve_setup){
+        shell->daemon, shell->store, shell->peers, &shell->core, deliver, shell});
+    shell->upkeep = upkeep_create(
+        (struct upkeep_setup){shell->daemon, shell->store, &shell->core, finish_step, shell});
     reconfig_set_hooks(
         shell->daemon->reconfig,
         (struct reconfig_hooks){check_settings, replace_core, on_hangup, "agent", shell});
@@ -230,11 +256,13 @@ static int wind_down(struct shell *shell, int status)
 {
     peers_stop_listening(shell->peers);
     g_clear_pointer(&shell->round, round_destroy);
+    g_clear_pointer(&shell->reserve, reserve_destroy);
+    g_clear_pointer(&shell->upkeep, upkeep_destroy);
     set_work_timers(shell, NEVER);
     event_del(shell->committed);
     writer_flush(shell->writer);
     struct error err;
-    if (!release_durable(shell, &err) && status == EXIT_SUCCESS)
+    if (release_durable(shell, &err) != WRITER_SOUND && status == EXIT_SUCCESS)
         status = daemon_fail(shell->daemon, &err);
     event_base_loop(shell->daemon->base, EVLOOP_NONBLOCK);
     return status;

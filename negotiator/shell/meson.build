@@ -1,6 +1,6 @@
 croft_negotiator = executable(
   'croft-negotiator',
-  files('door.c', 'main.c', 'peers.c', 'round.c'),
+  files('door.c', 'main.c', 'peers.c', 'reserve.c', 'round.c', 'upkeep.c'),
   dependencies: negotiator_core,
   install: true,
 )

@@ -30,6 +30,7 @@ struct peer {
     size_t held_bytes;
     GBytes *put_off; /* the frame that it sent last, or NULL */
     bool dismissed;  /* its last frame is on the way */
+    bool is_urgent;  /* that frame follows none of its own, and need not wait for others' */
     bool departed;   /* the handlers have been told so */
 };
 
@@ -82,14 +83,15 @@ void peers_release(struct peers *peers, uint64_t durable_batch)
     }
 }
 
-/* Takes `bytes`. The frame waits behind all earlier ones, whatever its batch. */
+/* Takes `bytes`. The frame waits behind all earlier ones, whatever its batch, unless it is urgent.
+ */
 static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
 {
     struct peers *peers = peer->peers;
     struct held_frame *frame = g_new(struct held_frame, 1);
     *frame = (struct held_frame){peer->caller.id, after_batch, bytes, .last = peer->dismissed};
     peer->held_bytes += held_frame_cost(frame);
-    g_queue_push_tail(&peers->held, frame);
+    (peer->is_urgent ? g_queue_push_head : g_queue_push_tail)(&peers->held, frame);
     peers_release(peers, peers->durable_batch);
     regulate(peer);
 }
@@ -165,6 +167,13 @@ void peers_dismiss(struct peers *peers, peer_id id)
         return;
     peer->dismissed = true;
     hold(peer, g_bytes_new(NULL, 0), 0);
+}
+
+void peers_turn_away(struct peers *peers, peer_id id, const char *cause)
+{
+    struct peer *peer = g_hash_table_lookup(peers->by_id, &id);
+    peer->is_urgent = peer->held_bytes == 0;
+    part_with(peer, cause);
 }
 
 void peers_each(struct peers *peers, void (*visit)(void *arg, const struct caller *caller),

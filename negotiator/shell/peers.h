@@ -43,6 +43,9 @@ void peers_resume(struct peers *peers);
 /* Hears no more from the peer, and closes its connection after what has been posted. */
 void peers_dismiss(struct peers *peers, peer_id id);
 
+/* The same with a FAILURE, which waits for no message to anybody else. */
+void peers_turn_away(struct peers *peers, peer_id id, const char *cause);
+
 /* Sends away those whom the present settings would not let in as what they are. */
 void peers_reconsider(struct peers *peers);
 

@@ -18,5 +18,4 @@ struct batch_cursor {
 };
 bool batch_next(struct batch_cursor *cursor);
 
-size_t batch_size_bytes(const struct batch *batch);
 void batch_clear(struct batch *batch);

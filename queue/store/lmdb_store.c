@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <lmdb.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/statvfs.h>
 
+#include "common/disk.h"
 #include "queue/store/batch.h"
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_env, mdb_env_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_txn, mdb_txn_abort)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_cursor, mdb_cursor_close)
 
@@ -19,6 +21,7 @@ struct lmdb_store {
     MDB_dbi tables[STORE_TABLE_COUNT];
     GRWLock map_lock; /* growing moves the map, and LMDB does not wait for scans by itself */
     int map_fault;    /* why there is no map any more, after a failure to grow */
+    bool lacked_room;
 };
 
 static const char *const table_names[STORE_TABLE_COUNT] = {
@@ -33,10 +36,16 @@ static const char *const table_names[STORE_TABLE_COUNT] = {
 /* In LMDB's unnamed table, beside the names of the others. Its value is a decimal number. */
 static const char FORMAT_KEY[] = "croft-format";
 
+/* LMDB has EIO for a short write too, which is how a disk that fills up usually shows. */
+static const char *cause_of(int code)
+{
+    return code == EIO ? "the disk is full or faulty" : mdb_strerror(code);
+}
+
 static bool succeeded(const struct lmdb_store *store, int code, const char *verb, struct error *err)
 {
     return code == MDB_SUCCESS || error_at(err, (struct origin){.file = store->directory},
-                                           "cannot %s the queue: %s", verb, mdb_strerror(code));
+                                           "cannot %s the queue: %s", verb, cause_of(code));
 }
 
 static MDB_val value_of(struct span span)
@@ -122,10 +131,61 @@ static void grow_map(struct lmdb_store *store, size_t wanted_bytes)
 
 bool lmdb_store_commit(struct lmdb_store *store, const struct batch *batch, struct error *err)
 {
+    /* A backup that was killed would otherwise keep every page of its instant from reuse. */
+    mdb_reader_check(store->env, NULL);
     int code;
     while ((code = try_commit(store, batch)) == MDB_MAP_FULL)
         grow_map(store, 2 * batch_size_bytes(batch));
+    store->lacked_room = disk_lacks_room(code) || code == EIO;
     return succeeded(store, code, "write", err);
+}
+
+bool lmdb_store_lacked_room(const struct lmdb_store *store)
+{
+    return store->lacked_room;
+}
+
+static int measure_table(MDB_txn *txn, MDB_dbi table, struct table_usage *usage)
+{
+    MDB_stat stat = {0};
+    int code = mdb_stat(txn, table, &stat);
+    size_t pages = stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages;
+    *usage = (struct table_usage){(int64_t)stat.ms_entries, (int64_t)(pages * stat.ms_psize)};
+    return code;
+}
+
+/* The file is looked at before the tables, so that a commit in between cannot seem to add room. */
+static int measure(struct lmdb_store *store, struct store_usage *usage)
+{
+    if (store->map_fault)
+        return store->map_fault;
+    MDB_envinfo file;
+    MDB_stat top;
+    int fd = -1;
+    struct statvfs disk;
+    mdb_env_info(store->env, &file);
+    mdb_env_stat(store->env, &top);
+    mdb_env_get_fd(store->env, &fd);
+    if (fstatvfs(fd, &disk) < 0)
+        return errno;
+    int64_t unused_bytes = (int64_t)(file.me_last_pgno * top.ms_psize);
+    g_autoptr(MDB_txn) txn = NULL;
+    int code = begin(store, MDB_RDONLY, &txn);
+    for (int i = 0; !code && i < STORE_TABLE_COUNT; i++) {
+        code = measure_table(txn, store->tables[i], &usage->tables[i]);
+        unused_bytes -= usage->tables[i].bytes;
+    }
+    usage->room_bytes = (int64_t)(disk.f_bavail * disk.f_frsize) + MAX(unused_bytes, 0);
+    return code;
+}
+
+bool lmdb_store_measure(struct lmdb_store *store, struct store_usage *usage, struct error *err)
+{
+    *usage = (struct store_usage){0};
+    g_rw_lock_reader_lock(&store->map_lock);
+    int code = measure(store, usage);
+    g_rw_lock_reader_unlock(&store->map_lock);
+    return succeeded(store, code, "measure", err);
 }
 
 /* Finds the format's number, after writing ours into a store that is still empty. */
@@ -168,26 +228,14 @@ static bool open_tables(struct lmdb_store *store, struct error *err)
     return succeeded(store, code ? code : mdb_txn_commit(g_steal_pointer(&txn)), "open", err);
 }
 
-static int sync_directory(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return errno;
-    int code = fsync(fd) == 0 ? MDB_SUCCESS : errno;
-    close(fd);
-    return code;
-}
-
 /* LMDB neither keeps its data file from child processes nor makes the file's name durable. */
-static int secure_files(struct lmdb_store *store)
+static bool secure_files(struct lmdb_store *store, struct error *err)
 {
     int fd = -1;
     mdb_env_get_fd(store->env, &fd);
-    if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
-        return errno;
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
     g_autofree char *parent = g_build_filename(store->directory, "..", NULL);
-    int code = sync_directory(store->directory);
-    return code ? code : sync_directory(parent);
+    return disk_sync_directory(store->directory, err) && disk_sync_directory(parent, err);
 }
 
 static int open_environment(struct lmdb_store *store)
@@ -199,7 +247,7 @@ static int open_environment(struct lmdb_store *store)
         code = mdb_env_set_maxdbs(store->env, STORE_TABLE_COUNT);
     if (!code) /* MDB_NOTLS lets a visitor begin another scan. */
         code = mdb_env_open(store->env, store->directory, MDB_NOTLS, 0600);
-    return code ? code : secure_files(store);
+    return code;
 }
 
 struct lmdb_store *lmdb_store_open(const char *directory, struct error *err)
@@ -208,7 +256,8 @@ struct lmdb_store *lmdb_store_open(const char *directory, struct error *err)
     store->reader.scan = scan_table;
     store->directory = g_strdup(directory);
     g_rw_lock_init(&store->map_lock);
-    if (!succeeded(store, open_environment(store), "open", err) || !open_tables(store, err))
+    if (!succeeded(store, open_environment(store), "open", err) || !secure_files(store, err) ||
+        !open_tables(store, err))
         return NULL;
     return g_steal_pointer(&store);
 }
@@ -226,4 +275,23 @@ void lmdb_store_close(struct lmdb_store *store)
 struct store *lmdb_store_reader(struct lmdb_store *store)
 {
     return &store->reader;
+}
+
+static int try_copy(const char *directory, int fd)
+{
+    g_autoptr(MDB_env) env = NULL;
+    int code = mdb_env_create(&env);
+    if (!code)
+        code = mdb_env_open(env, directory, MDB_RDONLY, 0600);
+    return code ? code : mdb_env_copyfd2(env, fd, MDB_CP_COMPACT);
+}
+
+/* If the store outgrows our map before the copy has begun, nothing has been written. */
+bool lmdb_store_copy(const char *directory, int fd, struct error *err)
+{
+    int code;
+    while ((code = try_copy(directory, fd)) == MDB_MAP_RESIZED)
+        continue;
+    return code == MDB_SUCCESS || error_at(err, (struct origin){.file = directory},
+                                           "cannot copy the queue: %s", cause_of(code));
 }

@@ -63,6 +63,7 @@ void batch_delete(struct batch *batch, enum store_table table, struct span key);
 /* Moves all of `from` to the end of `batch`. */
 void batch_take(struct batch *batch, struct batch *from);
 bool batch_is_empty(const struct batch *batch);
+size_t batch_size_bytes(const struct batch *batch);
 
 /* A store in memory, for cores that run without a shell. Committing empties the batch. */
 struct memory_store;

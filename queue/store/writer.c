@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "common/disk.h"
 #include "queue/store/batch.h"
 
 #define LOCK_UNTIL_RETURN(writer)                                                                  \
@@ -17,14 +18,14 @@ struct writer {
     struct lmdb_store *store;
     GThread *thread;
     int event_fd;
-    struct error failure; /* the thread's own until `failed` is set */
 
     GMutex lock; /* guards the rest */
     GCond changed;
     struct batch *waiting;
     uint64_t added;
     uint64_t durable;
-    bool failed;
+    enum writer_state state;
+    struct error failure;
     bool closing;
 };
 
@@ -36,14 +37,31 @@ static void commit_waiting(struct writer *writer)
     uint64_t last = writer->added;
 
     g_mutex_unlock(&writer->lock);
-    bool committed = lmdb_store_commit(writer->store, batch, &writer->failure);
+    struct error failure;
+    bool committed = lmdb_store_commit(writer->store, batch, &failure);
     g_mutex_lock(&writer->lock);
 
-    if (committed)
+    if (committed) {
         writer->durable = last;
-    writer->failed = !committed;
+        writer->state = WRITER_SOUND;
+    } else {
+        batch_take(batch, writer->waiting);
+        batch_take(writer->waiting, batch);
+        writer->state = lmdb_store_lacked_room(writer->store) ? WRITER_STALLED : WRITER_FAILED;
+        writer->failure = failure;
+    }
     g_cond_broadcast(&writer->changed);
     eventfd_write(writer->event_fd, 1);
+}
+
+/* Called with the lock. False if the writer is to close instead. */
+static bool await_retry(struct writer *writer)
+{
+    int64_t at_us = g_get_monotonic_time() + DISK_RETRY_MS * G_TIME_SPAN_MILLISECOND;
+    while (!writer->closing)
+        if (!g_cond_wait_until(&writer->changed, &writer->lock, at_us))
+            return true;
+    return false;
 }
 
 static void *write_until_closed(void *arg)
@@ -56,7 +74,8 @@ static void *write_until_closed(void *arg)
     pthread_sigmask(SIG_BLOCK, &all, NULL);
 
     LOCK_UNTIL_RETURN(writer);
-    while (!writer->failed) {
+    while (writer->state == WRITER_SOUND ||
+           (writer->state == WRITER_STALLED && await_retry(writer))) {
         if (!batch_is_empty(writer->waiting))
             commit_waiting(writer);
         else if (writer->closing)
@@ -104,7 +123,7 @@ uint64_t writer_add(struct writer *writer, struct batch *batch)
     LOCK_UNTIL_RETURN(writer);
     if (batch_is_empty(batch))
         return writer->added;
-    while (!writer->failed && batch_size_bytes(writer->waiting) > BACKLOG_LIMIT_BYTES)
+    while (writer->state == WRITER_SOUND && batch_size_bytes(writer->waiting) > BACKLOG_LIMIT_BYTES)
         g_cond_wait(&writer->changed, &writer->lock);
     batch_take(writer->waiting, batch);
     g_cond_broadcast(&writer->changed);
@@ -116,20 +135,20 @@ int writer_descriptor(const struct writer *writer)
     return writer->event_fd;
 }
 
-bool writer_progress(struct writer *writer, uint64_t *durable, struct error *err)
+enum writer_state writer_progress(struct writer *writer, uint64_t *durable, struct error *err)
 {
     LOCK_UNTIL_RETURN(writer);
     eventfd_t commits;
     eventfd_read(writer->event_fd, &commits);
     *durable = writer->durable;
-    if (writer->failed)
+    if (writer->state != WRITER_SOUND)
         *err = writer->failure;
-    return !writer->failed;
+    return writer->state;
 }
 
 void writer_flush(struct writer *writer)
 {
     LOCK_UNTIL_RETURN(writer);
-    while (!writer->failed && writer->durable < writer->added)
+    while (writer->state == WRITER_SOUND && writer->durable < writer->added)
         g_cond_wait(&writer->changed, &writer->lock);
 }

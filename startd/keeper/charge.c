@@ -228,7 +228,7 @@ static void spool_result(struct charge *charge)
     charge->result.peak_memory_kib = charge->usage.ru_maxrss;
     Keeper__State news = KEEPER__STATE__INIT;
     news.result = &charge->result;
-    spool_append(charge->spool_file, &news);
+    spool_append_patiently(charge->spool_file, &news);
 }
 
 void charge_tend(const struct daemon *daemon, const Keeper__State *state, int spool_file,

@@ -8,6 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/disk.h"
+
+/* A result with the longest reason, and the small notes before it. */
+enum {
+    LATER_NEWS_BYTES = 2048
+};
+
 static char *name_of(struct claim_id id)
 {
     return g_strdup_printf("%d.%d.%d", id.job.cluster, id.job.proc, id.attempt);
@@ -94,11 +101,30 @@ int spool_create(int spool, struct claim_id id)
     return -1;
 }
 
+/* Where the file system cannot do this, spool_append_patiently() may have to wait. */
+static bool set_room_aside(int file, off_t bytes)
+{
+    return fallocate(file, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0 || !disk_lacks_room(errno);
+}
+
 bool spool_append(int file, const Keeper__State *news)
 {
     g_autoptr(GByteArray) bytes = keeper_pack(&news->base);
-    errno = ENOSPC; /* what a short write means */
-    return write(file, bytes->data, bytes->len) == (ssize_t)bytes->len;
+    if (news->run && !set_room_aside(file, bytes->len + LATER_NEWS_BYTES))
+        return false;
+    ssize_t written = write(file, bytes->data, bytes->len);
+    if (written == (ssize_t)bytes->len)
+        return true;
+    /* Half a record would make the whole file unreadable. */
+    if (written >= 0 && ftruncate(file, lseek(file, 0, SEEK_END) - written) == 0)
+        errno = ENOSPC;
+    return false;
+}
+
+void spool_append_patiently(int file, const Keeper__State *news)
+{
+    while (!spool_append(file, news) && disk_lacks_room(errno))
+        g_usleep(DISK_RETRY_MS * G_TIME_SPAN_MILLISECOND);
 }
 
 static GBytes *read_whole(int file)

@@ -18,7 +18,12 @@ GArray *spool_list(int spool);
 
 /* Returns a locked descriptor to read and append to, or -1 with errno. */
 int spool_create(int spool, struct claim_id id);
+
+/* All or nothing. With the run, room is set aside for all that will follow it. */
 bool spool_append(int file, const Keeper__State *news);
+
+/* Waits for room, however long that takes. */
+void spool_append_patiently(int file, const Keeper__State *news);
 
 /* For g_autoptr(). Each is empty if the file cannot be read. */
 Keeper__State *spool_read_file(int file);

@@ -1,9 +1,13 @@
 #include "tools/agent/journal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "classad/eval.h"
+#include "common/disk.h"
 #include "tools/agent/event_text.h"
 #include "tools/agent/log_file.h"
 
@@ -13,7 +17,8 @@
 #define STATE_TYPE "(uxa" APPEND_TYPE ")"
 
 enum {
-    STATE_VERSION = 1
+    STATE_VERSION = 1,
+    BACKLOG_LIMIT_BYTES = 1 << 20, /* which is saved anew with each batch */
 };
 
 struct journal {
@@ -21,6 +26,8 @@ struct journal {
     const struct notes *notes;
     int64_t last_number;
     GPtrArray *appends; /* struct log_append, of the batch in hand */
+    bool is_saved;
+    bool awaits_room; /* for the state file */
 };
 
 static GVariant *encode(const struct journal *journal)
@@ -53,6 +60,7 @@ static bool decode(struct journal *journal, GBytes *bytes, struct error *err)
     while (g_variant_iter_next(appends, "(^&ayx^&ay)", &path, &offset, &text)) {
         struct log_append *append = log_append_plan(path);
         append->earliest_offset = MAX(offset, 0);
+        append->perhaps_begun = true;
         g_string_assign(append->text, text);
         g_ptr_array_add(journal->appends, append);
     }
@@ -70,31 +78,71 @@ static bool load(struct journal *journal, struct error *err)
     return decode(journal, bytes, err);
 }
 
-/* GLib's own atomic replacement would wait for the disk. */
-static bool save(const struct journal *journal, struct error *err)
+/* GLib's own atomic replacement would wait for the disk. Returns 0 or an errno. */
+static int replace_state(const struct journal *journal)
 {
     g_autoptr(GVariant) state = encode(journal);
     g_autofree char *draft = g_strconcat(journal->path, ".new", NULL);
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_set_contents_full(draft, g_variant_get_data(state),
-                                  (gssize)g_variant_get_size(state), G_FILE_SET_CONTENTS_NONE, 0600,
-                                  &failure))
-        return error_set(err, "%s", failure->message);
-    return rename(draft, journal->path) == 0 ||
-           error_errno(err, "cannot replace %s", journal->path);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return errno;
+    ssize_t length = (ssize_t)g_variant_get_size(state);
+    errno = ENOSPC; /* what a short write means */
+    bool written = write(fd, g_variant_get_data(state), length) == length;
+    return close(fd) == 0 && written && rename(draft, journal->path) == 0 ? 0 : errno;
 }
 
-static bool finish_batch(struct journal *journal, bool perhaps_begun, struct error *err)
+static bool save(struct journal *journal, struct error *err)
 {
-    for (size_t i = 0; i < journal->appends->len; i++) {
-        const struct log_append *append = journal->appends->pdata[i];
-        struct error failure;
-        if (!log_append_perform(append, perhaps_begun, &failure))
-            note(journal->notes, LOG_LEVEL_WARNING, "%s: %s; events for this log are lost",
-                 append->path, failure.cause);
+    if (journal->is_saved)
+        return true;
+    int code = replace_state(journal);
+    if (code)
+        error_set(err, "cannot write %s: %s", journal->path, g_strerror(code));
+    if (disk_lacks_room(code) && !journal->awaits_room)
+        note(journal->notes, LOG_LEVEL_WARNING, "%s; all events wait for room", err->cause);
+    journal->awaits_room = disk_lacks_room(code);
+    journal->is_saved = !code;
+    return journal->is_saved;
+}
+
+/* False if it is to be tried again. */
+static bool settle(const struct journal *journal, struct log_append *append)
+{
+    bool was_waiting = append->lacked_room;
+    struct error failure;
+    if (!log_append_perform(append, &failure) && !(was_waiting && append->lacked_room))
+        note(journal->notes, LOG_LEVEL_WARNING, "%s: %s; events for this log %s", append->path,
+             failure.cause, append->lacked_room ? "wait for room" : "are lost");
+    return !append->lacked_room;
+}
+
+/* Returns the size of what is left. */
+static size_t perform_appends(struct journal *journal)
+{
+    size_t count = 0, left_bytes = 0;
+    g_autofree struct log_append **appends =
+        (struct log_append **)g_ptr_array_steal(journal->appends, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (settle(journal, appends[i])) {
+            log_append_destroy(appends[i]);
+            journal->is_saved = false;
+        } else {
+            g_ptr_array_add(journal->appends, appends[i]);
+            left_bytes += appends[i]->text->len;
+        }
     }
-    g_ptr_array_set_size(journal->appends, 0);
-    return save(journal, err);
+    return left_bytes;
+}
+
+enum journal_state journal_write(struct journal *journal, struct error *err)
+{
+    size_t left_bytes = save(journal, err) ? perform_appends(journal) : SIZE_MAX;
+    if (left_bytes == SIZE_MAX || !save(journal, err))
+        return journal->awaits_room ? JOURNAL_FULL : JOURNAL_FAILED;
+    if (left_bytes > BACKLOG_LIMIT_BYTES)
+        return JOURNAL_FULL;
+    return journal->appends->len > 0 ? JOURNAL_BEHIND : JOURNAL_WRITTEN;
 }
 
 struct journal *journal_open(const char *path, const struct notes *notes, struct error *err)
@@ -105,7 +153,7 @@ struct journal *journal_open(const char *path, const struct notes *notes, struct
         .notes = notes,
         .appends = g_ptr_array_new_with_free_func((GDestroyNotify)log_append_destroy),
     };
-    if (!load(journal, err) || !finish_batch(journal, true, err))
+    if (!load(journal, err))
         g_clear_pointer(&journal, journal_destroy);
     return journal;
 }
@@ -133,15 +181,19 @@ static void plan_event(struct journal *journal, GHashTable *by_path, const struc
              append->path);
 }
 
-bool journal_write(struct journal *journal, const GPtrArray *events, struct error *err)
+void journal_take(struct journal *journal, const GPtrArray *events)
 {
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < journal->appends->len; i++) {
+        struct log_append *append = journal->appends->pdata[i];
+        g_hash_table_insert(by_path, append->path, append);
+    }
     for (size_t i = 0; i < events->len; i++) {
         int64_t number = classad_integer_of(events->pdata[i], "EventNumber", 0);
         if (number > journal->last_number) {
             plan_event(journal, by_path, events->pdata[i]);
             journal->last_number = number;
+            journal->is_saved = false;
         }
     }
-    return journal->appends->len == 0 || (save(journal, err) && finish_batch(journal, false, err));
 }

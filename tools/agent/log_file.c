@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/disk.h"
+
 enum {
     LOCK_ATTEMPTS = 20,
     LOCK_RETRY_US = 5000,
@@ -58,15 +60,23 @@ static size_t bytes_already_written(int fd, const struct log_append *append, off
     return overlap;
 }
 
-/* A short write means that the disk is full, which the next one confirms. */
-static bool write_whole(int fd, const char *bytes, size_t length, off_t size, struct error *err)
+static bool fail(struct log_append *append, const char *attempt, struct error *err)
 {
-    for (size_t done = 0; done < length;) {
-        ssize_t written = write(fd, bytes + done, length - done);
+    append->lacked_room = disk_lacks_room(errno);
+    return error_errno(err, "cannot %s", attempt);
+}
+
+/* A short write means that the disk is full, which the next one confirms. */
+static bool write_rest(int fd, struct log_append *append, size_t begun, off_t size,
+                       struct error *err)
+{
+    const GString *text = append->text;
+    for (size_t done = begun; done < text->len;) {
+        ssize_t written = write(fd, text->str + done, text->len - done);
         if (written < 0) {
-            error_errno(err, "cannot write");
-            if (done > 0 && ftruncate(fd, size) != 0)
-                error_errno(err, "cannot write, nor take back half an event");
+            fail(append, "write", err);
+            if (done > begun && ftruncate(fd, size) != 0)
+                append->perhaps_begun = true;
             return false;
         }
         done += written;
@@ -74,27 +84,28 @@ static bool write_whole(int fd, const char *bytes, size_t length, off_t size, st
     return true;
 }
 
-static bool append_to(int fd, const struct log_append *append, bool perhaps_begun,
-                      struct error *err)
+static bool append_to(int fd, struct log_append *append, struct error *err)
 {
     struct stat status;
     lock_if_possible(fd);
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return error_set(err, "not a regular file");
-    size_t done = perhaps_begun ? bytes_already_written(fd, append, status.st_size) : 0;
-    return write_whole(fd, append->text->str + done, append->text->len - done, status.st_size, err);
+    size_t begun = append->perhaps_begun ? bytes_already_written(fd, append, status.st_size) : 0;
+    return write_rest(fd, append, begun, status.st_size, err);
 }
 
-bool log_append_perform(const struct log_append *append, bool perhaps_begun, struct error *err)
+bool log_append_perform(struct log_append *append, struct error *err)
 {
+    append->lacked_room = false;
     if (g_str_equal(append->path, "/dev/null"))
         return true;
     int flags = O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    int fd = open(append->path, flags | (perhaps_begun ? O_RDWR : O_WRONLY), 0666);
+    int fd = open(append->path, flags | (append->perhaps_begun ? O_RDWR : O_WRONLY), 0666);
     if (fd < 0)
-        return error_errno(err, "cannot open");
-    bool written = append_to(fd, append, perhaps_begun, err);
-    if (close(fd) != 0 && written)
-        return error_errno(err, "cannot write");
-    return written;
+        return fail(append, "open", err);
+    bool written = append_to(fd, append, err);
+    if (close(fd) == 0 || !written)
+        return written;
+    append->perhaps_begun = true; /* A network file system may say only now that it is full. */
+    return fail(append, "write", err);
 }

@@ -1,12 +1,14 @@
 /* main.c: croft-agent, which fetches a user's job events and writes them to the jobs' logs.
  *
- * One WANT_EVENTS is always outstanding, and the negotiator is silent while it has none. So to
- * learn that nothing is pending, an agent that is asked to stop sends a trivial query after it:
- * answers come in order, and a PAGE with no EVENTS before it means that there were none. */
+ * One WANT_EVENTS is outstanding unless a disk is full, and the negotiator is silent while it has
+ * none. So to learn that nothing is pending, an agent that is asked to stop sends a trivial query
+ * after it: answers come in order, and a PAGE with no EVENTS before it means that there were none.
+ */
 #include <stdlib.h>
 
 #include "classad/eval.h"
 #include "common/daemon/daemon.h"
+#include "common/disk.h"
 #include "common/net/link.h"
 #include "common/net/wire.h"
 #include "tools/agent/journal.h"
@@ -22,6 +24,8 @@ struct agent {
     struct link *link;
     bool linked;
     int64_t written_through; /* of what came over this connection */
+    bool owes_request;       /* for the next events, which would confirm the last */
+    struct event *retry;     /* of the logs that wait for room */
     bool draining;
     bool events_since_probe;
     int status;
@@ -35,6 +39,7 @@ static void send_message(struct agent *agent, const struct message *message)
 
 static void ask_for_events(struct agent *agent)
 {
+    agent->owes_request = false;
     send_message(agent, &(struct message){.kind = MESSAGE_WANT_EVENTS,
                                           .written_through = agent->written_through});
 }
@@ -51,20 +56,33 @@ static void send_probe(struct agent *agent)
     send_message(agent, &probe);
 }
 
-static void write_events(struct agent *agent, const GPtrArray *events)
+static void write_logs(struct agent *agent)
 {
     struct error err;
+    enum journal_state state = journal_write(agent->journal, &err);
+    if (state == JOURNAL_FAILED)
+        agent->status = daemon_fail(agent->daemon, &err);
+    else if (state != JOURNAL_FULL && agent->owes_request)
+        ask_for_events(agent);
+    daemon_wake_at(agent->retry,
+                   state == JOURNAL_WRITTEN ? NEVER : daemon_now_ms() + DISK_RETRY_MS);
+}
+
+static void on_retry(UNUSED evutil_socket_t fd, UNUSED short what, void *agent)
+{
+    write_logs(agent);
+}
+
+static void write_events(struct agent *agent, const GPtrArray *events)
+{
     if (agent->status != EXIT_SUCCESS)
         return;
-    if (!journal_write(agent->journal, events, &err)) {
-        agent->status = daemon_fail(agent->daemon, &err);
-        return;
-    }
+    journal_take(agent->journal, events);
     if (events->len > 0)
         agent->written_through =
             classad_integer_of(events->pdata[events->len - 1], "EventNumber", 0);
-    agent->events_since_probe = true;
-    ask_for_events(agent);
+    agent->events_since_probe = agent->owes_request = true;
+    write_logs(agent);
 }
 
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
@@ -101,7 +119,7 @@ static void on_down(void *arg, const char *cause)
     struct agent *agent = arg;
     note(&agent->daemon->notes, LOG_LEVEL_WARNING, "lost the negotiator: %s",
          cause ? cause : "it closed the connection");
-    agent->linked = false;
+    agent->linked = agent->owes_request = false;
     if (agent->draining)
         event_base_loopbreak(agent->daemon->base);
 }
@@ -120,10 +138,15 @@ static int serve(struct daemon *daemon, struct journal *journal)
     OWNED(resource_kinds) *kinds = resource_kinds_create();
     struct agent agent = {.daemon = daemon, .journal = journal, .wire = {daemon->context, kinds}};
     agent.link = daemon_link(daemon, (struct link_handlers){on_up, on_frame, on_down, &agent});
-    daemon_ready(daemon);
-    agent.status = daemon_run(daemon);
+    agent.retry = evtimer_new(daemon->base, on_retry, &agent);
+    write_logs(&agent);
+    if (agent.status == EXIT_SUCCESS) {
+        daemon_ready(daemon);
+        agent.status = daemon_run(daemon);
+    }
     if (agent.status == EXIT_SUCCESS && agent.linked)
         drain(&agent);
+    event_free(agent.retry);
     link_destroy(agent.link);
     return agent.status;
 }

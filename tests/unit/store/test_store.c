@@ -162,7 +162,7 @@ static void test_writer_reports_durable_batches(void)
 
     uint64_t durable = 0;
     while (durable < 500 && is_readable(writer, -1))
-        g_assert_true(writer_progress(writer, &durable, &err));
+        g_assert_cmpint(writer_progress(writer, &durable, &err), ==, WRITER_SOUND);
     g_assert_false(is_readable(writer, 0));
     assert_jobs(lmdb_store_reader(store), "", false, "a=y");
 
@@ -189,13 +189,21 @@ static void test_map_grows_under_scans(void)
         uint64_t wanted = write_job(writer, key, 'x', 300000 << (*key - 'a')), durable = 0;
         while (durable < wanted) {
             g_assert_true(reader->scan(reader, &scan, &err));
-            g_assert_true(writer_progress(writer, &durable, &err));
+            g_assert_cmpint(writer_progress(writer, &durable, &err), ==, WRITER_SOUND);
         }
     }
     assert_jobs(reader, "f", false, "f=xxxxxxxxxx g=xxxxxxxxxx");
 }
 
-static void test_nothing_is_durable_after_a_failure(void)
+static void limit_file_size(rlim_t bytes)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = MIN(bytes, limit.rlim_max);
+    setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static void test_nothing_is_durable_until_there_is_room(void)
 {
     scratch_enter();
     OWNED(lmdb_store) *store = open_store();
@@ -203,22 +211,40 @@ static void test_nothing_is_durable_after_a_failure(void)
     write_job(writer, "before", 'x', 1);
     writer_flush(writer);
 
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, usual.rlim_max});
-    write_job(writer, "too large", 'x', 400000);
-    writer_flush(writer);
-    setrlimit(RLIMIT_FSIZE, &usual);
+    limit_file_size(200000);
+    write_job(writer, "large", 'x', 400000);
     write_job(writer, "after", 'x', 1);
     writer_flush(writer);
+    write_job(writer, "after", 'y', 1);
 
     uint64_t durable;
     g_assert_true(is_readable(writer, 0));
-    g_assert_false(writer_progress(writer, &durable, &err));
+    g_assert_cmpint(writer_progress(writer, &durable, &err), ==, WRITER_STALLED);
     g_assert_cmpuint(durable, ==, 1);
     g_assert_true(g_str_has_prefix(err.cause, "cannot write the queue: "));
-    g_clear_pointer(&writer, writer_destroy);
     assert_jobs(lmdb_store_reader(store), "", false, "before=x");
+
+    limit_file_size(RLIM_INFINITY);
+    while (is_readable(writer, -1) && writer_progress(writer, &durable, &err) == WRITER_STALLED)
+        continue;
+    g_assert_cmpuint(durable, ==, 4);
+    assert_jobs(lmdb_store_reader(store), "", false, "after=y before=x large=xxxxxxxxxx");
+}
+
+static void test_tables_are_measured(void)
+{
+    scratch_enter();
+    OWNED(lmdb_store) *store = open_store();
+    OWNED(writer) *writer = writer_create(store, &err);
+    write_job(writer, "a", 'x', 1000000);
+    write_job(writer, "b", 'x', 1000000);
+    writer_flush(writer);
+    struct store_usage usage;
+    g_assert_true(lmdb_store_measure(store, &usage, &err));
+    g_assert_cmpint(usage.tables[STORE_JOBS].entries, ==, 2);
+    g_assert_cmpint(usage.tables[STORE_JOBS].bytes, >=, 2000000);
+    g_assert_cmpint(usage.tables[STORE_JOBS].bytes, <, 2200000);
+    g_assert_cmpint(usage.tables[STORE_HISTORY].bytes, ==, 0);
 }
 
 static void put_with_plain_lmdb(const char *key, const char *value)
@@ -284,7 +310,8 @@ int main(int argc, char **argv)
     g_test_add_func("/store/both-agree", test_both_stores_agree);
     g_test_add_func("/store/durable-batches", test_writer_reports_durable_batches);
     g_test_add_func("/store/growth", test_map_grows_under_scans);
-    g_test_add_func("/store/failed-commit", test_nothing_is_durable_after_a_failure);
+    g_test_add_func("/store/failed-commit", test_nothing_is_durable_until_there_is_room);
+    g_test_add_func("/store/usage", test_tables_are_measured);
     g_test_add_func("/store/other-formats", test_other_formats_are_refused);
     g_test_add_func("/store/close-on-exec", test_children_inherit_nothing);
     return g_test_run();
