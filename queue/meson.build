@@ -4,6 +4,7 @@ queue_sources = files(
   'lifecycle.c',
   'queue.c',
   'records.c',
+  'reserved.c',
   'retention.c',
   'submission.c',
 )

@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "common/instant.h"
+#include "queue/reserved.h"
 
 /* The id itself is the key, so that a search touches no job but the one that it finds. */
 static void *tree_key(struct job_id id)
@@ -183,6 +184,7 @@ struct queue *queue_create(struct records records, const struct resource_kinds *
         .records = records,
         .kinds = kinds,
         .host = host,
+        .reserved = reserved_create(records.context),
         .jobs = g_tree_new_full(compare_keys, NULL, NULL, job_destroy),
         .cluster_size = g_hash_table_new(NULL, NULL),
         .last_event = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -197,6 +199,7 @@ void queue_destroy(struct queue *queue)
 {
     if (!queue)
         return;
+    classad_release(queue->reserved);
     g_tree_unref(queue->jobs);
     g_hash_table_unref(queue->cluster_size);
     g_hash_table_unref(queue->last_event);

@@ -38,6 +38,7 @@ struct queue {
     struct records records;
     const struct resource_kinds *kinds;
     const struct host_settings *host;
+    struct classad *reserved; /* see reserved.h */
     GTree *jobs;              /* by id */
     GHashTable *cluster_size; /* how many jobs each cluster still has */
     GHashTable *last_event;   /* by owner, while the owner's agent has not caught up */

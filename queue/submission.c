@@ -5,6 +5,7 @@
 #include "classad/eval.h"
 #include "common/shape.h"
 #include "queue/job_events.h"
+#include "queue/reserved.h"
 
 struct submission {
     struct queue *queue;
@@ -12,17 +13,13 @@ struct submission {
     int64_t job_limit;
     struct records aside;
     GPtrArray *ads;
+    submission_check *check; /* NULL for an administrator */
+    const void *check_arg;
 
     int32_t cluster; /* the latest; 0 before the first */
     int32_t next_proc;
     struct classad *shared;
     size_t shared_bytes;
-};
-
-/* The queue's own record of a job, which a restart believes. */
-static const char *const reserved[] = {
-    "ClusterId",    "Owner",         "User",          "QDate",       "EnteredCurrentStatus",
-    "NumJobStarts", "NumJobMatches", "ClaimedStartd", "ClaimedSlot", "TotalSubmitProcs",
 };
 
 struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit)
@@ -47,6 +44,12 @@ void submission_destroy(struct submission *submission)
     g_ptr_array_unref(submission->ads);
     classad_release(submission->shared);
     g_free(submission);
+}
+
+void submission_restrict(struct submission *submission, submission_check *check, const void *arg)
+{
+    submission->check = check;
+    submission->check_arg = arg;
 }
 
 /* Only now is it known how many jobs the cluster has. */
@@ -74,8 +77,7 @@ bool submission_new_cluster(struct submission *submission, int32_t *cluster, str
 
 static void begin_cluster(struct submission *submission, struct classad *shared, int64_t now_ms)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
-        classad_remove(shared, reserved[i]);
+    reserved_reset(submission->queue->reserved, shared);
     g_autofree char *user =
         g_strconcat(submission->owner, "@", submission->queue->host->uid_domain, NULL);
     classad_set_integer(shared, "ClusterId", submission->cluster);
@@ -93,13 +95,9 @@ static void begin_cluster(struct submission *submission, struct classad *shared,
 static struct classad *job_ad_from(const struct submission *submission, const struct classad *sent)
 {
     struct classad *ad = classad_create_on(submission->shared);
-    for (struct classad_cursor at = {.ad = sent, .own = true}; classad_next(&at);) {
-        bool is_reserved = false;
-        for (size_t i = 0; i < G_N_ELEMENTS(reserved) && !is_reserved; i++)
-            is_reserved = g_ascii_strcasecmp(at.attribute.name->text, reserved[i]) == 0;
-        if (!is_reserved)
+    for (struct classad_cursor at = {.ad = sent, .own = true}; classad_next(&at);)
+        if (!classad_find(submission->queue->reserved, at.attribute.name))
             classad_put(ad, at.attribute);
-    }
     classad_set_integer(ad, "ProcId", submission->next_proc);
     if (!classad_get(ad, "JobStatus"))
         classad_set_integer(ad, "JobStatus", JOB_IDLE);
@@ -119,12 +117,24 @@ static bool check_job(const struct submission *submission, const struct classad 
     return shape_of_job(ad, NULL, submission->queue->kinds, now_ms, &shape, err);
 }
 
+/* It would be overwritten, but the submitter should know that the job would not be as meant. */
+static bool check_owner(const struct submission *submission, const struct classad *sent,
+                        struct error *err)
+{
+    const char *owner = classad_string_of(sent, "Owner", submission->owner);
+    return !submission->check || g_str_equal(owner, submission->owner) ||
+           error_set(err, "you are %s to this pool, and cannot submit as %.200s", submission->owner,
+                     owner);
+}
+
 static bool add_job(struct submission *submission, const struct classad *sent, int64_t now_ms,
                     struct error *err)
 {
     struct job_id id = {submission->cluster, submission->next_proc};
     OWNED(classad) *ad = job_ad_from(submission, sent);
-    if (!check_job(submission, ad, now_ms, err))
+    if (!check_owner(submission, sent, err) ||
+        (submission->check && !submission->check(submission->check_arg, ad, err)) ||
+        !check_job(submission, ad, now_ms, err))
         return error_wrap(err, NOWHERE, "job %d.%d", id.cluster, id.proc);
     struct key key;
     key_of_job(&key, id);
@@ -144,6 +154,8 @@ bool submission_add(struct submission *submission, int32_t cluster, struct class
     if ((int64_t)submission->ads->len + ads->len > submission->job_limit)
         return error_set(err, "more than %" PRId64 " jobs at once (MAX_JOBS_PER_SUBMISSION)",
                          submission->job_limit);
+    if (shared && !check_owner(submission, shared, err))
+        return false;
     if (shared)
         begin_cluster(submission, shared, now_ms);
     for (size_t i = 0; i < ads->len; i++)

@@ -16,6 +16,12 @@ struct submission *submission_create(struct queue *queue, const char *owner, int
 /* Drops whatever was not committed. Accepts NULL. */
 void submission_destroy(struct submission *submission);
 
+/* May change the job, whose Owner is the true one. */
+typedef bool submission_check(const void *arg, struct classad *job, struct error *err);
+
+/* For an ordinary user: each job must pass `check`, and one that names another Owner is refused. */
+void submission_restrict(struct submission *submission, submission_check *check, const void *arg);
+
 /* Later jobs go to this new cluster. */
 bool submission_new_cluster(struct submission *submission, int32_t *cluster, struct error *err);
 

@@ -11,7 +11,7 @@ CROFT = BUILD / "tools" / "croft"
 PUBLIC = ROOT.parent / "shared" / "public"
 
 
-def environment(**extra):
+def environment(**extra: object) -> dict[str, str]:
     """The caller's environment without anything that would steer croft."""
     steering = ("_CONDOR_", "_condor_", "CONDOR_", "CROFT_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(steering)}

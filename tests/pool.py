@@ -13,6 +13,7 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from typing import Any, Callable
 
 from harness import CROFT, croft, environment
 
@@ -25,7 +26,7 @@ BASE_CONFIG = "NUM_CPUS = 4\nMEMORY = 16384\nDISK = 1000000000\n"
 FINDING = re.compile(r"Sanitizer|runtime error:|-CRITICAL \*\*|-ERROR \*\*|assertion failed")
 
 
-def wait_for(condition, what=None, limit=120):
+def wait_for(condition: Callable[[], Any], what: str = "", limit: float = 120) -> Any:
     """Return the first true result of `condition()`. The limit only ends a test that hangs."""
     deadline = time.monotonic() + limit
     pause = 0.01
@@ -36,7 +37,7 @@ def wait_for(condition, what=None, limit=120):
     return result
 
 
-def is_alive(pid):
+def is_alive(pid: int) -> bool:
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):

@@ -200,7 +200,7 @@ class SystemPool:
             assert not FINDING.search(text), log
 
     def environment(self, **variables: object) -> dict[str, str]:
-        return dict(environment(LD_LIBRARY_PATH=self.bin, **variables))
+        return environment(LD_LIBRARY_PATH=self.bin, **variables)
 
     def token(self, role: str, name: str) -> str:
         return self.root.croft("token", "create", role, name).stdout

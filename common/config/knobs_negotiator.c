@@ -13,6 +13,7 @@ static void clear_array(void *field)
 static void group_clear(void *group)
 {
     g_free(((struct group_settings *)group)->name);
+    g_free(((struct group_settings *)group)->users);
     clear_array(&((struct group_settings *)group)->shapes);
 }
 
@@ -320,6 +321,11 @@ const struct knob negotiator_knobs[] = {
      .type = &knob_boolean,
      .fallback = "$(GROUP_AUTOREGROUP)",
      .help = "Whether this group also competes with jobs that have no group."},
+    {.name = "GROUP_USERS_<group>",
+     GROUP(users),
+     .type = &knob_list,
+     .help = "If set, only these users may submit to the group, and to subgroups that have no list "
+             "of their own. `*` stands for any text."},
     {.name = "GROUP_PRIO_FACTOR_<group>",
      GROUP(priority_factor),
      .type = &knob_real,

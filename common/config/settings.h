@@ -88,6 +88,7 @@ struct group_settings {
     bool accept_surplus;
     bool autoregroup;
     double priority_factor; /* 0 if the group sets none */
+    char *users;            /* patterns of those who may use it; NULL for its parent's */
     GArray *shapes;         /* struct shape_share, whose fractions add up to 1; or NULL */
 };
 

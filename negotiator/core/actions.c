@@ -1,6 +1,5 @@
 #include "negotiator/core/actions.h"
 
-#include "negotiator/core/selection.h"
 #include "queue/lifecycle.h"
 
 enum {
@@ -10,8 +9,7 @@ enum {
 struct acting {
     struct claims *claims;
     enum job_action action;
-    const char *user;
-    bool administrator;
+    const struct asker *asker;
     const char *reason;
     int64_t now_ms;
     struct page page;
@@ -25,7 +23,7 @@ static const char *const commands[] = {
 
 static const char *refusal(const struct acting *acting, const struct job *job)
 {
-    if (!acting->administrator && !g_str_equal(job_owner(job), acting->user))
+    if (!asker_commands(acting->asker, job->ad))
         return "belongs to another user";
     if (job->status == JOB_REMOVED)
         return "is already being removed";
@@ -64,15 +62,15 @@ static void act_on(void *arg, struct job *job, struct classad *view)
     page_add(&acting->page, result);
 }
 
-struct page_message actions_page(struct claims *claims, struct act_message *act, const char *user,
-                                 bool administrator, int64_t now_ms)
+struct page_message actions_page(struct claims *claims, struct act_message *act,
+                                 const struct asker *asker)
 {
+    const char *user = asker->user;
     g_autofree char *reason =
         act->reason ? g_strdup_printf("%.*s (by user %s)", REASON_LIMIT_BYTES, act->reason, user)
                     : g_strdup_printf("via croft %s (by user %s)", commands[act->action], user);
-    struct acting acting = {claims, act->action, user,         administrator,
-                            reason, now_ms,      page_create()};
+    struct acting acting = {claims, act->action, asker, reason, asker->now_ms, page_create()};
     selection_prepare(&act->selection);
-    selection_each_job(&act->selection, claims->queue, &acting.page, now_ms, act_on, &acting);
+    selection_each_job(&act->selection, claims->queue, &acting.page, asker, act_on, &acting);
     return acting.page.message;
 }

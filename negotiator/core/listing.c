@@ -1,7 +1,6 @@
 #include "negotiator/core/listing.h"
 
 #include "negotiator/core/parts.h"
-#include "negotiator/core/selection.h"
 #include "negotiator/core/slot_views.h"
 
 struct listing {
@@ -9,6 +8,7 @@ struct listing {
     const struct queue *queue;
     const struct farm *farm;
     const struct query_message *query;
+    const struct asker *asker;
     int64_t now_ms;
     struct page page;
 };
@@ -54,7 +54,7 @@ static enum visit list_past_job(void *arg, struct span key, struct classad *ad,
     if (page_ends_before(&listing->page, key))
         return VISIT_STOP;
     OWNED(classad) *view =
-        selection_view(&listing->query->selection, listing->queue, ad, listing->now_ms);
+        selection_view(&listing->query->selection, listing->queue, ad, listing->asker);
     if (view)
         list_ad(listing, view);
     return VISIT_NEXT;
@@ -189,15 +189,16 @@ static void list_hours(struct listing *listing)
         list_if_wanted(listing, link->data);
 }
 
-bool listing_page(struct negotiator *negotiator, struct query_message *query, int64_t now_ms,
-                  struct page_message *answer, struct error *err)
+bool listing_page(struct negotiator *negotiator, struct query_message *query,
+                  const struct asker *asker, struct page_message *answer, struct error *err)
 {
     const struct queue *queue = negotiator->queue;
-    struct listing listing = {negotiator, queue, negotiator->farm, query, now_ms, page_create()};
+    struct listing listing = {negotiator, queue,         negotiator->farm, query,
+                              asker,      asker->now_ms, page_create()};
     bool listed = true;
     selection_prepare(&query->selection);
     if (query->subject == QUERY_JOBS)
-        selection_each_job(&query->selection, queue, &listing.page, now_ms, list_job, &listing);
+        selection_each_job(&query->selection, queue, &listing.page, asker, list_job, &listing);
     else if (query->subject == QUERY_HISTORY)
         listed = list_history(&listing, err);
     else if (query->subject == QUERY_GROUPS)

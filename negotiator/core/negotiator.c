@@ -147,10 +147,10 @@ static void end_step(struct negotiator *negotiator, int64_t now_ms)
 }
 
 void negotiator_connected(struct negotiator *negotiator, peer_id id, const char *user,
-                          bool administrator)
+                          enum role role)
 {
     struct peer *peer = g_new(struct peer, 1);
-    *peer = (struct peer){.id = id, .user = g_strdup(user), .administrator = administrator};
+    *peer = (struct peer){.id = id, .user = g_strdup(user), .role = role};
     g_hash_table_insert(negotiator->peers, &peer->id, peer);
 }
 

@@ -8,6 +8,7 @@
 #include "common/config/settings.h"
 #include "common/instant.h"
 #include "common/message.h"
+#include "common/security/role.h"
 #include "queue/catalogue/catalogue.h"
 
 /* A connection, numbered by the shell from 1 and never reused. */
@@ -50,9 +51,9 @@ struct negotiator_outbox *negotiator_outbox(struct negotiator *negotiator);
 /* For retention.h, whose writes go to the outbox. */
 struct queue *negotiator_queue(struct negotiator *negotiator);
 
-/* The shell vouches for `user`. An administrator may act on anyone's jobs, and be a machine. */
+/* The shell vouches for `user`, who for a machine is its host, and for the role. */
 void negotiator_connected(struct negotiator *negotiator, peer_id id, const char *user,
-                          bool administrator);
+                          enum role role);
 void negotiator_disconnected(struct negotiator *negotiator, peer_id id, int64_t now_ms);
 
 /* The core may take parts of `message`, which the caller still clears. */

@@ -12,7 +12,7 @@
 struct peer {
     peer_id id;
     char *user;
-    bool administrator;
+    enum role role;
     struct machine *machine;       /* if it is a startd */
     char *host;                    /* and then the Machine of its slots */
     struct submission *submission; /* if it has begun one */

@@ -5,8 +5,10 @@
 
 #include "classad/eval.h"
 #include "negotiator/core/actions.h"
+#include "negotiator/core/charging.h"
 #include "negotiator/core/listing.h"
 #include "negotiator/core/parts.h"
+#include "negotiator/core/standing.h"
 #include "queue/event_spool.h"
 
 struct request {
@@ -20,6 +22,12 @@ static bool reply(const struct request *request, struct message message)
 {
     outbox_post(&request->negotiator->outbox, request->peer->id, message);
     return true;
+}
+
+static struct asker asker_of(const struct request *request)
+{
+    const struct peer *peer = request->peer;
+    return (struct asker){peer->user, peer->role == ROLE_ADMINISTRATOR, request->now_ms};
 }
 
 static void part_with_machine(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
@@ -102,6 +110,11 @@ static bool on_ended(const struct request *request, UNUSED struct error *err)
     return true;
 }
 
+static bool check_charging(const void *groups, struct classad *job, struct error *err)
+{
+    return charging_check(groups, job, err);
+}
+
 static bool on_new_cluster(const struct request *request, struct error *err)
 {
     struct negotiator *negotiator = request->negotiator;
@@ -110,6 +123,8 @@ static bool on_new_cluster(const struct request *request, struct error *err)
         peer->submission =
             submission_create(negotiator->queue, peer->user,
                               negotiator->setup.settings->negotiator.max_jobs_per_submission);
+    if (peer->role != ROLE_ADMINISTRATOR)
+        submission_restrict(peer->submission, check_charging, negotiator->groups);
     int32_t cluster = 0;
     return submission_new_cluster(peer->submission, &cluster, err) &&
            reply(request, (struct message){.kind = MESSAGE_CLUSTER, .cluster = cluster});
@@ -138,8 +153,8 @@ static bool on_commit(const struct request *request, UNUSED struct error *err)
 static bool on_query(const struct request *request, struct error *err)
 {
     struct message answer = {.kind = MESSAGE_PAGE};
-    if (listing_page(request->negotiator, &request->message->query, request->now_ms, &answer.page,
-                     err))
+    struct asker asker = asker_of(request);
+    if (listing_page(request->negotiator, &request->message->query, &asker, &answer.page, err))
         return reply(request, answer);
     message_clear(&answer);
     return false;
@@ -147,9 +162,9 @@ static bool on_query(const struct request *request, struct error *err)
 
 static bool on_act(const struct request *request, UNUSED struct error *err)
 {
-    const struct peer *peer = request->peer;
-    struct page_message page = actions_page(&request->negotiator->claims, &request->message->act,
-                                            peer->user, peer->administrator, request->now_ms);
+    struct asker asker = asker_of(request);
+    struct page_message page =
+        actions_page(&request->negotiator->claims, &request->message->act, &asker);
     matcher_stir(request->negotiator->matcher);
     return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
 }
@@ -344,47 +359,65 @@ void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_
 }
 
 enum sender {
+    ADMINISTRATOR, /* first, so that a row that does not say is strict */
     ANYONE,
-    ADMINISTRATOR,
-    MACHINE,
-    SUBMITTER,
+    PERSON,    /* anyone but a machine */
+    WRITER,    /* a person who is not just a reader */
+    SUBMITTER, /* a writer who has begun a submission */
+    HOST,      /* a machine, or an administrator, as which the local startd runs */
+    MACHINE,   /* a host that has announced its machine */
 };
 
 static const struct {
     bool (*handle)(const struct request *request, struct error *err);
     enum sender from;
-    const char *deed; /* what only an administrator may do */
+    const char *deed; /* for a refusal */
 } handlers[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_MACHINE] = {on_machine, ADMINISTRATOR, .deed = "add a machine"},
+    [MESSAGE_MACHINE] = {on_machine, HOST, .deed = "add a machine"},
     [MESSAGE_SLOT] = {on_slot, .from = MACHINE},
     [MESSAGE_STARTED] = {on_started, .from = MACHINE},
     [MESSAGE_ENDED] = {on_ended, .from = MACHINE},
-    [MESSAGE_NEW_CLUSTER] = {on_new_cluster, .from = ANYONE},
+    [MESSAGE_NEW_CLUSTER] = {on_new_cluster, WRITER, .deed = "submit jobs"},
     [MESSAGE_JOBS] = {on_jobs, .from = SUBMITTER},
     [MESSAGE_COMMIT] = {on_commit, .from = SUBMITTER},
     [MESSAGE_QUERY] = {on_query, .from = ANYONE},
-    [MESSAGE_ACT] = {on_act, .from = ANYONE},
+    [MESSAGE_ACT] = {on_act, WRITER, .deed = "act on jobs"},
     [MESSAGE_ADJUST] = {on_adjust, ADMINISTRATOR, .deed = "change quotas or priorities"},
     [MESSAGE_DRAIN] = {on_drain, ADMINISTRATOR, .deed = "drain machines"},
     [MESSAGE_HOLDS] = {on_holds, ADMINISTRATOR, .deed = "hold room"},
     [MESSAGE_HARVEST] = {on_data, .from = MACHINE},
     [MESSAGE_IMPORT] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
     [MESSAGE_UNLIST] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
-    [MESSAGE_WANT_EVENTS] = {on_want_events, .from = ANYONE},
+    [MESSAGE_WANT_EVENTS] = {on_want_events, PERSON, .deed = "read jobs' events"},
+    [MESSAGE_RECONFIG] = {.from = ADMINISTRATOR, .deed = "reconfigure the pool"},
 };
+
+static bool check_sender(const struct peer *peer, enum sender from, const char *deed,
+                         struct error *err)
+{
+    bool is_administrator = peer->role == ROLE_ADMINISTRATOR,
+         is_machine = peer->role == ROLE_MACHINE;
+    if (from == ADMINISTRATOR && !is_administrator)
+        return error_set(err, "only an administrator may %s", deed ? deed : "send that message");
+    if (from == HOST && !is_administrator && !is_machine)
+        return error_set(err, "only a machine or an administrator may %s", deed);
+    if ((from == PERSON || from == WRITER) && is_machine)
+        return error_set(err, "a machine may not %s", deed);
+    if (from == WRITER && peer->role == ROLE_READER)
+        return error_set(err, "by ALLOW_WRITE or DENY_WRITE, %s may only read", peer->user);
+    if (from == MACHINE && !peer->machine)
+        return error_set(err, "only a machine may send that message");
+    return from != SUBMITTER || peer->submission || error_set(err, "no submission is under way");
+}
 
 bool requests_handle(struct negotiator *negotiator, struct peer *peer, struct message *message,
                      int64_t now_ms, struct error *err)
 {
-    enum sender from = handlers[message->kind].from;
+    if (!check_sender(peer, handlers[message->kind].from, handlers[message->kind].deed, err) ||
+        (peer->role == ROLE_MACHINE && !standing_check_machine(peer->user, message, err)))
+        return false;
     if (!handlers[message->kind].handle)
         return error_set(err, "that message is not one for the negotiator");
-    if (from == ADMINISTRATOR && !peer->administrator)
-        return error_set(err, "only an administrator may %s", handlers[message->kind].deed);
-    if (from == MACHINE && !peer->machine)
-        return error_set(err, "only a machine may send that message");
-    if (from == SUBMITTER && !peer->submission)
-        return error_set(err, "no submission is under way");
     return handlers[message->kind].handle(&(struct request){negotiator, peer, message, now_ms},
                                           err);
 }

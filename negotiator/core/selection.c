@@ -97,25 +97,37 @@ bool selection_constraint_holds(const struct selection *selection, const struct 
     return !selection->constraint || classad_is_true(classad_eval(selection->constraint, env));
 }
 
-static struct classad *job_view(const struct queue *queue, struct classad *job, int64_t now_ms)
+bool asker_commands(const struct asker *asker, const struct classad *job)
+{
+    return asker->is_administrator || g_str_equal(classad_string_of(job, "Owner", ""), asker->user);
+}
+
+/* An environment often holds passwords. It goes before a constraint could be used to guess them. */
+static struct classad *job_view(const struct queue *queue, struct classad *job,
+                                const struct asker *asker)
 {
     struct job_id id = job_id_of(job);
     g_autofree char *global_id =
         g_strdup_printf("%s#%d.%d#%" G_GINT64_FORMAT, queue->host->full_hostname, id.cluster,
                         id.proc, classad_integer_of(job, "QDate", 0));
     struct classad *view = classad_create_on(job);
-    classad_set_integer(view, "ServerTime", whole_seconds(now_ms));
+    classad_set_integer(view, "ServerTime", whole_seconds(asker->now_ms));
     classad_set_string(view, "GlobalJobId", global_id);
+    if (!asker_commands(asker, job)) {
+        classad_remove(view, "Environment");
+        classad_remove(view, "Env");
+    }
     return view;
 }
 
 struct classad *selection_view(const struct selection *selection, const struct queue *queue,
-                               struct classad *job, int64_t now_ms)
+                               struct classad *job, const struct asker *asker)
 {
     if (!is_named(selection, job_id_of(job), job))
         return NULL;
-    OWNED(classad) *view = job_view(queue, job, now_ms);
-    return selection_constraint_holds(selection, view, now_ms) ? g_steal_pointer(&view) : NULL;
+    OWNED(classad) *view = job_view(queue, job, asker);
+    return selection_constraint_holds(selection, view, asker->now_ms) ? g_steal_pointer(&view)
+                                                                      : NULL;
 }
 
 /* Where only ids are given, the jobs between them are skipped unseen. */
@@ -132,7 +144,7 @@ static struct job *skip_ahead(const struct selection *selection, const struct qu
 }
 
 void selection_each_job(const struct selection *selection, const struct queue *queue,
-                        struct page *page, int64_t now_ms,
+                        struct page *page, const struct asker *asker,
                         void (*visit)(void *arg, struct job *job, struct classad *view), void *arg)
 {
     struct job *job = queue_first_from(queue, key_job(selection_start(selection)));
@@ -142,7 +154,7 @@ void selection_each_job(const struct selection *selection, const struct queue *q
         key_of_job(&key, id);
         if (page_ends_before(page, key_span(&key)))
             return;
-        OWNED(classad) *view = selection_view(selection, queue, job->ad, now_ms);
+        OWNED(classad) *view = selection_view(selection, queue, job->ad, asker);
         if (view)
             visit(arg, job, view);
         job = queue_after(queue, id);

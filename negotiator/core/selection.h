@@ -13,6 +13,16 @@ struct page {
     size_t looked_at;
 };
 
+/* Who selects jobs, and when. */
+struct asker {
+    const char *user;
+    bool is_administrator;
+    int64_t now_ms;
+};
+
+/* Whether the job is theirs to act on, and to see whole. */
+bool asker_commands(const struct asker *asker, const struct classad *job);
+
 struct page page_create(void);
 
 /* Takes over the reference. */
@@ -33,13 +43,13 @@ bool selection_constraint_holds(const struct selection *selection, const struct 
 /* Puts the ids in the order that the next two functions need. */
 void selection_prepare(struct selection *selection);
 
-/* The job's ad as clients see it, which is the caller's; NULL if the job is not selected. */
+/* The job's ad as the asker sees it, which is the caller's; NULL if the job is not selected. */
 struct classad *selection_view(const struct selection *selection, const struct queue *queue,
-                               struct classad *job, int64_t now_ms);
+                               struct classad *job, const struct asker *asker);
 
 /* Calls `visit` for each selected job in the queue until the page ends. It may retire the job. */
 void selection_each_job(const struct selection *selection, const struct queue *queue,
-                        struct page *page, int64_t now_ms,
+                        struct page *page, const struct asker *asker,
                         void (*visit)(void *arg, struct job *job, struct classad *view), void *arg);
 
 /* Whether the selection has no names, or the slot's, or its machine's with or without the domain.

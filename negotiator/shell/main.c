@@ -74,7 +74,7 @@ static void deliver(void *arg, peer_id from, struct message *message)
 static void on_connected(void *arg, const struct caller *caller)
 {
     struct shell *shell = arg;
-    negotiator_connected(shell->core, caller->id, caller->user, caller->role == ROLE_ADMINISTRATOR);
+    negotiator_connected(shell->core, caller->id, caller->user, caller->role);
 }
 
 static bool on_received(void *arg, const struct caller *caller, struct message *message)
@@ -85,7 +85,7 @@ static bool on_received(void *arg, const struct caller *caller, struct message *
     if (round_puts_off(shell->round, caller->id, message) ||
         requests_awaits_merge(shell->core, message))
         return false;
-    if (message->kind == MESSAGE_RECONFIG && caller->role == ROLE_ADMINISTRATOR)
+    if (round_hears(caller, message))
         round_receive(shell->round, caller->id, &message->reconfig);
     else
         deliver(shell, caller->id, message);

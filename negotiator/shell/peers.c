@@ -207,7 +207,14 @@ static void on_closed(void *arg, const char *cause)
     g_hash_table_remove(peers->by_id, &id);
 }
 
-/* Such a peer counts as gone at once, however long it takes to read why. */
+void peers_expel(struct peers *peers, peer_id id, const char *cause)
+{
+    struct peer *peer = g_hash_table_lookup(peers->by_id, &id);
+    if (!peer->dismissed)
+        part_with(peer, cause);
+    tell_of_departure(peer);
+}
+
 static void check_passes(void *arg, const char *token_id)
 {
     struct peers *peers = arg;
@@ -218,8 +225,7 @@ static void check_passes(void *arg, const char *token_id)
         if (peer->dismissed || (token_id && !g_str_equal(peer->pass->token.id, token_id)) ||
             door_confirms(peers->door, peer->pass, &err))
             continue;
-        part_with(peer, err.cause);
-        tell_of_departure(peer);
+        peers_expel(peers, peer->caller.id, err.cause);
     }
 }
 

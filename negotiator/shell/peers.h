@@ -46,6 +46,9 @@ void peers_dismiss(struct peers *peers, peer_id id);
 /* The same with a FAILURE, which waits for no message to anybody else. */
 void peers_turn_away(struct peers *peers, peer_id id, const char *cause);
 
+/* Tells the peer why it must go. It counts as gone at once, however long it takes to read that. */
+void peers_expel(struct peers *peers, peer_id id, const char *cause);
+
 /* Sends away those whom the present settings would not let in as what they are. */
 void peers_reconsider(struct peers *peers);
 

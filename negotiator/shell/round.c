@@ -226,10 +226,21 @@ static void on_progress(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
         round_hangup(round);
 }
 
+static void expel_if_dawdling(void *arg, const struct caller *caller)
+{
+    const struct round *round = arg;
+    if (caller->role != ROLE_ADMINISTRATOR && requests_peer_is_submitting(*round->core, caller->id))
+        peers_expel(round->peers, caller->id,
+                    "the pool could not wait any longer to be reconfigured; nothing was queued, so "
+                    "submit again");
+}
+
 static void on_alarm(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct round *round = arg;
     round->overdue = true;
+    if (round->phase == PHASE_SETTLING)
+        peers_each(round->peers, expel_if_dawdling, round);
     round_stir(round);
 }
 
@@ -282,6 +293,17 @@ static void take_verdict(struct round *round, peer_id from, const char *fault)
     bool is_current = member && member->checks > 0 && --member->checks == 0;
     if (is_current && round->phase == PHASE_CHECKING && round->asker && *fault)
         find_refusal(round, member->title, fault);
+}
+
+bool round_hears(const struct caller *caller, const struct message *message)
+{
+    if (message->kind != MESSAGE_RECONFIG)
+        return false;
+    enum reconfig_step step = message->reconfig.step;
+    bool as_itself =
+        step == RECONFIG_VERDICT ||
+        (step == RECONFIG_ENROL && name_is_on_host(message->reconfig.text, caller->user));
+    return caller->role == ROLE_ADMINISTRATOR || (caller->role == ROLE_MACHINE && as_itself);
 }
 
 void round_receive(struct round *round, peer_id from, const struct reconfig_message *message)

@@ -1,6 +1,7 @@
 #include "queue/submit/maker.h"
 
 #include "common/config/text.h"
+#include "queue/reserved.h"
 #include "queue/submit/draft.h"
 
 /* What every job has until a command, the site or the job's life changes it. */
@@ -25,6 +26,7 @@ struct maker {
     GPtrArray *varying;     /* commands, as found by the first job of the statement */
     GPtrArray *steady;      /* the others */
     bool statement_is_new;
+    struct classad *reserved;
     struct classad *shared;
     struct classad *steady_ad; /* what the steady commands change in `shared`; or NULL, not yet */
 };
@@ -44,6 +46,7 @@ struct maker *maker_create(const struct submit_request *request, struct macros *
         .own = g_ptr_array_new_with_free_func(g_free),
         .varying = g_ptr_array_new(),
         .steady = g_ptr_array_new(),
+        .reserved = reserved_create(request->context),
     };
     return maker;
 }
@@ -54,6 +57,7 @@ void maker_destroy(struct maker *maker)
         return;
     classad_release(maker->steady_ad);
     classad_release(maker->shared);
+    classad_release(maker->reserved);
     g_ptr_array_unref(maker->steady);
     g_ptr_array_unref(maker->varying);
     g_ptr_array_unref(maker->own);
@@ -77,6 +81,8 @@ static struct submit_command *add_own_command(struct maker *maker, const struct 
         draft_fail(maker->draft, "\"%s\" cannot be the name of an attribute", name);
     if (text_same(name, "ClusterId") || text_same(name, "ProcId"))
         draft_fail(maker->draft, "the queue numbers its jobs itself");
+    else if (classad_get(maker->reserved, name) && !*prefix)
+        draft_warn(maker->draft, "only the pool sets %s, so this line has no effect", name);
     size_t size = strlen(prefix) + strlen(name) + 1;
     struct own_command *own = g_malloc0(sizeof *own + size);
     g_snprintf(own->attribute, size, "%s%s", prefix, name);

@@ -255,7 +255,7 @@ static bool add_node(struct nodes *nodes, const struct startd_setup *setup, int6
     heap_add(&nodes->by_work, node);
     startd_pause_updates(node->startd, true);
     startd_keeper_ready(node->startd, now_ms, now_ms);
-    negotiator_connected(nodes->negotiator, peer_of(node), setup->machine.name, true);
+    negotiator_connected(nodes->negotiator, peer_of(node), setup->machine.name, ROLE_ADMINISTRATOR);
     startd_connected(node->startd, now_ms);
     act_for(nodes, node, now_ms);
     return true;

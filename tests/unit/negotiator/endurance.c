@@ -20,6 +20,7 @@ static size_t allocated_bytes(void)
 enum {
     MACHINE_COUNT = PEER_LIMIT - FIRST_MACHINE,
     BATCH = 500,
+    BOSS = FIRST_MACHINE, /* an administrator, who may charge jobs to any account */
 };
 
 /* A store that takes every write and keeps none, as the disk would look from the core's memory. */
@@ -41,8 +42,8 @@ static void run_batch(struct stage *stage, int first)
         g_strdup_printf("AccountingGroup = \"u%d\"; RequestDisk = %d; ConcurrencyLimits = \"l%d\"; "
                         "UserLog = \"/log\"",
                         first, first / BATCH + 1, first);
-    stage_offer(stage, USER1, shared, BATCH, (char **)each->pdata);
-    stage_send(stage, USER1, (struct message){.kind = MESSAGE_COMMIT});
+    stage_offer(stage, BOSS, shared, BATCH, (char **)each->pdata);
+    stage_send(stage, BOSS, (struct message){.kind = MESSAGE_COMMIT});
 
     size_t count = 0, claims = 0;
     g_autofree struct letter *letters = g_array_steal(stage->heard, &count);
@@ -182,7 +183,7 @@ static void submit_some(struct world *world)
     g_autofree char *shared = g_strdup_printf("AccountingGroup = \"%s\"; RequestCpus = %d",
                                               users[below(world, 5)], 1 << below(world, 4));
     int count = 1 + below(world, 4);
-    world->last_cluster = stage_submit(world->stage, USER1, shared, count);
+    world->last_cluster = stage_submit(world->stage, BOSS, shared, count);
     world->submitted += count;
 }
 
@@ -193,7 +194,7 @@ static void do_something(struct world *world)
         submit_some(world);
     } else if (dice < 40) {
         struct job_id id = {world->last_cluster - below(world, 5), below(world, 3) - 1};
-        g_free(stage_act(world->stage, USER1, below(world, JOB_ACTION_COUNT), id));
+        g_free(stage_act(world->stage, BOSS, below(world, JOB_ACTION_COUNT), id));
     } else if (dice < 43) {
         stage_restart(world->stage);
         for (peer_id machine = FIRST_MACHINE; machine < FIRST_MACHINE + SMALL_FARM; machine++)

@@ -5,7 +5,8 @@
 static void connect_peer(struct stage *stage, peer_id peer)
 {
     const char *user = peer >= FIRST_MACHINE ? "root" : peer == USER2 ? "user2" : "user1";
-    negotiator_connected(stage->negotiator, peer, user, peer >= FIRST_MACHINE);
+    negotiator_connected(stage->negotiator, peer, user,
+                         peer >= FIRST_MACHINE ? ROLE_ADMINISTRATOR : ROLE_USER);
 }
 
 void stage_restart(struct stage *stage)

@@ -43,14 +43,17 @@ static void test_a_submission_is_all_or_nothing(void)
 static void test_a_submitter_cannot_forge_the_queues_record(void)
 {
     OWNED(stage) *stage = stage_create("");
-    const char *forged = "owner = \"user2\"; QDate = 1; ClaimedSlot = \"x\"; ProcId = 9";
+    const char *forged = "user = \"user2\"; QDate = 1; ClaimedSlot = \"x\"; ProcId = 9";
     stage_offer(stage, USER1, forged, 1, (char *[]){(char *)forged});
     stage_send(stage, USER1, (struct message){.kind = MESSAGE_COMMIT});
     stage_restart(stage);
-    expect_jobs("join(\",\", Owner, QDate, ClaimedSlot, ProcId)", "user1,1800000000,0");
+    stage_offer(stage, USER1, "", 1, (char *[]){(char *)"owner = \"user2\""});
+    expect_news("job 2.0: you are user1 to this pool, and cannot submit as user2");
+    expect_jobs("join(\",\", Owner, splitUserName(User)[0], QDate, ClaimedSlot, ProcId)",
+                "user1,user1,1800000000,0");
     expect_act(USER2, ACTION_REMOVE, JOB(1, 0), "belongs to another user");
     stage_join(stage, USER1, "Cpus = 1", NULL, 0);
-    expect_news("only an administrator may add a machine");
+    expect_news("only a machine or an administrator may add a machine");
 }
 
 static void test_a_restart_keeps_jobs_claims_and_their_counts(void)
