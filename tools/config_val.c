@@ -89,6 +89,8 @@ static const char *section_title(enum settings_section section)
         return "Slots";
     case SETTINGS_STARTD:
         return "Startd";
+    case SETTINGS_KEEPER:
+        return "Keeper";
     case SETTINGS_DEFRAG:
         return "Defragmentation";
     case SETTINGS_SUBMIT:

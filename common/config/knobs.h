@@ -90,6 +90,12 @@ struct named_text named_text_of(const struct knob_value *value);
 void named_text_clear(void *field);
 bool named_text_parse(const struct knob_value *value, void *field, struct error *err);
 
+/* knobs_confinement.c */
+extern const struct knob confinement_knobs[];
+
+/* knobs_cron.c */
+extern const struct knob_type knob_arguments;
+
 /* knobs_negotiator.c */
 extern const struct knob_type knob_groups, knob_static_quota, knob_dynamic_quota, knob_limit;
 

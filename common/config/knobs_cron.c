@@ -55,7 +55,12 @@ static bool parse_arguments(const struct knob_value *value, void *field, struct 
     return parse_words(value->text, classad_words_split, split_at_blanks, field, err);
 }
 
-static const struct knob_type knob_arguments = {.name = "words", .parse = parse_arguments};
+static void clear_words(void *field)
+{
+    g_clear_pointer((char ***)field, g_strfreev);
+}
+
+const struct knob_type knob_arguments = {"words", parse_arguments, .clear = clear_words};
 
 static bool parse_environment(const struct knob_value *value, void *field, struct error *err)
 {

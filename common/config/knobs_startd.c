@@ -419,5 +419,5 @@ const struct knob startd_knobs[] = {
      POLICY(POLICY_KILL),
      .default_text = "False",
      .help = "Whether to send SIGKILL before that time is up."},
-    {.more = data_knobs},
+    {.more = confinement_knobs},
 };

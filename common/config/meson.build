@@ -9,6 +9,7 @@ common_sources += files(
   'functions.c',
   'knob_types.c',
   'knobs.c',
+  'knobs_confinement.c',
   'knobs_cron.c',
   'knobs_data.c',
   'knobs_defrag.c',

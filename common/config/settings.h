@@ -241,6 +241,27 @@ struct startd_settings {
     int64_t data_patience_ms; /* STARTD_DATA_PATIENCE */
 };
 
+/* What the startd puts in front of a job's command. Each may be NULL. */
+struct launch_settings {
+    char *wrapper;            /* USER_JOB_WRAPPER */
+    char *apptainer;          /* SINGULARITY */
+    char **apptainer_options; /* SINGULARITY_EXTRA_ARGUMENTS */
+};
+
+enum memory_policy {
+    MEMORY_POLICY_NONE,
+    MEMORY_POLICY_SOFT,
+    MEMORY_POLICY_HARD,
+};
+
+struct keeper_settings {
+    int64_t least_uid;  /* MIN_JOB_UID */
+    bool runs_as_owner; /* STARTER_ALLOW_RUNAS_OWNER */
+    char *guest;        /* NOBODY_SLOT_USER, or NULL */
+    char *base_cgroup;  /* BASE_CGROUP, or NULL */
+    int memory_policy;  /* CGROUP_MEMORY_LIMIT_POLICY: an enum memory_policy */
+};
+
 struct submit_settings {
     struct classad_expr *default_cpus;      /* JOB_DEFAULT_REQUESTCPUS */
     struct classad_expr *default_memory;    /* JOB_DEFAULT_REQUESTMEMORY */
@@ -262,6 +283,7 @@ enum settings_section {
     SETTINGS_DEFRAG = 1 << 5,
     SETTINGS_SUBMIT = 1 << 6,
     SETTINGS_ACCESS = 1 << 7,
+    SETTINGS_KEEPER = 1 << 8,
 };
 
 /* A section that was not asked for is all zero. Settings outlive their config. */
@@ -274,6 +296,8 @@ struct settings {
     struct defrag_settings defrag;
     struct slot_settings slots;
     struct startd_settings startd;
+    struct launch_settings launch;
+    struct keeper_settings keeper;
     struct submit_settings submit;
 };
 

@@ -7,7 +7,7 @@
 #define STOPPING "a way of stopping other than by kill_sig"
 #define TRANSFER "file transfer"
 #define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
-#define CONTAINERS "running in a container (so the job will wait)"
+#define DOCKER "Docker (so the job will wait; try container_image = docker://...)"
 #define MAIL "notification by mail"
 #define DEFERRAL "a deferred start"
 #define CHECKPOINTS "checkpointing"
@@ -17,11 +17,11 @@
 const struct submit_command submit_commands[] = {
     /* What runs */
     {"universe", "JobUniverse", .rule = rule_universe, .always = true, .gives = FACT_NEEDS,
-     .pending = "a universe other than vanilla", .idle_value = "vanilla"},
-    {"docker_image", "DockerImage", .rule = rule_unquoted, .pending = CONTAINERS},
-    {"container_image", "ContainerImage", .rule = rule_unquoted, .pending = CONTAINERS},
-    {"docker_network_type", "DockerNetworkType", .rule = rule_string, .pending = CONTAINERS},
-    {"container_target_dir", "ContainerTargetDir", .rule = rule_string, .pending = CONTAINERS},
+     .pending = "a universe other than vanilla or container", .idle_value = "vanilla|container"},
+    {"docker_image", "DockerImage", .rule = rule_unquoted, .pending = DOCKER},
+    {"container_image", "ContainerImage", .rule = rule_unquoted},
+    {"docker_network_type", "DockerNetworkType", .rule = rule_string, .pending = DOCKER},
+    {"container_target_dir", "ContainerTargetDir", .rule = rule_string},
     {"machine_count", NULL, .rule = NULL, .aliases = {"node_count"}},
     {"initialdir", "Iwd", .rule = rule_initial_dir, .aliases = {"initial_dir", "Iwd"},
      .gives = FACT_IWD},

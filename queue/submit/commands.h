@@ -30,7 +30,7 @@ struct submit_command {
     bool always;            /* the rule also runs if the command is absent */
     unsigned gives, needs;  /* enum job_fact */
     const char *pending;    /* the feature, if croft records it but does not yet carry it out */
-    const char *idle_value; /* a value, besides false, that asks nothing of that feature */
+    const char *idle_value; /* values, parted by |, that like false ask nothing of that feature */
 };
 
 /* Up to a row without a name. */

@@ -148,10 +148,19 @@ const struct macro *draft_macro(struct draft *draft, const struct submit_command
     return NULL;
 }
 
+static bool is_idle_value(const struct submit_command *command, const char *text)
+{
+    g_auto(GStrv) values = g_strsplit(command->idle_value ? command->idle_value : "", "|", -1);
+    for (char **value = values; *value; value++)
+        if (text_same(text, *value))
+            return true;
+    return false;
+}
+
 static bool asks_for_pending(const struct submit_command *command, const char *text)
 {
     bool truth = true;
-    return command->pending && !(command->idle_value && text_same(text, command->idle_value)) &&
+    return command->pending && !is_idle_value(command, text) &&
            !(text_boolean(text, &truth) && !truth);
 }
 

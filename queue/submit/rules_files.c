@@ -94,6 +94,8 @@ void rule_executable(struct draft *draft, const struct submit_command *command, 
             !classad_get(draft->ad, command->attribute))
             draft_fail(draft, "there is no `executable` above this line");
     } else if (!executable_is_here(draft, text)) {
+        if (!strstr(text, "://"))
+            draft_set_boolean(draft, "TransferExecutable", false);
         draft_set_string(draft, command->attribute, text);
     } else {
         g_autofree char *path = path_in(draft->submit_dir, text);

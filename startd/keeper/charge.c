@@ -4,10 +4,16 @@
 
 #include "startd/keeper/errand.h"
 #include "startd/keeper/family.h"
+#include "startd/keeper/gauge.h"
 #include "startd/keeper/result.h"
 #include "startd/keeper/scratch.h"
 #include "startd/keeper/spool.h"
 #include "startd/keeper/strays.h"
+
+enum {
+    NS_PER_MS = 1000 * 1000,
+    KIB_PER_MIB = 1024,
+};
 
 struct charge {
     const Keeper__Run *run;
@@ -19,7 +25,8 @@ struct charge {
     bool suspended;
     bool interrupted;
     bool killed;
-    struct rusage usage; /* of the job, without its errands */
+    struct gauge gauge;
+    Keeper__Result usage; /* of the job, without its errands */
     Keeper__Result result;
     struct error err; /* which the result may borrow */
 };
@@ -76,21 +83,22 @@ static void obey(struct charge *charge, struct process *process, const siginfo_t
     }
 }
 
-/* An order, or SIGCHLD. False if there is none within `patience`, which may be NULL. */
-static bool await_signal(siginfo_t *order, const struct timespec *patience)
+/* An order, or SIGCHLD. False if there is none within `patience_ms`, which may be NEVER. */
+static bool await_signal(siginfo_t *order, int64_t patience_ms)
 {
+    struct timespec patience = {whole_seconds(patience_ms), patience_ms % MS_PER_S * NS_PER_MS};
     sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
     sigaddset(&awaited, SHEPHERD_INTERRUPT);
     sigaddset(&awaited, SHEPHERD_KILL);
     sigaddset(&awaited, SHEPHERD_SUSPEND);
-    return sigtimedwait(&awaited, order, patience) > 0;
+    return sigtimedwait(&awaited, order, patience_ms == NEVER ? NULL : &patience) > 0;
 }
 
 static void take_pending_orders(struct charge *charge)
 {
-    for (siginfo_t order; await_signal(&order, &(struct timespec){0});)
+    for (siginfo_t order; await_signal(&order, 0);)
         obey(charge, &(struct process){0}, &order);
 }
 
@@ -102,17 +110,24 @@ static void reap(struct process *process)
             process->pid = 0;
 }
 
-static void await_end(struct charge *charge, struct process *process)
+/* False if the job is to be held for its memory. */
+static bool await_end(struct charge *charge, struct process *process)
 {
     if (charge->suspended)
         family_signal(getpid(), SIGSTOP);
     while (process->pid) {
+        int64_t patience_ms = gauge_tick(&charge->gauge);
+        if (charge->gauge.exceeded)
+            stop(process, SIGKILL);
         siginfo_t order = {0};
-        await_signal(&order, NULL);
+        await_signal(&order, patience_ms);
         reap(process);
         obey(charge, process, &order);
     }
+    cgroup_kill(charge->confines.cgroup);
     strays_kill_descendants(&process->usage);
+    gauge_look(&charge->gauge);
+    return !charge->gauge.exceeded || conclude(charge, gauge_verdict(&charge->gauge, &charge->err));
 }
 
 /* While it is not, the keeper kills the shepherd in place of giving it an order. */
@@ -131,7 +146,8 @@ static bool run_prepared_errand(struct charge *charge, const struct errand *erra
     if (process.pid < 0)
         return conclude(charge, errand_refusal(errand, &charge->err));
     set_listening(charge, true);
-    await_end(charge, &process);
+    if (!await_end(charge, &process))
+        return false;
     if (process.status == 0)
         return true;
     return process.stopped ? evict(charge)
@@ -198,34 +214,51 @@ static bool run_job(struct charge *charge)
     if (process.pid < 0)
         return false;
     announce_start(charge);
-    await_end(charge, &process);
-    charge->usage = process.usage;
+    struct cgroup_reading start = charge->gauge.last;
+    bool within_limit = await_end(charge, &process);
+    gauge_account(&charge->gauge, &start, &process.usage, &charge->usage);
+    if (!within_limit)
+        return false;
     charge->result = result_of_status(process.status);
     if (process.stopped)
         evict(charge);
     return true;
 }
 
-static bool make_directories(struct charge *charge)
+static bool make_room(struct charge *charge, enum memory_policy policy)
 {
     const Keeper__Run *run = charge->run;
+    const struct user *user = charge->confines.user;
+    struct cgroup_limits limits = {run->cpus, run->memory_mib, policy};
+    if (policy == MEMORY_POLICY_HARD)
+        charge->gauge.limit_kib = MAX(limits.memory_mib, 0) * KIB_PER_MIB;
     struct error *err = &charge->err;
-    bool made = scratch_create(charge->scratch_dir, err) &&
+    bool made = cgroup_create(charge->confines.cgroup, limits, err) &&
+                scratch_create(charge->scratch_dir, user, err) &&
                 scratch_add_files(charge->scratch_dir, run->files, run->n_files, err) &&
-                (!charge->private_dir || scratch_create(charge->private_dir, err));
+                (!charge->private_dir || scratch_create(charge->private_dir, user, err));
     return made || conclude(charge, result_now(KEEPER__OUTCOME__REFUSED, err->cause));
 }
 
-static int64_t milliseconds(struct timeval time)
+static void see_through(struct charge *charge, const struct daemon *daemon)
 {
-    return (int64_t)time.tv_sec * MS_PER_S + time.tv_usec / G_TIME_SPAN_MILLISECOND;
+    OWNED(user) *user = NULL;
+    if (user_is_chosen(daemon) && !(user = user_choose(daemon, charge->run, &charge->err))) {
+        conclude(charge, result_held(HOLD_NO_ACCOUNT, 0, charge->err.cause));
+        return;
+    }
+    charge->confines.user = user;
+    if (make_room(charge, daemon->settings->keeper.memory_policy) && run_before(charge) &&
+        run_job(charge))
+        run_after(charge);
+    strays_kill_descendants(&(struct rusage){0}); /* a child that failed to start */
 }
 
 static void spool_result(struct charge *charge)
 {
-    charge->result.user_cpu_ms = milliseconds(charge->usage.ru_utime);
-    charge->result.system_cpu_ms = milliseconds(charge->usage.ru_stime);
-    charge->result.peak_memory_kib = charge->usage.ru_maxrss;
+    charge->result.user_cpu_ms = charge->usage.user_cpu_ms;
+    charge->result.system_cpu_ms = charge->usage.system_cpu_ms;
+    charge->result.peak_memory_kib = charge->usage.peak_memory_kib;
     Keeper__State news = KEEPER__STATE__INIT;
     news.result = &charge->result;
     spool_append_patiently(charge->spool_file, &news);
@@ -239,20 +272,21 @@ void charge_tend(const struct daemon *daemon, const Keeper__State *state, int sp
         keeper_scratch_path(&daemon->settings->host, keeper_id_to(run->id));
     g_autofree char *private_dir =
         run->before || run->after ? scratch_private_path(scratch_dir) : NULL;
+    struct cgroup cgroup = spool_cgroup(state);
     struct charge charge = {
         .run = run,
         .spool_file = spool_file,
         .listener = listener,
         .scratch_dir = scratch_dir,
         .private_dir = private_dir,
-        .confines.open_files = daemon->inherited_descriptor_limit,
+        .confines = {.cgroup = &cgroup, .open_files = daemon->inherited_descriptor_limit},
+        .gauge.cgroup = &cgroup,
     };
     take_pending_orders(&(struct charge){0}); /* those that came too late for the last job */
 
-    if (make_directories(&charge) && run_before(&charge) && run_job(&charge))
-        run_after(&charge);
-    strays_kill_descendants(&charge.usage); /* a child that failed to start */
+    see_through(&charge, daemon);
     spool_result(&charge);
+    cgroup_remove(&cgroup);
     scratch_remove(scratch_dir);
     if (private_dir)
         scratch_remove(private_dir);

@@ -1,4 +1,5 @@
-/* charge.h: a job in its shepherd's care, from making its scratch directory to removing it.
+/* charge.h: a job in its shepherd's care, from making its scratch directory and cgroup to
+ * removing them.
  *
  * The shepherd runs the errand before the job, the job, and the errand after it (errand.h). It
  * kills what each leaves behind, and spools the result. */

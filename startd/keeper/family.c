@@ -95,3 +95,30 @@ void family_measure(pid_t shepherd, Keeper__Usage *usage)
     }
     usage->cpu_ms += ticks * MS_PER_S / sysconf(_SC_CLK_TCK);
 }
+
+static int64_t sum_of_lines(pid_t pid, const char *file, const char *const *keys)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, file);
+    g_autofree char *text = NULL;
+    int64_t sum = 0;
+    g_file_get_contents(path, &text, NULL, NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        if (g_strv_contains(keys, strsep(&line, ":")) && line)
+            sum += g_ascii_strtoll(line, NULL, 10);
+    return sum;
+}
+
+/* A process can hide its maps from its own user, and is then charged in full. */
+int64_t family_own_memory_kib(pid_t shepherd)
+{
+    static const char *const shares[] = {"Pss_Anon", "Pss_Shmem", "SwapPss", NULL};
+    static const char *const wholes[] = {"RssAnon", "RssShmem", "VmSwap", NULL};
+    g_autoptr(GArray) pids = list_family(shepherd);
+    int64_t total_kib = 0;
+    for (guint i = 1; i < pids->len; i++) {
+        pid_t pid = g_array_index(pids, pid_t, i);
+        int64_t share_kib = sum_of_lines(pid, "smaps_rollup", shares);
+        total_kib += share_kib ? share_kib : sum_of_lines(pid, "status", wholes);
+    }
+    return total_kib;
+}

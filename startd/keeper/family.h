@@ -9,3 +9,7 @@ void family_signal(pid_t shepherd, int signal_number);
 
 /* Adds their processor time and memory to `usage`. */
 void family_measure(pid_t shepherd, Keeper__Usage *usage);
+
+/* Their anonymous and shared memory, in core or swapped, with each page counted once. It is slow.
+ */
+int64_t family_own_memory_kib(pid_t shepherd);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "startd/keeper/cgroup_base.h"
 #include "startd/keeper/charge.h"
 #include "startd/keeper/family.h"
 #include "startd/keeper/result.h"
@@ -23,6 +25,7 @@ struct herd {
     struct daemon *daemon;
     struct herd_listener changes;
     int spool;
+    struct cgroup base;
     int notice_pipe[2];
     struct event *notices;
     GHashTable *shepherds; /* the set of all that live, which owns them */
@@ -100,27 +103,39 @@ static void refuse(struct herd *herd, struct claim_id id, const char *attempt)
     report(herd, herd->changes, id, &state);
 }
 
-/* Does what a shepherd may have died before doing. */
-static void clean_up(const struct herd *herd, struct claim_id id, const Keeper__State *state)
+static void note_remains(const struct herd *herd, const char *path)
 {
-    const struct notes *notes = &herd->daemon->notes;
-    g_autofree char *scratch_dir = keeper_scratch_path(&herd->daemon->settings->host, id);
-    if (!state->result) {
-        note(notes, LOG_LEVEL_WARNING, "job %d.%d lost its shepherd", id.job.cluster, id.job.proc);
-        strays_kill_marked(scratch_dir);
-    }
-    g_autofree char *private_dir = scratch_private_path(scratch_dir);
-    const char *directories[] = {scratch_dir, private_dir};
-    for (size_t i = 0; i < G_N_ELEMENTS(directories); i++)
-        if (!scratch_remove(directories[i]))
-            note(notes, LOG_LEVEL_WARNING, "cannot remove all of %s", directories[i]);
+    if (path && access(path, F_OK) == 0)
+        note(&herd->daemon->notes, LOG_LEVEL_WARNING, "cannot remove all of %s", path);
 }
 
-static void finish_job(struct herd *herd, struct claim_id id)
+/* Does what a shepherd may have died before doing, unless it is known to have `tried`. */
+static void clean_up(const struct herd *herd, struct claim_id id, const Keeper__State *state,
+                     bool tried)
+{
+    g_autofree char *scratch_dir = keeper_scratch_path(&herd->daemon->settings->host, id);
+    g_autofree char *private_dir = scratch_private_path(scratch_dir);
+    struct cgroup cgroup = spool_cgroup(state);
+    if (!tried && !state->result) {
+        note(&herd->daemon->notes, LOG_LEVEL_WARNING, "job %d.%d lost its shepherd", id.job.cluster,
+             id.job.proc);
+        strays_kill_marked(scratch_dir);
+    }
+    if (!tried) {
+        cgroup_remove(&cgroup);
+        scratch_remove(scratch_dir);
+        scratch_remove(private_dir);
+    }
+    note_remains(herd, cgroup.directories[CGROUP_KILLING]);
+    note_remains(herd, scratch_dir);
+    note_remains(herd, private_dir);
+}
+
+static void finish_job(struct herd *herd, struct claim_id id, bool tidied)
 {
     g_hash_table_remove(herd->busy, &id);
     g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
-    clean_up(herd, id, state);
+    clean_up(herd, id, state, tidied);
     Keeper__State news = *state;
     news.run = NULL;
     report(herd, herd->changes, id, &news);
@@ -132,7 +147,7 @@ static void on_shepherd_ended(evutil_socket_t pidfd, UNUSED short what, void *ar
     struct herd *herd = shepherd->herd;
     waitid(P_PIDFD, pidfd, &(siginfo_t){0}, WEXITED | WNOHANG); /* unless it is adopted */
     if (g_hash_table_lookup(herd->busy, &shepherd->job) == shepherd)
-        finish_job(herd, shepherd->job);
+        finish_job(herd, shepherd->job, false);
     g_queue_remove(&herd->idle, shepherd);
     g_hash_table_remove(herd->shepherds, shepherd);
 }
@@ -141,7 +156,7 @@ static void take_notice(struct herd *herd, const struct shepherd_notice *notice)
 {
     struct shepherd *shepherd = g_hash_table_lookup(herd->busy, &notice->id);
     if (shepherd && notice->over) {
-        finish_job(herd, notice->id);
+        finish_job(herd, notice->id, true);
         if (herd->idle.length < IDLE_LIMIT && shepherd->line >= 0)
             g_queue_push_head(&herd->idle, shepherd);
         else
@@ -190,7 +205,28 @@ static void adopt(struct herd *herd, struct claim_id id)
     }
     if (pidfd >= 0)
         close(pidfd);
-    clean_up(herd, id, state);
+    clean_up(herd, id, state, false);
+}
+
+static void open_cgroups(struct herd *herd)
+{
+    const char *name = herd->daemon->settings->keeper.base_cgroup;
+    g_autofree char *mounts = NULL;
+    g_autofree char *membership = NULL;
+    g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL);
+    g_file_get_contents("/proc/self/cgroup", &membership, NULL, NULL);
+    struct cgroup_view view = {mounts ? mounts : "", membership ? membership : ""};
+    if (name)
+        herd->base = cgroup_base_open(name, view, &herd->daemon->notes);
+}
+
+/* Root's groups would stay with us while we borrow a user's rights. */
+static bool prepare_for_users(const struct host_settings *host, struct error *err)
+{
+    if (geteuid() != 0)
+        return error_set(err, "the keeper must be started by root, or by the user of CONDOR_IDS");
+    return scratch_check_place(host->execute_dir, err) &&
+           (setgroups(0, NULL) == 0 || error_errno(err, "cannot leave root's groups"));
 }
 
 static bool prepare(struct herd *herd, struct error *err)
@@ -198,6 +234,8 @@ static bool prepare(struct herd *herd, struct error *err)
     const struct host_settings *host = &herd->daemon->settings->host;
     if (g_mkdir_with_parents(host->execute_dir, S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH))
         return error_errno(err, "EXECUTE: cannot make %s", host->execute_dir);
+    if (user_is_chosen(herd->daemon) && !prepare_for_users(host, err))
+        return false;
     herd->spool = spool_open(host, err);
     return herd->spool >= 0 && spool_open_pipe(herd->spool, herd->notice_pipe, err);
 }
@@ -217,6 +255,7 @@ struct herd *herd_create(struct daemon *daemon, struct herd_listener changes, st
         herd_destroy(herd);
         return NULL;
     }
+    open_cgroups(herd);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, a shepherd's pid could go before we open it */
     herd->notices =
         event_new(daemon->base, herd->notice_pipe[0], EV_READ | EV_PERSIST, on_notices, herd);
@@ -242,6 +281,7 @@ void herd_destroy(struct herd *herd)
     close(herd->notice_pipe[0]);
     close(herd->notice_pipe[1]);
     close(herd->spool);
+    cgroup_base_close(&herd->base);
     g_free(herd);
 }
 
@@ -253,6 +293,14 @@ void herd_list(struct herd *herd, struct herd_listener listener)
         g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
         report(herd, listener, id, state);
     }
+}
+
+void herd_renew(struct herd *herd)
+{
+    g_autoptr(GList) all = g_hash_table_get_keys(herd->shepherds);
+    for (const GList *link = all; link; link = link->next)
+        dismiss(link->data);
+    g_queue_clear(&herd->idle);
 }
 
 guint herd_running(const struct herd *herd)
@@ -279,11 +327,26 @@ static bool have_idle_shepherd(struct herd *herd)
     return true;
 }
 
-/* The job is on file before it can start, so no later keeper can overlook it. */
+static struct cgroup cgroup_for(const struct herd *herd, const Keeper__Run *run)
+{
+    g_autofree char *scratch_dir =
+        keeper_scratch_path(&herd->daemon->settings->host, keeper_id_to(run->id));
+    return cgroup_child(&herd->base, strrchr(scratch_dir, '/') + 1);
+}
+
+/* The job is on file before it can start, so no later keeper can overlook it. Nor its cgroup,
+ * which that keeper might name otherwise. */
 static bool assign(struct herd *herd, const Keeper__Run *run, int spool_file)
 {
     struct shepherd *shepherd = g_queue_peek_head(&herd->idle);
+    AUTO_CGROUP cgroup = cgroup_for(herd, run);
+    char none[] = "";
+    char *directories[CGROUP_ROLE_COUNT];
+    for (int role = 0; role < CGROUP_ROLE_COUNT; role++)
+        directories[role] = cgroup.directories[role] ? cgroup.directories[role] : none;
     Keeper__State state = KEEPER__STATE__INIT;
+    state.cgroup = directories;
+    state.n_cgroup = CGROUP_ROLE_COUNT;
     state.run = (Keeper__Run *)run;
     state.has_shepherd_pid = true;
     state.shepherd_pid = shepherd->pid;
@@ -357,7 +420,14 @@ bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper_
     if (!shepherd)
         return false;
     g_autofree char *scratch_dir = keeper_scratch_path(&herd->daemon->settings->host, id);
+    g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
+    struct cgroup cgroup = spool_cgroup(state);
+    struct cgroup_reading reading = cgroup_read(&cgroup);
     family_measure(shepherd->pid, usage);
+    if (cgroup.directories[CGROUP_CPU_TIME])
+        usage->cpu_ms = reading.user_cpu_ms + reading.system_cpu_ms;
+    if (cgroup.directories[CGROUP_MEMORY])
+        usage->resident_kib = reading.resident_kib;
     usage->disk_kib = with_disk ? scratch_size_kib(scratch_dir) : 0;
     return true;
 }

@@ -24,6 +24,9 @@ DEFINE_OWNED(herd, herd_destroy)
 /* Tells `listener` of every job, running or over, with its record. */
 void herd_list(struct herd *herd, struct herd_listener listener);
 
+/* A shepherd has the settings that it was born with. After this, new jobs get new shepherds. */
+void herd_renew(struct herd *herd);
+
 guint herd_running(const struct herd *herd);
 
 /* `run` has at least one argument. Does nothing if the job is held already. */

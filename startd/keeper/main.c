@@ -1,7 +1,9 @@
 /* croft-keeper: starts, stops and reaps jobs for the startd, and keeps their results for it. */
+#include "common/daemon/reconfig.h"
 #include "common/net/connection.h"
 #include "startd/keeper/charge.h"
 #include "startd/keeper/herd.h"
+#include "startd/keeper/user.h"
 
 enum {
     CLOSING_GRACE_MS = 3 * MS_PER_S, /* from the soft signal to the hard one */
@@ -139,6 +141,17 @@ static void on_accepted(void *arg, int fd, UNUSED uid_t peer)
     send_report(keeper, &report);
 }
 
+/* For root and the daemons' user only. */
+static struct listener *open_socket(struct keeper *keeper, struct error *err)
+{
+    const struct daemon *daemon = keeper->daemon;
+    g_autofree char *path = keeper_socket_path(&daemon->settings->host);
+    struct listener *listener = listener_create(daemon->base, path, on_accepted, keeper, err);
+    if (listener && user_is_chosen(daemon) && !listener_admit(listener, daemon->account.uid, err))
+        g_clear_pointer(&listener, listener_destroy);
+    return listener;
+}
+
 static void on_nothing(UNUSED evutil_socket_t fd, UNUSED short what, UNUSED void *arg)
 {
 }
@@ -169,18 +182,23 @@ static void close_down(struct keeper *keeper)
     event_base_loop(keeper->daemon->base, EVLOOP_NONBLOCK); /* lets the last results leave */
 }
 
+static void on_new_settings(void *herd)
+{
+    herd_renew(herd);
+}
+
 int main(int argc, char **argv)
 {
     struct error err;
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper", 0);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper", SETTINGS_KEEPER);
     struct keeper keeper = {.daemon = daemon, .unattended_since_ms = daemon_now_ms()};
     OWNED(herd) *herd = herd_create(daemon, (struct herd_listener){report_changed, &keeper}, &err);
-    g_autofree char *path = keeper_socket_path(&daemon->settings->host);
-    struct listener *listener =
-        herd ? listener_create(daemon->base, path, on_accepted, &keeper, &err) : NULL;
+    struct listener *listener = herd ? open_socket(&keeper, &err) : NULL;
     if (!listener)
         return daemon_fail(daemon, &err);
     keeper.herd = herd;
+    reconfig_set_hooks(daemon->reconfig,
+                       (struct reconfig_hooks){.adopt = on_new_settings, .arg = herd});
     keeper.expiry = evtimer_new(daemon->base, on_expiry, &keeper);
     daemon_wake_at(keeper.expiry, keeper.unattended_since_ms);
 

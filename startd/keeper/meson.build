@@ -11,12 +11,18 @@ keeper_protocol = declare_dependency(
   dependencies: common,
 )
 
+keeper_cgroups = declare_dependency(
+  link_with: static_library('keeper-cgroups', 'cgroup.c', 'cgroup_base.c', dependencies: common),
+  dependencies: common,
+)
+
 croft_keeper = executable(
   'croft-keeper',
   files(
     'charge.c',
     'errand.c',
     'family.c',
+    'gauge.c',
     'herd.c',
     'main.c',
     'result.c',
@@ -25,7 +31,8 @@ croft_keeper = executable(
     'spawn.c',
     'spool.c',
     'strays.c',
+    'user.c',
   ),
-  dependencies: keeper_protocol,
+  dependencies: [keeper_cgroups, keeper_protocol],
   install: true,
 )

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdio.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,29 @@ struct removal {
 };
 
 static bool remove_entry(struct removal *removal, int parent, const char *name, int depth);
+
+/* Only for files: a process whose effective user changed could be signalled by that user. */
+static bool borrow_rights(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0 || status.st_uid == geteuid())
+        return false;
+    setfsgid(status.st_gid);
+    setfsuid(status.st_uid);
+    return true;
+}
+
+static void return_rights(const bool *borrowed)
+{
+    if (!*borrowed)
+        return;
+    setfsuid(geteuid());
+    setfsgid(getegid());
+}
+
+/* Until the end of the block. */
+#define AS_OWNER_OF(path)                                                                          \
+    UNUSED __attribute__((cleanup(return_rights))) bool borrowed = borrow_rights(path)
 
 static DIR *open_directory(int parent, const char *name)
 {
@@ -56,25 +80,39 @@ static bool remove_entry(struct removal *removal, int parent, const char *name, 
     DIR *directory = open_directory(parent, name);
     if (!directory)
         return false;
-    if (depth == 0)
-        removal->top = dirfd(directory);
     remove_contents(removal, directory, depth);
     closedir(directory);
     return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
+static void empty(const char *path)
+{
+    AS_OWNER_OF(path);
+    DIR *top = open_directory(AT_FDCWD, path);
+    if (!top)
+        return;
+    struct removal removal;
+    do {
+        removal = (struct removal){.top = dirfd(top)};
+        rewinddir(top);
+        remove_contents(&removal, top, 0);
+    } while (removal.moved > 0);
+    closedir(top);
+}
+
 bool scratch_remove(const char *path)
 {
-    for (;;) {
-        struct removal removal = {0};
-        bool gone = remove_entry(&removal, AT_FDCWD, path, 0);
-        if (gone || removal.moved == 0)
-            return gone;
-    }
+    if (remove(path) == 0 || errno == ENOENT)
+        return true;
+    if (errno != ENOTEMPTY && errno != EEXIST)
+        return false;
+    empty(path);
+    return rmdir(path) == 0;
 }
 
 int64_t scratch_size_kib(const char *path)
 {
+    AS_OWNER_OF(path);
     FTS *tree =
         fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR, NULL);
     if (!tree)
@@ -101,6 +139,7 @@ static bool write_file(const char *directory, const Keeper__File *file, struct e
 bool scratch_add_files(const char *path, Keeper__File *const *files, size_t count,
                        struct error *err)
 {
+    AS_OWNER_OF(path);
     for (size_t i = 0; i < count; i++)
         if (!write_file(path, files[i], err))
             return false;
@@ -109,6 +148,7 @@ bool scratch_add_files(const char *path, Keeper__File *const *files, size_t coun
 
 void scratch_remove_files(const char *path, Keeper__File *const *files, size_t count)
 {
+    AS_OWNER_OF(path);
     for (size_t i = 0; i < count; i++) {
         g_autofree char *file = g_build_filename(path, files[i]->name, NULL);
         if (!strchr(files[i]->name, '/'))
@@ -121,9 +161,35 @@ char *scratch_private_path(const char *scratch_dir)
     return g_strconcat(scratch_dir, ".private", NULL);
 }
 
-bool scratch_create(const char *path, struct error *err)
+bool scratch_create(const char *path, const struct user *user, struct error *err)
 {
-    return mkdir(path, S_IRWXU) == 0 ||
-           (errno == EEXIST && scratch_remove(path) && mkdir(path, S_IRWXU) == 0) ||
+    bool made = mkdir(path, S_IRWXU) == 0 ||
+                (errno == EEXIST && scratch_remove(path) && mkdir(path, S_IRWXU) == 0);
+    return (made && (!user || lchown(path, user->uid, user->gid) == 0)) ||
            error_errno(err, "cannot make the scratch directory %s", path);
+}
+
+/* Above EXECUTE, a sticky directory keeps others from renaming what is root's. */
+static bool check_ancestry(const char *execute_dir, struct error *err)
+{
+    g_autofree char *path = g_strdup(execute_dir);
+    for (mode_t excuse = 0; *path; *strrchr(path, '/') = '\0', excuse = S_ISVTX) {
+        struct stat status;
+        if (lstat(path, &status) != 0)
+            return error_errno(err, "EXECUTE: cannot use %s", path);
+        bool is_open = S_ISDIR(status.st_mode) && (status.st_mode & (S_IWGRP | S_IWOTH));
+        if (status.st_uid != 0 || (is_open && !(status.st_mode & excuse)))
+            return error_set(
+                err,
+                "EXECUTE: in a system pool %s must belong to root, and be writable by nobody else",
+                path);
+    }
+    return true;
+}
+
+bool scratch_check_place(const char *execute_dir, struct error *err)
+{
+    g_autofree char *written = g_canonicalize_filename(execute_dir, NULL);
+    g_autofree char *real = realpath(written, NULL);
+    return check_ancestry(written, err) && (!real || check_ancestry(real, err));
 }

@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
-#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -17,6 +18,8 @@ enum {
 
 enum step {
     STEP_FORK,
+    STEP_CGROUP,
+    STEP_USER,
     STEP_DIRECTORY,
     STEP_INPUT,
     STEP_OUTPUT,
@@ -26,9 +29,11 @@ enum step {
 
 static const struct {
     const char *attempt;
-    enum hold_code code;
+    enum hold_code code; /* 0 if the machine is at fault */
 } steps[] = {
     [STEP_FORK] = {"make a process for", HOLD_FAILED_TO_CREATE_PROCESS},
+    [STEP_CGROUP] = {"enter the cgroup for", 0},
+    [STEP_USER] = {"become the job's user for", 0},
     [STEP_DIRECTORY] = {"enter the initial directory", HOLD_BAD_INITIAL_DIR},
     [STEP_INPUT] = {"open the input file", HOLD_UNABLE_TO_OPEN_INPUT},
     [STEP_OUTPUT] = {"open the output file", HOLD_UNABLE_TO_OPEN_OUTPUT},
@@ -40,9 +45,11 @@ static const struct {
 struct birth {
     const struct command *command;
     const struct confines *confines;
+    char **cgroup_doors;
     pid_t parent;
     volatile enum step step;
     volatile int error_number; /* 0 unless that step failed */
+    const char *volatile hint;
 };
 
 static bool redirect(int target, const char *path, int flags)
@@ -83,6 +90,28 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+static bool write_zero(const char *path)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return fd >= 0 && write(fd, "0", 1) == 1;
+}
+
+static bool enter_cgroup(char *const *doors)
+{
+    for (; *doors; doors++)
+        if (!write_zero(*doors))
+            return false;
+    return true;
+}
+
+/* The keeper may be shielded from the OOM killer, and be in a directory that others cannot reach.
+ */
+static bool become_user(const struct user *user)
+{
+    write_zero("/proc/self/oom_score_adj");
+    return chdir("/") == 0 && user_become(user);
+}
+
 /* Returns the step that failed, with errno. */
 static enum step become_command(const struct birth *birth)
 {
@@ -90,6 +119,10 @@ static enum step become_command(const struct birth *birth)
     if (!command->output &&
         (dup2(command->capture, STDOUT_FILENO) < 0 || dup2(command->capture, STDERR_FILENO) < 0))
         return STEP_FORK;
+    if (!enter_cgroup(birth->cgroup_doors))
+        return STEP_CGROUP;
+    if (birth->confines->user && !become_user(birth->confines->user))
+        return STEP_USER;
     close_range(STDERR_FILENO + 1, UINT_MAX, 0); /* or the job could name them in /proc/self */
     errno = ESRCH;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != birth->parent || setsid() < 0)
@@ -108,45 +141,13 @@ static enum step become_command(const struct birth *birth)
     return STEP_EXECUTE;
 }
 
-static _Noreturn void run_child(struct birth *birth)
-{
-    birth->step = become_command(birth);
-    birth->error_number = errno;
-    _exit(EXIT_FAILURE);
-}
-
-/* posix_spawn() is the same vfork(), but tells neither which file was at fault nor the child to
- * die with its parent. fork() would copy the address space a second time for every job. */
-static pid_t start_child(struct birth *birth)
-{
-    pid_t pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): see above */
-    if (pid == 0)
-        run_child(birth); /* NOLINT(clang-analyzer-unix.Vfork): see struct birth */
-    if (pid < 0)
-        birth->error_number = errno;
-    return pid;
-}
-
-static char *path_of(const struct command *command, enum step step)
-{
-    const char *paths[] = {
-        [STEP_FORK] = command->arguments[0], [STEP_DIRECTORY] = command->directory,
-        [STEP_INPUT] = command->input,       [STEP_OUTPUT] = command->output,
-        [STEP_ERROR] = command->error,       [STEP_EXECUTE] = command->arguments[0],
-    };
-    if (step == STEP_DIRECTORY || g_path_is_absolute(paths[step]))
-        return g_strdup(paths[step]);
-    return g_build_filename(command->directory, paths[step], NULL);
-}
-
 static bool first_line_ends_in_crlf(const char *path)
 {
-    char line[PATH_MAX] = "";
-    FILE *stream = fopen(path, "re");
-    bool found = stream && fgets(line, sizeof line, stream) && g_str_has_suffix(line, "\r\n");
-    if (stream)
-        fclose(stream);
-    return found;
+    char start[PATH_MAX];
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, start, sizeof start);
+    const char *end = length > 0 ? memchr(start, '\n', length) : NULL;
+    return end && end > start && end[-1] == '\r';
 }
 
 /* The kernel's words for these mislead: "No such file" may be said of a file that is there. */
@@ -166,17 +167,55 @@ static const char *execution_hint(const char *path, int error_number)
     return error_number == ENOENT ? " (the interpreter that it names is missing)" : "";
 }
 
+static _Noreturn void run_child(struct birth *birth)
+{
+    birth->step = become_command(birth);
+    birth->error_number = errno;
+    if (birth->step == STEP_EXECUTE)
+        birth->hint = execution_hint(birth->command->arguments[0], birth->error_number);
+    _exit(EXIT_FAILURE);
+}
+
+/* posix_spawn() is the same vfork(), but tells neither which file was at fault nor the child to
+ * die with its parent. Copying the address space is slower, but another user must not share it. */
+static pid_t start_child(struct birth *birth)
+{
+    pid_t pid;
+    if (birth->confines->user)
+        pid = (pid_t)syscall(SYS_clone, CLONE_VFORK | SIGCHLD, NULL, NULL, NULL, NULL);
+    else
+        pid = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): see above */
+    if (pid == 0)
+        run_child(birth); /* NOLINT(clang-analyzer-unix.Vfork): see struct birth */
+    if (pid < 0)
+        birth->error_number = errno;
+    return pid;
+}
+
+static char *path_of(const struct command *command, enum step step)
+{
+    const char *streams[STEP_EXECUTE + 1] = {
+        [STEP_INPUT] = command->input,
+        [STEP_OUTPUT] = command->output,
+        [STEP_ERROR] = command->error,
+    };
+    const char *path = streams[step] ? streams[step] : command->arguments[0];
+    if (step == STEP_DIRECTORY)
+        return g_strdup(command->directory);
+    return g_path_is_absolute(path) ? g_strdup(path)
+                                    : g_build_filename(command->directory, path, NULL);
+}
+
 static Keeper__Result explain(const struct birth *birth, struct error *err)
 {
     int number = birth->error_number;
+    enum hold_code code = steps[birth->step].code;
     g_autofree char *path = path_of(birth->command, birth->step);
-    const char *hint = birth->step == STEP_EXECUTE ? execution_hint(path, number) : "";
     error_set(err, "cannot %s %.*s: %s%s", steps[birth->step].attempt, PATH_SHOWN, path,
-              g_strerror(number), hint);
-    Keeper__Result result = result_held(steps[birth->step].code, number, err->cause);
-    if (number == ENOMEM || number == ENFILE || number == EAGAIN)
-        result.outcome = KEEPER__OUTCOME__REFUSED;
-    return result;
+              g_strerror(number), birth->hint);
+    if (!code || number == ENOMEM || number == ENFILE || number == EAGAIN)
+        return result_now(KEEPER__OUTCOME__REFUSED, err->cause);
+    return result_held(code, number, err->cause);
 }
 
 char **command_words(char *const *words, size_t count)
@@ -196,10 +235,19 @@ void command_clear(struct command *command)
 pid_t spawn(const struct command *command, const struct confines *confines, Keeper__Result *failure,
             struct error *err)
 {
-    struct birth birth = {command, confines, getpid(), STEP_FORK, 0};
-    pid_t pid = start_child(&birth);
-    if (birth.error_number == 0)
-        return pid;
-    *failure = explain(&birth, err);
-    return -1;
+    struct birth *birth =
+        mmap(NULL, sizeof *birth, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (birth == MAP_FAILED) {
+        *failure = explain(&(struct birth){command, .error_number = errno, .hint = ""}, err);
+        return -1;
+    }
+    g_auto(GStrv) doors = cgroup_doors(confines->cgroup);
+    *birth = (struct birth){command, confines, doors, getpid(), STEP_FORK, 0, ""};
+    pid_t pid = start_child(birth);
+    if (birth->error_number != 0) {
+        *failure = explain(birth, err);
+        pid = -1;
+    }
+    munmap(birth, sizeof *birth);
+    return pid;
 }

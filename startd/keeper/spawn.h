@@ -4,7 +4,8 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "startd/keeper/protocol.h"
+#include "startd/keeper/cgroup.h"
+#include "startd/keeper/user.h"
 
 /* It owns the two vectors. */
 struct command {
@@ -22,11 +23,14 @@ char **command_words(char *const *words, size_t count);
 void command_clear(struct command *command);
 
 struct confines {
+    const struct user *user; /* NULL to stay the caller's */
+    const struct cgroup *cgroup;
     struct rlimit open_files;
 };
 
-/* The process leads a new session, has only its three standard descriptors and no signal blocked
- * or ignored, and is killed if the caller dies. The caller must have blocked every signal. On
- * failure this returns -1 and sets `failure`, which borrows `err`. */
+/* The process enters its confines before it touches a file that the command names. It leads a new
+ * session, has only its three standard descriptors and no signal blocked or ignored, and is killed
+ * if the caller dies. The caller must have blocked every signal. On failure this returns -1 and
+ * sets `failure`, which borrows `err`. */
 pid_t spawn(const struct command *command, const struct confines *confines, Keeper__Result *failure,
             struct error *err);

@@ -44,14 +44,26 @@ static int open_file(int spool, struct claim_id id, int flags)
     return openat(spool, name, flags | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
 }
 
+static bool is_ours_alone(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IRWXG | S_IRWXO));
+}
+
 int spool_open(const struct host_settings *host, struct error *err)
 {
     g_autofree char *path = g_build_filename(host->spool_dir, "keeper", NULL);
     int spool = g_mkdir_with_parents(path, S_IRWXU) == 0
-                    ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                    ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
                     : -1;
-    if (spool < 0)
+    if (spool < 0) {
         error_errno(err, "cannot use %s", path);
+    } else if (!is_ours_alone(spool)) {
+        error_set(err, "%s must belong to the keeper's user, with mode 700", path);
+        close(spool);
+        return -1;
+    }
     return spool;
 }
 
@@ -153,6 +165,14 @@ Keeper__State *spool_read(int spool, struct claim_id id)
     Keeper__State *state = spool_read_file(file);
     close(file);
     return state;
+}
+
+struct cgroup spool_cgroup(const Keeper__State *state)
+{
+    struct cgroup cgroup = {0};
+    for (size_t role = 0; role < MIN(state->n_cgroup, CGROUP_ROLE_COUNT); role++)
+        cgroup.directories[role] = *state->cgroup[role] ? state->cgroup[role] : NULL;
+    return cgroup;
 }
 
 bool spool_amend(int spool, struct claim_id id, ProtobufCBinaryData text)

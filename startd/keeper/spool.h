@@ -5,9 +5,10 @@
  * with it, and one whose file is missing or torn is merely run again. */
 #pragma once
 
+#include "startd/keeper/cgroup.h"
 #include "startd/keeper/protocol.h"
 
-/* Returns a descriptor of the directory, or -1. */
+/* Returns a descriptor of the directory, which is ours alone, or -1. */
 int spool_open(const struct host_settings *host, struct error *err);
 
 /* Like pipe(), but every keeper of this spool gets the same one. Reading does not block. */
@@ -28,6 +29,9 @@ void spool_append_patiently(int file, const Keeper__State *news);
 /* For g_autoptr(). Each is empty if the file cannot be read. */
 Keeper__State *spool_read_file(int file);
 Keeper__State *spool_read(int spool, struct claim_id id);
+
+/* The job's. It borrows from `state`. */
+struct cgroup spool_cgroup(const Keeper__State *state);
 
 /* Kept in <name>.amendment, and replaced whole. Reading gives NULL if there is none. */
 bool spool_amend(int spool, struct claim_id id, ProtobufCBinaryData text);

@@ -6,6 +6,7 @@
 #include "classad/files.h"
 #include "classad/words.h"
 #include "common/instant.h"
+#include "startd/launch/container.h"
 #include "startd/launch/data_files.h"
 #include "startd/launch/macros.h"
 
@@ -121,6 +122,44 @@ static bool read_environment(struct reader *reader, char ***environment)
         if (!expand_in_place(reader, "Environment", entry))
             return false;
     return true;
+}
+
+static bool read_container(struct reader *reader, const struct launch_request *request,
+                           struct launch *launch)
+{
+    g_autofree char *image = NULL;
+    return read_text(reader, "ContainerImage", &image) &&
+           (!image || container_wrap(launch, request, image, reader->err));
+}
+
+/* A shell would look a bare name up in PATH. */
+static void add_wrapper(struct launch *launch, const char *wrapper)
+{
+    const char *executable = launch->arguments[0];
+    g_autofree char *path = g_path_is_absolute(executable)
+                                ? g_strdup(executable)
+                                : g_build_filename(launch->directory, executable, NULL);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add_many(words, wrapper, path, NULL);
+    g_strv_builder_addv(words, (const char **)launch->arguments + 1);
+    g_strfreev(launch->arguments);
+    launch->arguments = g_strv_builder_end(words);
+}
+
+static int32_t amount_of(const struct classad *slot, const char *resource)
+{
+    int64_t amount = classad_integer_of(slot, resource, 0);
+    return (int32_t)CLAMP(amount, 0, INT32_MAX);
+}
+
+static void add_confines(struct launch *launch, const struct launch_request *request)
+{
+    const char *at_sign = strrchr(classad_string_of(request->job, "User", ""), '@');
+    launch->uid_domain = g_strdup(at_sign ? at_sign + 1 : "");
+    launch->owner = g_strdup(classad_string_of(request->job, "Owner", ""));
+    launch->run_as_owner = classad_boolean_of(request->job, "RunAsOwner", true);
+    launch->cpus = amount_of(request->slot, "Cpus");
+    launch->memory_mib = amount_of(request->slot, "Memory");
 }
 
 /* A number, "SIGUSR1" or "usr1". Anything else is no reason to keep a job from running. */
@@ -243,11 +282,15 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
         !read_path(&reader, "Out", "/dev/null", &launch->output) ||
         !read_path(&reader, "Err", "/dev/null", &launch->error) ||
         !read_arguments(&reader, &launch->arguments) ||
-        !read_environment(&reader, &launch->environment)) {
+        !read_environment(&reader, &launch->environment) ||
+        !read_container(&reader, request, launch)) {
         *hold = reader.hold;
         launch_destroy(launch);
         return NULL;
     }
+    if (request->settings.wrapper)
+        add_wrapper(launch, request->settings.wrapper);
+    add_confines(launch, request);
     add_defaults(launch, request);
     add_whereabouts(launch, request);
     add_assigned_ids(launch, request->slot);
@@ -267,6 +310,8 @@ void launch_destroy(struct launch *launch)
     g_free(launch->input);
     g_free(launch->output);
     g_free(launch->error);
+    g_free(launch->owner);
+    g_free(launch->uid_domain);
     g_clear_pointer(&launch->files, g_array_unref);
     g_free(launch);
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "classad/ad.h"
-#include "common/error.h"
+#include "common/config/settings.h"
 #include "common/job.h"
 
 struct launch_request {
@@ -12,6 +12,7 @@ struct launch_request {
     const struct classad *slot; /* claimed: see slot_ad_claimed() */
     const char *scratch_dir;
     int64_t now_ms;
+    struct launch_settings settings;
 };
 
 /* To be made in the scratch directory. */
@@ -29,6 +30,11 @@ struct launch {
     char *error;
     GArray *files; /* of struct launch_file */
     int stop_signal;
+    char *owner;
+    char *uid_domain;
+    bool run_as_owner;
+    int32_t cpus;
+    int32_t memory_mib;
 };
 
 /* NULL if the job is at fault; `hold` then says how, and `err` why. */

@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "build_info.h"
 #include "common/config/condition.h"
@@ -120,6 +121,21 @@ static void describe_processor(struct classad *facts)
     fclose(stream);
 }
 
+static bool is_program(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) && access(path, X_OK) == 0;
+}
+
+static void describe_containers(struct classad *facts, const char *apptainer)
+{
+    static const char *const abilities[] = {"HasContainer", "HasSingularity", "HasSIF",
+                                            "HasSandboxImage", "HasDockerURL"};
+    if (!apptainer || !is_program(apptainer))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++)
+        classad_set_boolean(facts, abilities[i], true);
+}
+
 static struct classad *describe(const struct settings *settings, struct classad_context *context)
 {
     struct classad *facts = classad_create(context);
@@ -136,6 +152,7 @@ static struct classad *describe(const struct settings *settings, struct classad_
     describe_distribution(facts);
     describe_kernel(facts);
     describe_processor(facts);
+    describe_containers(facts, settings->launch.apptainer);
     return facts;
 }
 
@@ -163,6 +180,9 @@ bool detect_machine(const struct settings *settings, struct classad_context *con
         .total.amount[RESOURCE_MEMORY] = settings->startd.memory_mib,
         .swap_kib = (int64_t)((system.totalram + system.totalswap) * system.mem_unit / KIB),
     };
+    const char *wrapper = settings->launch.wrapper;
+    if (wrapper && !is_program(wrapper))
+        return error_set(err, "USER_JOB_WRAPPER: %s is not an executable file", wrapper);
     if (!measure_disk(settings, &machine->total.amount[RESOURCE_DISK], err))
         return false;
     machine->facts = describe(settings, context);

@@ -86,6 +86,12 @@ static Keeper__Run run_of(const struct launch *launch)
     run.output = launch->output;
     run.error = launch->error;
     run.stop_signal = launch->stop_signal;
+    run.owner = launch->owner;
+    run.uid_domain = launch->uid_domain;
+    run.has_run_as_owner = run.has_cpus = run.has_memory_mib = true;
+    run.run_as_owner = launch->run_as_owner;
+    run.cpus = launch->cpus;
+    run.memory_mib = launch->memory_mib;
     return run;
 }
 
@@ -111,7 +117,7 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
 static void run_job(const struct keeper_talk *talk, const struct run_order *order, int64_t now_ms)
 {
     const struct claim_message *claim = &order->claim;
-    g_autofree char *scratch_dir = keeper_scratch_path(talk->host, claim->id);
+    g_autofree char *scratch_dir = keeper_scratch_path(&talk->settings->host, claim->id);
     struct slot_claim tenant = {claim->id.job, claim->job, &claim->portion, order->identity,
                                 now_ms};
     OWNED(classad) *slot = slot_ad_claimed(order->slot, talk->wire.kinds, &tenant);
@@ -119,7 +125,7 @@ static void run_job(const struct keeper_talk *talk, const struct run_order *orde
 
     struct error err;
     enum hold_code hold = HOLD_FAILED_TO_CREATE_PROCESS;
-    struct launch_request request = {claim->job, slot, scratch_dir, now_ms};
+    struct launch_request request = {claim->job, slot, scratch_dir, now_ms, talk->settings->launch};
     OWNED(launch) *launch = launch_create(&request, &hold, &err);
     if (launch && send_run(talk, order, launch, &err))
         return;
@@ -199,7 +205,7 @@ static void hear_state(const struct keeper_talk *talk, const Keeper__Job *job)
 {
     struct claim_id id = keeper_id_to(job->id);
     if (job->has_started_ms) {
-        g_autofree char *scratch_dir = keeper_scratch_path(talk->host, id);
+        g_autofree char *scratch_dir = keeper_scratch_path(&talk->settings->host, id);
         startd_job_started(talk->core, id, scratch_dir, job->started_ms);
     }
     if (job->result)

@@ -9,7 +9,7 @@ struct keeper_talk {
     struct startd *core;
     struct link *link;
     struct wire wire;
-    const struct host_settings *host;
+    const struct settings *settings;
 };
 
 /* For any action but STARTD_SEND. A job that cannot be launched ends at once, which adds to the

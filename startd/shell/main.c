@@ -202,8 +202,9 @@ static void install_successor(void *arg)
                                           shell};
     struct link_handlers of_keeper = {on_keeper_up, on_keeper_frame, on_keeper_down, shell};
     shell->negotiator = daemon_link(daemon, of_negotiator);
-    shell->keeper = (struct keeper_talk){
-        shell->core, link_create(daemon->base, keeper_path, of_keeper), shell->wire, host};
+    shell->keeper =
+        (struct keeper_talk){shell->core, link_create(daemon->base, keeper_path, of_keeper),
+                             shell->wire, daemon->settings};
     harvester_restart(shell->harvester, shell->negotiator, &shell->wire);
 }
 

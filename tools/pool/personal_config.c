@@ -92,6 +92,7 @@ static bool write_places(const struct personal_pool *pool, struct error *err)
 static bool write_main(const struct personal_pool *pool, struct error *err)
 {
     g_autoptr(GString) text = g_string_new(GENERATED);
+    g_string_append(text, "BASE_CGROUP =\nCGROUP_MEMORY_LIMIT_POLICY = none\n");
     append_places(text, "", pool);
     append_sources(text, pool);
     g_autofree char *directory = g_build_filename(pool->directory, "config.d", NULL);

@@ -74,7 +74,8 @@ struct keeper_rig *keeper_rig_create(void)
     rig->base = event_base_new();
     rig->reports = g_ptr_array_new_with_free_func(keeper_free_unpacked);
     g_assert_true(keeper_rig_check(rig, "printf '%s\\n' \"RUN = $PWD\" 'LOG = $(RUN)' "
-                                        "'SPOOL = $(RUN)' 'EXECUTE = $(RUN)/execute' >config"));
+                                        "'SPOOL = $(RUN)' 'EXECUTE = $(RUN)/execute' "
+                                        "'BASE_CGROUP =' >config"));
     keeper_rig_connect(rig);
     return rig;
 }

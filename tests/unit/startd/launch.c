@@ -27,7 +27,7 @@ static struct launch *try_launch(const char *job_text, const char *slot_text,
     OWNED(classad_context) *context = classad_context_create(1);
     OWNED(classad) *job = ad_of(context, job_text);
     OWNED(classad) *slot = ad_of(context, slot_text);
-    return launch_create(&(struct launch_request){job, slot, "/scratch", 0}, &attempt->hold,
+    return launch_create(&(struct launch_request){job, slot, "/scratch", 0, {0}}, &attempt->hold,
                          &attempt->err);
 }
 

@@ -9,6 +9,7 @@ unit_tests += {
   'startd_policy': {'sources': files('policy.c', 'rig.c'), 'dependencies': [startd_core]},
   'startd_slots': {'sources': files('slots.c', 'rig.c'), 'dependencies': [startd_core]},
   'startd_launch': {'sources': files('launch.c'), 'dependencies': [startd_launch]},
+  'startd_cgroups': {'sources': files('cgroups.c'), 'dependencies': [keeper_cgroups]},
   'startd_errands': {
     'sources': files('errands.c', 'keeper_rig.c'),
     'dependencies': [keeper_program, keeper_protocol],
