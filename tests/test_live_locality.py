@@ -1,12 +1,14 @@
 """A live pool of several startds, which learn their racks by cron and harvest their own files."""
 
 import re
+import shutil
 from contextlib import contextmanager
 
 import pytest
 
 from harness import CROFT, ROOT
 from pool import Pool, wait_for
+from system_pool import ANN, SystemPool, needs_root
 
 # In neither order of the names, nor of joining, does a machine's neighbour come first.
 PLACES = {
@@ -170,3 +172,25 @@ def test_a_machine_that_is_up_before_the_negotiator_need_not_wait_a_period(tmp_p
         wait_for((tmp_path / "failed").exists, "the first try")
         pool.up()
         wait_for(lambda: places(pool.status()).get("early.test") == ("r1", None), "the rack")
+
+
+@needs_root
+def test_in_a_system_pool_a_machines_token_is_enough():
+    with SystemPool() as pool:
+        wanted = {"one.test": ("r1", "west"), "two.test": ("r2", "west")}
+        rack_job = shipped_rack_job(shutil.copy(RACK_SCRIPT, pool.bin))
+        for machine, (rack, group) in wanted.items():
+            pool.root.croft("data", "add", "--machine", machine, "--rack", rack, "--rack-group", group)
+            disk = pool.directory / f"disk-{machine}"
+            disk.mkdir()
+            (disk / f"{machine}.root").write_text(f"events of {machine}\n")
+            pool.add_host(machine, "STARTD", f"STARTD_DATA_DIRS = {disk}\n{rack_job}")
+        wait_for(lambda: places(pool.root.ads("status")) == wanted, wanted)
+        wait_for(lambda: len(pool.root.ads("data", "list")) == 2, "the harvests")
+
+        ann = pool.add_user(ANN, pool.add_host("desk.test", "SCHEDD"))
+        (ann.home / "read.sh").write_text(READER)
+        job = "executable = /bin/sh\narguments = read.sh\ndata_files = $(Item).root\noutput = $(Item)"
+        ann.croft("wait", ann.submit(f"{job}\nqueue in (two.test, one.test)"))
+        for machine in wanted:
+            assert (ann.home / machine).read_text() == f"events of {machine}\n"
