@@ -25,3 +25,10 @@ struct classad_context *host_context_create(uint32_t seed)
         context, (struct classad_host){.user_home = home_directory, .utc_offset_s = utc_offset_s});
     return context;
 }
+
+char *host_program_path(const char *name)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *directory = g_path_get_dirname(self ? self : "");
+    return g_strdup_printf("%s/croft-%s", directory, name);
+}

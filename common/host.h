@@ -1,6 +1,10 @@
-/* host.h: a ClassAd context that may ask this machine for home directories and its time zone. */
+/* host.h: what only this machine can tell. */
 #pragma once
 
 #include "classad/context.h"
 
+/* It may ask for home directories and the time zone. */
 struct classad_context *host_context_create(uint32_t seed);
+
+/* Of croft-`name`, which is beside this program. The caller frees it. */
+char *host_program_path(const char *name);

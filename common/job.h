@@ -44,6 +44,9 @@ enum hold_code {
     HOLD_EXECUTE_DURATION_EXCEEDED = 47,
 };
 
+/* In a pool of many hosts, the attribute that says whose agent serves the job. */
+#define SUBMIT_HOST "SubmitHost"
+
 /* How long a claim outlasts its connection, unless the job's JobLeaseDuration says otherwise. */
 enum {
     DEFAULT_LEASE_S = 2400

@@ -6,6 +6,7 @@ common_sources = files(
   'host.c',
   'job.c',
   'locality.c',
+  'match_macros.c',
   'message.c',
   'needs.c',
   'notes.c',
@@ -18,6 +19,7 @@ subdir('config')
 subdir('security')
 subdir('net')
 subdir('daemon')
+subdir('transfer')
 subdir('web')
 
 common_dependencies = [classad, hwloc, libevent, libevent_openssl, openssl, protobuf_c, threads]

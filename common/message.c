@@ -87,6 +87,13 @@ void message_clear(struct message *message)
     case MESSAGE_NEEDS:
         needs_clear(&message->needs);
         break;
+    case MESSAGE_WANT_EVENTS:
+        g_free(message->agent_host);
+        break;
+    case MESSAGE_CALL:
+        g_free(message->call.text);
+        classad_release(message->call.cargo);
+        break;
     case MESSAGE_EVENTS:
         g_clear_pointer(&message->events.ads, g_ptr_array_unref);
         break;

@@ -53,6 +53,8 @@ enum message_kind {
     MESSAGE_WANT_EVENTS, /* answered by EVENTS, when there may be some */
     MESSAGE_EVENTS,
 
+    MESSAGE_CALL,
+
     MESSAGE_HARVEST, /* answered by DONE */
     MESSAGE_IMPORT,  /* answered by DONE, and the last by PAGE */
     MESSAGE_UNLIST,  /* answered by PAGE */
@@ -296,6 +298,47 @@ struct reconfig_message {
     int64_t patience_ms; /* ASK: for each thing that has to be waited for */
 };
 
+/* A job's files and its output travel over connections of their own, which the negotiator joins.
+ *
+ *     caller                 negotiator            callee
+ *       ASK, on a new one ->    RING            ->   on its lasting connection
+ *                         <-    RINGING or QUEUED
+ *                                               <-   ANSWER, on a new one
+ *                         <-    GO              ->
+ *
+ * From then on the frames are those of transfer/transfer.proto. For files the caller is a machine
+ * and the callee the job's agent. For a tail they are a tool and the job's machine. */
+enum call_step {
+    CALL_ASK,
+    CALL_RING,
+    CALL_ANSWER,
+    CALL_CONFIRM, /* from an agent: is it still the job's present attempt? GO or REFUSED */
+    CALL_RINGING,
+    CALL_QUEUED, /* the same, but the callee is at work on other calls */
+    CALL_GO,
+    CALL_BUSY, /* call again */
+    CALL_AWAY, /* the same, but the callee is not there */
+    CALL_REFUSED,
+    CALL_STEP_COUNT,
+};
+
+enum call_topic {
+    CALL_INPUT,
+    CALL_OUTPUT,
+    CALL_INTERMEDIATE, /* what an evicted job leaves for its next run */
+    CALL_TAIL,
+    CALL_TOPIC_COUNT,
+};
+
+struct call_message {
+    enum call_step step;
+    enum call_topic topic;
+    struct claim_id id;
+    uint64_t ticket;       /* RING, ANSWER: the call. GO: the connection at its other end, or 0 */
+    char *text;            /* from the negotiator, a reason. NULL is sent as empty */
+    struct classad *cargo; /* RING, for files: from cargo_describe(). Else NULL */
+};
+
 /* A bounded piece of an answer, perhaps empty. Ask again with `cursor` until that is NULL. */
 struct page_message {
     GPtrArray *ads;
@@ -328,7 +371,11 @@ struct message {
         struct drain_message drain;
         GArray *holds; /* struct hold_order: all that the sender wants */
         struct needs needs;
-        int64_t written_through; /* WANT_EVENTS: those up to this number may be dropped */
+        struct {                     /* WANT_EVENTS */
+            int64_t written_through; /* those up to this number may be dropped */
+            char *agent_host;        /* the SubmitHost of its jobs; NULL for those with none */
+        };
+        struct call_message call;
         struct events_message events;
         struct harvest_message harvest;
         struct import_message import;

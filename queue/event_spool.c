@@ -27,26 +27,38 @@ struct classad *event_create(const struct queue *queue, const struct job *job, e
     return event;
 }
 
-static void key_of_event(struct key *key, const char *owner, int64_t number)
+/* No user's name has a newline, so no user can take another's address. */
+char *agent_address(const char *owner, const char *host)
 {
-    key_of_name(key, owner);
+    return g_strjoin("\n", owner, host, NULL);
+}
+
+char *job_agent_address(const struct job *job)
+{
+    g_autofree char *owner = g_strdup(job_owner(job));
+    return agent_address(owner, classad_string_of(job->ad, SUBMIT_HOST, NULL));
+}
+
+static void key_of_event(struct key *key, const char *address, int64_t number)
+{
+    key_of_name(key, address);
     key_append_number(key, (uint64_t)number);
 }
 
 void event_spool_add(struct queue *queue, const struct job *job, struct classad *event)
 {
-    const char *owner = job_owner(job);
+    g_autofree char *address = job_agent_address(job);
     int64_t number = ++queue->counters.event;
     classad_set_integer(event, "EventNumber", number);
     struct key key;
-    key_of_event(&key, owner, number);
+    key_of_event(&key, address, number);
     records_put(&queue->records, STORE_EVENTS, &key, event);
-    g_hash_table_insert(queue->last_event, g_strdup(owner), g_memdup2(&number, sizeof number));
+    g_hash_table_insert(queue->last_event, g_strdup(address), g_memdup2(&number, sizeof number));
 }
 
-bool event_spool_has_news(const struct queue *queue, const char *owner, int64_t written_through)
+bool event_spool_has_news(const struct queue *queue, const char *address, int64_t written_through)
 {
-    const int64_t *last = g_hash_table_lookup(queue->last_event, owner);
+    const int64_t *last = g_hash_table_lookup(queue->last_event, address);
     return last && *last > written_through;
 }
 
@@ -61,7 +73,7 @@ void event_spool_drop(struct queue *queue, const char *agent, int64_t number)
 
 struct taking {
     struct queue *queue;
-    const char *owner;
+    const char *address;
     int64_t written_through;
     GPtrArray *events;
     size_t bytes;
@@ -73,7 +85,7 @@ static enum visit take_event(void *arg, struct span stored, struct classad *even
     struct taking *taking = arg;
     int64_t number = (int64_t)key_number(stored);
     struct key key;
-    key_of_event(&key, taking->owner, number);
+    key_of_event(&key, taking->address, number);
     if (key.length != stored.length || memcmp(key.bytes, stored.bytes, key.length) != 0)
         return VISIT_STOP;
     if (number <= taking->written_through) {
@@ -86,14 +98,14 @@ static enum visit take_event(void *arg, struct span stored, struct classad *even
     return full ? VISIT_STOP : VISIT_NEXT;
 }
 
-bool event_spool_take(struct queue *queue, const char *owner, int64_t written_through,
+bool event_spool_take(struct queue *queue, const char *address, int64_t written_through,
                       GPtrArray *events, struct error *err)
 {
-    if (!event_spool_has_news(queue, owner, written_through))
-        g_hash_table_remove(queue->last_event, owner);
+    if (!event_spool_has_news(queue, address, written_through))
+        g_hash_table_remove(queue->last_event, address);
     struct key first;
-    key_of_event(&first, owner, 0);
-    struct taking taking = {queue, owner, written_through, events, 0};
+    key_of_event(&first, address, 0);
+    struct taking taking = {queue, address, written_through, events, 0};
     struct records_scan scan = {
         .table = STORE_EVENTS, .from = key_span(&first), .visit = take_event, .arg = &taking};
     return records_scan(&queue->records, &scan, err);

@@ -41,7 +41,7 @@ struct queue {
     struct classad *reserved; /* see reserved.h */
     GTree *jobs;              /* by id */
     GHashTable *cluster_size; /* how many jobs each cluster still has */
-    GHashTable *last_event;   /* by owner, while the owner's agent has not caught up */
+    GHashTable *last_event;   /* by an agent's address, while it has not caught up */
     struct queue_counters counters;
     struct queue_counters saved_counters;
     struct job *recent[QUEUE_RECENT_JOBS]; /* by a hash of the id, to spare walks down the tree */

@@ -1,6 +1,7 @@
 subdir('core')
 subdir('launch')
 subdir('keeper')
+subdir('porter')
 subdir('shell')
 
 install_data(

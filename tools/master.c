@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/daemon/reconfig.h"
+#include "tools/agent/warden.h"
 #include "tools/pool/processes.h"
 
 enum {
@@ -120,7 +121,8 @@ int main(int argc, char **argv)
     struct error err;
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){.adopt = pass_on_hangup, .arg = &master});
-    if (start_all(&master, &err))
+    OWNED(warden) *warden = start_all(&master, &err) ? warden_create(daemon, &err) : NULL;
+    if (warden)
         daemon_ready(daemon);
     else
         daemon_fail(daemon, &err);

@@ -22,10 +22,15 @@ subdir('pool')
 subdir('data')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
-executable('croft-master', 'master.c', 'pool/processes.c', dependencies: common, install: true)
+executable(
+  'croft-master',
+  files('agent/warden.c', 'master.c', 'pool/processes.c'),
+  dependencies: common,
+  install: true,
+)
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
-foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_startd]
+foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_porter, croft_startd]
   custom_target(
     'link-' + daemon.name(),
     input: daemon,

@@ -236,10 +236,14 @@ void daemon_destroy(struct daemon *daemon)
     g_free(process);
 }
 
+const struct route *daemon_route(const struct daemon *daemon)
+{
+    return ((const struct process *)daemon)->route;
+}
+
 struct link *daemon_link(const struct daemon *daemon, struct link_handlers handlers)
 {
-    const struct process *process = (const struct process *)daemon;
-    return link_along(daemon->base, process->route, &daemon->notes, handlers);
+    return link_along(daemon->base, daemon_route(daemon), &daemon->notes, handlers);
 }
 
 void daemon_ready(struct daemon *daemon)

@@ -40,7 +40,8 @@ struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned se
 void daemon_destroy(struct daemon *daemon);
 DEFINE_OWNED(daemon, daemon_destroy)
 
-/* A new link to the negotiator. */
+/* The way to the negotiator, and a new link along it. */
+const struct route *daemon_route(const struct daemon *daemon);
 struct link *daemon_link(const struct daemon *daemon, struct link_handlers handlers);
 
 /* Writes a byte to --ready-fd and closes it, and sends stdout and stderr to the log if that was

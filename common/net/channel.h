@@ -13,6 +13,7 @@ struct channel {
 };
 
 void channel_close(struct channel *channel);
+#define AUTO_CHANNEL __attribute__((cleanup(channel_close))) struct channel
 
 /* False if the connection has ended. */
 bool channel_write(const struct channel *channel, const void *bytes, size_t length);

@@ -29,6 +29,7 @@ struct connection {
     struct event *alarm; /* for a peer that is too slow */
     struct connection_handlers handlers;
     void (*refuse)(void *arg, const char *cause); /* or NULL */
+    struct connection *partner;                   /* while it is spliced */
     int64_t patience_ms;
     enum phase phase;
     char *cause;
@@ -52,7 +53,9 @@ static size_t unsent_bytes(const struct connection *connection)
 
 static bool takes_frames(const struct connection *connection)
 {
-    bool congested = connection->accepted && unsent_bytes(connection) > UNSENT_PAUSE_BYTES;
+    bool congested = connection->partner
+                         ? unsent_bytes(connection->partner) > SPLICE_FRAME_LIMIT_BYTES
+                         : connection->accepted && unsent_bytes(connection) > UNSENT_PAUSE_BYTES;
     return connection->phase <= PHASE_OPEN && !connection->paused && !connection->refused &&
            !congested;
 }
@@ -94,6 +97,21 @@ static void take_frame(struct connection *connection, const uint8_t *bytes, size
         end(connection, err.cause);
 }
 
+static bool check_length(const struct connection *connection, size_t length, struct error *err)
+{
+    if (connection->partner && length > SPLICE_FRAME_LIMIT_BYTES)
+        return error_set(err, "a piece of %zu bytes is too large to pass on", length);
+    return frame_check_length(length, connection->phase == PHASE_GREETING, err);
+}
+
+static void pass_on(struct evbuffer *input, size_t length, const struct connection *to)
+{
+    if (to->phase <= PHASE_OPEN && !to->unwritable)
+        evbuffer_remove_buffer(input, bufferevent_get_output(to->socket), length);
+    else
+        evbuffer_drain(input, length);
+}
+
 /* False if no whole frame has come. */
 static bool take_next_frame(struct connection *connection)
 {
@@ -103,7 +121,7 @@ static bool take_next_frame(struct connection *connection)
         return false;
     size_t length = g_ntohl(header), whole = FRAME_HEADER_BYTES + length;
     struct error err;
-    if (!frame_check_length(length, connection->phase == PHASE_GREETING, &err)) {
+    if (!check_length(connection, length, &err)) {
         refuse(connection, err.cause);
         return false;
     }
@@ -111,6 +129,10 @@ static bool take_next_frame(struct connection *connection)
         return false;
     evtimer_del(connection->alarm);
     connection->overdue = false;
+    if (connection->partner) {
+        pass_on(input, whole, connection->partner);
+        return true;
+    }
     take_frame(connection, evbuffer_pullup(input, (ssize_t)whole) + FRAME_HEADER_BYTES, length);
     evbuffer_drain(input, whole);
     return true;
@@ -174,8 +196,16 @@ static const char *cause_of_leaving(const struct connection *connection)
     return cut_short ? "the other side left in the middle of a message" : NULL;
 }
 
+static void wake_partner(const struct connection *connection)
+{
+    struct connection *partner = connection->partner;
+    if (partner && takes_frames(partner) && !(bufferevent_get_enabled(partner->socket) & EV_READ))
+        nudge(partner);
+}
+
 static void advance(struct connection *connection)
 {
+    wake_partner(connection);
     connection->in_handler = true;
     while (takes_frames(connection) && take_next_frame(connection))
         continue;
@@ -318,6 +348,11 @@ void connection_destroy(struct connection *connection)
 {
     if (!connection)
         return;
+    struct connection *partner = g_steal_pointer(&connection->partner);
+    if (partner) {
+        partner->partner = NULL;
+        connection_finish(partner);
+    }
     connection->phase = PHASE_CLOSED;
     connection->destroyed = true;
     if (connection->in_handler)
@@ -342,6 +377,25 @@ void connection_send(struct connection *connection, const uint8_t *bytes, size_t
     else if (bufferevent_write(connection->socket, &header, sizeof header) < 0 ||
              (length > 0 && bufferevent_write(connection->socket, bytes, length) < 0))
         end(connection, g_strerror(ENOMEM));
+}
+
+/* A transfer always has more to do, and must not keep the daemon's idle work from being done. */
+static void take_partner(struct connection *connection, struct connection *partner)
+{
+    int lowest = event_base_get_npriorities(bufferevent_get_base(connection->socket)) - 1;
+    bufferevent_priority_set(connection->socket, lowest);
+    connection->partner = partner;
+    connection->patience_ms = 0;
+    nudge(connection);
+}
+
+bool connection_splice(struct connection *one, struct connection *other)
+{
+    if (one->partner || other->partner)
+        return one->partner == other;
+    take_partner(one, other);
+    take_partner(other, one);
+    return true;
 }
 
 void connection_pause(struct connection *connection, bool paused)

@@ -16,6 +16,7 @@ enum {
     UNSENT_PAUSE_BYTES = 1 << 20,
     /* With this much, either side gives up on the peer. */
     UNSENT_LIMIT_BYTES = 256 << 20,
+    SPLICE_FRAME_LIMIT_BYTES = 256 << 10,
 };
 
 struct connection;
@@ -54,6 +55,11 @@ void connection_destroy(struct connection *connection);
 
 /* None of these calls a handler. A frame that is too long ends the connection, with a cause. */
 void connection_send(struct connection *connection, const uint8_t *bytes, size_t length);
+
+/* From now on each one's frames go to the other's peer, unread and no faster than that takes them,
+ * so that two or three are in memory. When one is destroyed, the other finishes. False if either
+ * is spliced to a third. */
+bool connection_splice(struct connection *one, struct connection *other);
 
 /* Takes no frames from the peer while `paused`. */
 void connection_pause(struct connection *connection, bool paused);

@@ -24,6 +24,20 @@ SAME_NUMBER(DRAIN_CANCEL, CROFT__DRAIN__SCHEDULE__CANCEL);
 SAME_NUMBER(DRAIN_GRACEFUL, CROFT__DRAIN__SCHEDULE__GRACEFUL);
 SAME_NUMBER(DRAIN_QUICK, CROFT__DRAIN__SCHEDULE__QUICK);
 SAME_NUMBER(DRAIN_FAST, CROFT__DRAIN__SCHEDULE__FAST);
+SAME_NUMBER(CALL_ASK, CROFT__CALL__STEP__ASK);
+SAME_NUMBER(CALL_RING, CROFT__CALL__STEP__RING);
+SAME_NUMBER(CALL_ANSWER, CROFT__CALL__STEP__ANSWER);
+SAME_NUMBER(CALL_CONFIRM, CROFT__CALL__STEP__CONFIRM);
+SAME_NUMBER(CALL_RINGING, CROFT__CALL__STEP__RINGING);
+SAME_NUMBER(CALL_QUEUED, CROFT__CALL__STEP__QUEUED);
+SAME_NUMBER(CALL_GO, CROFT__CALL__STEP__GO);
+SAME_NUMBER(CALL_BUSY, CROFT__CALL__STEP__BUSY);
+SAME_NUMBER(CALL_AWAY, CROFT__CALL__STEP__AWAY);
+SAME_NUMBER(CALL_REFUSED, CROFT__CALL__STEP__REFUSED);
+SAME_NUMBER(CALL_INPUT, CROFT__CALL__TOPIC__INPUT);
+SAME_NUMBER(CALL_OUTPUT, CROFT__CALL__TOPIC__OUTPUT);
+SAME_NUMBER(CALL_INTERMEDIATE, CROFT__CALL__TOPIC__INTERMEDIATE);
+SAME_NUMBER(CALL_TAIL, CROFT__CALL__TOPIC__TAIL);
 SAME_NUMBER(QUERY_JOBS, CROFT__QUERY__SUBJECT__JOBS);
 SAME_NUMBER(QUERY_HISTORY, CROFT__QUERY__SUBJECT__HISTORY);
 SAME_NUMBER(QUERY_SLOTS, CROFT__QUERY__SUBJECT__SLOTS);
@@ -439,7 +453,21 @@ bool decode_needs(struct decoder *decoder, const Croft__Envelope *in, struct mes
 bool decode_want_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     out->written_through = in->want_events;
-    return in_range(decoder, "an event's number", in->want_events, 0, INT64_MAX - 1);
+    return in_range(decoder, "an event's number", in->want_events, 0, INT64_MAX - 1) &&
+           (!in->has_agent_host || name(decoder, in->agent_host, &out->agent_host));
+}
+
+bool decode_call(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Call *body = in->call;
+    struct call_message *call = &out->call;
+    call->step = (enum call_step)body->step;
+    call->topic = (enum call_topic)body->topic;
+    call->ticket = body->ticket;
+    return in_range(decoder, "a step", body->step, 0, CALL_STEP_COUNT - 1) &&
+           in_range(decoder, "a topic", body->topic, 0, CALL_TOPIC_COUNT - 1) &&
+           claim_id(decoder, body->id, &call->id) && text(decoder, body->text, &call->text) &&
+           (!body->has_cargo || any_ad(decoder, body->cargo, &call->cargo));
 }
 
 bool decode_events(struct decoder *decoder, const Croft__Envelope *in, struct message *out)

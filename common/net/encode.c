@@ -350,6 +350,22 @@ void encode_want_events(UNUSED struct encoder *encoder, const struct message *in
                         Croft__Envelope *out)
 {
     out->want_events = in->written_through;
+    out->has_agent_host = in->agent_host != NULL;
+    out->agent_host = text(in->agent_host);
+}
+
+void encode_call(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    const struct call_message *call = &in->call;
+    Croft__Call *body = out->call = part(encoder, &croft__call__descriptor);
+    body->step = (Croft__Call__Step)call->step;
+    body->topic = (Croft__Call__Topic)call->topic;
+    body->id = claim_id(encoder, call->id);
+    body->ticket = call->ticket;
+    body->text = text(call->text);
+    body->has_cargo = call->cargo != NULL;
+    if (call->cargo)
+        body->cargo = whole_ad(encoder, call->cargo);
 }
 
 void encode_events(struct encoder *encoder, const struct message *in, Croft__Envelope *out)

@@ -116,6 +116,11 @@ void link_destroy(struct link *link)
     g_free(link);
 }
 
+struct connection *link_connection(const struct link *link)
+{
+    return link->connection;
+}
+
 void link_send(struct link *link, const uint8_t *bytes, size_t length)
 {
     if (link->connection)

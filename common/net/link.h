@@ -24,6 +24,9 @@ struct link *link_along(struct event_base *base, const struct route *route,
 
 void link_destroy(struct link *link);
 
+/* NULL while the link is down. */
+struct connection *link_connection(const struct link *link);
+
 /* Does nothing while the link is down. */
 void link_send(struct link *link, const uint8_t *bytes, size_t length);
 void link_send_message(struct link *link, const struct wire *wire, const struct message *message);

@@ -24,7 +24,7 @@ static const struct codec {
     CODEC(NEEDS, needs),     CODEC(WANT_EVENTS, want_events),
     CODEC(EVENTS, events),   CODEC(RECONFIG, reconfig),
     CODEC(HARVEST, harvest), CODEC(IMPORT, import),
-    CODEC(UNLIST, unlist),
+    CODEC(UNLIST, unlist),   CODEC(CALL, call),
 };
 
 GBytes *wire_encode(const struct wire *wire, const struct message *message)

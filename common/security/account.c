@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/descriptor.h"
+
 static bool parse_numbers(const char *text, struct account *account)
 {
     g_auto(GStrv) parts = g_strsplit(text, ".", 2);
@@ -56,6 +58,21 @@ bool account_make_directory(const struct account *account, const char *path, str
     return (g_mkdir_with_parents(path, 0755) == 0 &&
             (!is_for_another || (chown(path, 0, account->gid) == 0 && chmod(path, 01775) == 0))) ||
            error_errno(err, "%s", path);
+}
+
+int account_open_private_directory(const char *path, struct error *err)
+{
+    AUTO_FD fd = g_mkdir_with_parents(path, S_IRWXU) == 0
+                     ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                     : -1;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        error_errno(err, "cannot use %s", path);
+    else if (status.st_uid != geteuid() || status.st_mode & (S_IRWXG | S_IRWXO))
+        error_set(err, "%s must belong to the daemon's own user, with mode 700", path);
+    else
+        return g_steal_fd(&fd);
+    return -1;
 }
 
 char *account_name(uid_t uid)

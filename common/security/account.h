@@ -22,5 +22,8 @@ bool account_become(const struct account *account, struct error *err);
  * the account can keep files there, but cannot replace the keeper's. */
 bool account_make_directory(const struct account *account, const char *path, struct error *err);
 
+/* Makes it if need be. Returns a descriptor, or -1 if anybody but us has rights in it. */
+int account_open_private_directory(const char *path, struct error *err);
+
 /* The user's name, or the number if it has none. The caller frees it. */
 char *account_name(uid_t uid);

@@ -7,6 +7,7 @@ negotiator_core = declare_dependency(
     'apportion.c',
     'arrears.c',
     'atlas.c',
+    'calls.c',
     'charging.c',
     'choice.c',
     'circles.c',

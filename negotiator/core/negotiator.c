@@ -11,6 +11,7 @@ static void peer_destroy(void *doomed)
 {
     struct peer *peer = doomed;
     submission_destroy(peer->submission);
+    g_free(peer->address);
     g_free(peer->user);
     g_free(peer->host);
     g_free(peer);
@@ -50,6 +51,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     self->matcher = matcher_create(matching, now_ms);
     self->review = review_create(matching, self->matcher, &self->setup.notes);
     self->data_views = data_views_create(self->setup.catalogue, self->farm);
+    self->calls = calls_create(self->queue, self->farm, &self->outbox);
     self->claims = (struct claims){
         .queue = self->queue,
         .farm = self->farm,
@@ -107,6 +109,7 @@ void negotiator_destroy(struct negotiator *negotiator)
     g_hash_table_unref(negotiator->peers);
     g_ptr_array_unref(negotiator->agents);
     data_views_destroy(negotiator->data_views);
+    calls_destroy(negotiator->calls);
     review_destroy(negotiator->review);
     drains_destroy(negotiator->drains);
     debts_destroy(negotiator->debts);

@@ -2,6 +2,7 @@
  * negotiator.c, requests.c, listing.c, snapshot.c and survey.c. */
 #pragma once
 
+#include "negotiator/core/calls.h"
 #include "negotiator/core/claims.h"
 #include "negotiator/core/data_views.h"
 #include "negotiator/core/quotas.h"
@@ -16,6 +17,7 @@ struct peer {
     struct machine *machine;       /* if it is a startd */
     char *host;                    /* and then the Machine of its slots */
     struct submission *submission; /* if it has begun one */
+    char *address;                 /* if it is an agent */
     int64_t written_through;       /* if it is an agent that awaits events */
 };
 
@@ -43,6 +45,7 @@ struct negotiator {
     struct matcher *matcher;
     struct review *review;
     struct data_views *data_views;
+    struct calls *calls;
     struct claims claims;
 };
 

@@ -283,16 +283,27 @@ static bool on_want_events(const struct request *request, struct error *err)
     struct negotiator *negotiator = request->negotiator;
     struct peer *peer = request->peer;
     peer->written_through = request->message->written_through;
+    g_free(peer->address);
+    peer->address = agent_address(peer->user, request->message->agent_host);
+    calls_note_agent(negotiator->calls, peer->id, peer->address);
     g_ptr_array_remove(negotiator->agents, peer);
     g_autoptr(GPtrArray) events = classad_array_create();
-    if (!event_spool_take(negotiator->queue, peer->user, peer->written_through, events, err))
+    if (!event_spool_take(negotiator->queue, peer->address, peer->written_through, events, err))
         return false;
     if (events->len > 0 ||
-        event_spool_has_news(negotiator->queue, peer->user, peer->written_through))
+        event_spool_has_news(negotiator->queue, peer->address, peer->written_through))
         return reply(request, (struct message){.kind = MESSAGE_EVENTS,
                                                .events.ads = g_steal_pointer(&events)});
     g_ptr_array_add(negotiator->agents, peer);
     return true;
+}
+
+static bool on_call(const struct request *request, struct error *err)
+{
+    const struct peer *peer = request->peer;
+    struct party from = {peer->id, peer->user, peer->role};
+    return calls_receive(request->negotiator->calls, from, &request->message->call, request->now_ms,
+                         err);
 }
 
 static void release_agent(struct negotiator *negotiator, size_t index)
@@ -309,7 +320,7 @@ void requests_announce_events(struct negotiator *negotiator)
     negotiator->announced_event = negotiator->queue->counters.event;
     for (size_t i = negotiator->agents->len; i-- > 0;) {
         const struct peer *agent = negotiator->agents->pdata[i];
-        if (event_spool_has_news(negotiator->queue, agent->user, agent->written_through))
+        if (event_spool_has_news(negotiator->queue, agent->address, agent->written_through))
             release_agent(negotiator, i);
     }
 }
@@ -347,9 +358,15 @@ bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id)
     return peer->machine != NULL;
 }
 
+bool requests_peer_is_calling(const struct negotiator *negotiator, peer_id id)
+{
+    return calls_peer_is_waiting(negotiator->calls, id);
+}
+
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
 {
     g_ptr_array_remove(negotiator->agents, peer);
+    calls_peer_left(negotiator->calls, peer->id);
     if (negotiator->setup.catalogue)
         catalogue_client_left(negotiator->setup.catalogue, peer->id);
     review_peer_left(negotiator->review, peer->id);
@@ -385,6 +402,7 @@ static const struct {
     [MESSAGE_ADJUST] = {on_adjust, ADMINISTRATOR, .deed = "change quotas or priorities"},
     [MESSAGE_DRAIN] = {on_drain, ADMINISTRATOR, .deed = "drain machines"},
     [MESSAGE_HOLDS] = {on_holds, ADMINISTRATOR, .deed = "hold room"},
+    [MESSAGE_CALL] = {on_call, .from = ANYONE},
     [MESSAGE_HARVEST] = {on_data, .from = MACHINE},
     [MESSAGE_IMPORT] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
     [MESSAGE_UNLIST] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},

@@ -16,6 +16,9 @@ int64_t requests_submitted_bytes(const struct negotiator *negotiator, peer_id id
 /* A machine introduces itself only on a new connection. */
 bool requests_peer_is_machine(const struct negotiator *negotiator, peer_id id);
 
+/* A call that is not yet through would be forgotten. */
+bool requests_peer_is_calling(const struct negotiator *negotiator, peer_id id);
+
 /* Answers the agents that wait for events, so that they ask again. */
 void requests_release_agents(struct negotiator *negotiator);
 

@@ -175,10 +175,11 @@ static bool check_settings(void *arg, const struct settings *proposed, UNUSED st
     return trial && reserve_check_writable(shell->reserve, err);
 }
 
-static void dismiss_if_machine(void *arg, const struct caller *caller)
+static void dismiss_if_forgotten(void *arg, const struct caller *caller)
 {
     const struct shell *shell = arg;
-    if (requests_peer_is_machine(shell->core, caller->id))
+    if (requests_peer_is_machine(shell->core, caller->id) ||
+        requests_peer_is_calling(shell->core, caller->id))
         peers_dismiss(shell->peers, caller->id);
 }
 
@@ -189,7 +190,7 @@ static void replace_core(void *arg)
     peers_reconsider(shell->peers);
     requests_release_agents(shell->core);
     finish_step(shell);
-    peers_each(shell->peers, dismiss_if_machine, shell);
+    peers_each(shell->peers, dismiss_if_forgotten, shell);
     writer_flush(shell->writer);
     g_clear_pointer(&shell->core, negotiator_destroy);
     struct error err;

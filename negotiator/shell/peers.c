@@ -109,9 +109,20 @@ static void refuse(struct peer *peer, const char *cause, uint64_t after_batch)
     hold(peer, wire_encode(&peer->peers->wire, &failure), after_batch);
 }
 
+/* Neither end speaks before it has read the letter. */
+static bool put_through(const struct peer *peer, const struct message *message)
+{
+    if (message->kind != MESSAGE_CALL || message->call.step != CALL_GO || !message->call.ticket)
+        return true;
+    const struct peer *other = g_hash_table_lookup(peer->peers->by_id, &message->call.ticket);
+    return other && connection_splice(peer->connection, other->connection);
+}
+
 void peers_post(struct peers *peers, const struct letter *letter, uint64_t after_batch)
 {
     struct peer *peer = g_hash_table_lookup(peers->by_id, &letter->to);
+    if (peer && !put_through(peer, &letter->message))
+        peers_dismiss(peers, letter->to);
     if (!peer || peer->dismissed)
         return;
     g_autoptr(GBytes) bytes = wire_encode(&peers->wire, &letter->message);

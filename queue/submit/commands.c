@@ -5,7 +5,8 @@
 #include "common/locality.h"
 
 #define STOPPING "a way of stopping other than by kill_sig"
-#define TRANSFER "file transfer"
+#define URLS "transfer to or from a URL"
+#define TRANSFER_LIMITS "a limit on the size of what is transferred"
 #define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
 #define DOCKER "Docker (so the job will wait; try container_image = docker://...)"
 #define MAIL "notification by mail"
@@ -49,18 +50,19 @@ const struct submit_command submit_commands[] = {
     /* File transfer */
     {"should_transfer_files", "ShouldTransferFiles", .rule = rule_transfer, .always = true,
      .gives = FACT_NEEDS},
-    {"when_to_transfer_output", "WhenToTransferOutput", .rule = NULL, .pending = TRANSFER,
-     .idle_value = "ON_EXIT"},
+    {"when_to_transfer_output", "WhenToTransferOutput", .rule = NULL},
     {"transfer_executable", "TransferExecutable", .rule = rule_boolean},
-    {"transfer_input_files", "TransferInput", .rule = rule_list, .aliases = {"TransferInputFiles"},
-     .gives = FACT_NEEDS, .pending = TRANSFER},
-    {"transfer_output_files", "TransferOutput", .rule = rule_list,
-     .aliases = {"TransferOutputFiles"}, .pending = TRANSFER, .idle_value = "\"\""},
-    {"transfer_output_remaps", "TransferOutputRemaps", .rule = rule_unquoted, .pending = TRANSFER},
-    {"output_destination", "OutputDestination", .rule = rule_string, .pending = TRANSFER},
-    {"preserve_relative_paths", "PreserveRelativePaths", .rule = rule_boolean, .pending = TRANSFER},
-    {"max_transfer_input_mb", "MaxTransferInputMB", .rule = rule_expression, .pending = TRANSFER},
-    {"max_transfer_output_mb", "MaxTransferOutputMB", .rule = rule_expression, .pending = TRANSFER},
+    {"transfer_input_files", "TransferInput", .rule = rule_input_files,
+     .aliases = {"TransferInputFiles"}, .gives = FACT_NEEDS},
+    {"transfer_output_files", "TransferOutput", .rule = rule_output_files,
+     .aliases = {"TransferOutputFiles"}},
+    {"transfer_output_remaps", "TransferOutputRemaps", .rule = rule_remaps},
+    {"output_destination", "OutputDestination", .rule = rule_string, .pending = URLS},
+    {"preserve_relative_paths", "PreserveRelativePaths", .rule = rule_boolean},
+    {"max_transfer_input_mb", "MaxTransferInputMB", .rule = rule_expression,
+     .pending = TRANSFER_LIMITS},
+    {"max_transfer_output_mb", "MaxTransferOutputMB", .rule = rule_expression,
+     .pending = TRANSFER_LIMITS},
     {"stream_input", "StreamIn", .rule = rule_boolean},
     {"stream_output", "StreamOut", .rule = rule_boolean},
     {"stream_error", "StreamErr", .rule = rule_boolean},

@@ -42,7 +42,7 @@ submit_rule rule_string, rule_unquoted, rule_list, rule_boolean, rule_integer, r
 
 /* rules_files.c */
 submit_rule rule_initial_dir, rule_executable, rule_input, rule_output, rule_log, rule_transfer,
-    rule_input_size;
+    rule_input_files, rule_output_files, rule_remaps, rule_input_size;
 
 /* rules_data.c */
 submit_rule rule_data_files;

@@ -1,6 +1,7 @@
 #include "queue/submit/maker.h"
 
 #include "common/config/text.h"
+#include "common/roster.h"
 #include "queue/reserved.h"
 #include "queue/submit/draft.h"
 
@@ -136,6 +137,8 @@ static struct classad *initial_ad(const struct draft *draft)
     classad_set_string(ad, "Owner", request->owner);
     classad_set_string(ad, "User", user);
     classad_set_string(ad, "FileSystemDomain", settings->host.filesystem_domain);
+    if (roster_pool_is_shared(&settings->host))
+        classad_set_string(ad, SUBMIT_HOST, settings->host.full_hostname);
     classad_set_string(ad, "Iwd", draft->submit_dir);
     classad_set_string(ad, "JobSubmitFile", request->path);
     classad_set_integer(ad, "QDate", request->now_s);

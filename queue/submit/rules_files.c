@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/config/text.h"
+#include "common/transfer/cargo.h"
 #include "queue/submit/draft.h"
 
 #define NULL_DEVICE "/dev/null"
@@ -85,6 +86,16 @@ static bool executable_is_here(struct draft *draft, const char *executable)
     return is_here && !strstr(executable, "://");
 }
 
+/* The copy is made executable. */
+static bool is_surely_copied(struct draft *draft)
+{
+    const struct macro *blamed = draft->blamed;
+    const char *mode = draft_text(draft, "should_transfer_files");
+    draft->blamed = blamed;
+    bool truth = false;
+    return mode && text_boolean(mode, &truth) && truth;
+}
+
 void rule_executable(struct draft *draft, const struct submit_command *command, const char *text)
 {
     if (draft_text(draft, "shell")) {
@@ -100,7 +111,8 @@ void rule_executable(struct draft *draft, const struct submit_command *command, 
     } else {
         g_autofree char *path = path_in(draft->submit_dir, text);
         check_readable(draft, path, true);
-        if (!draft->failed && is_known_here(path) && !draft_file(draft, path)->is_executable)
+        if (!draft->failed && is_known_here(path) && !draft_file(draft, path)->is_executable &&
+            !is_surely_copied(draft))
             draft_warn(draft, "%s has no permission to execute, so it will not start", path);
         draft_set_string(draft, command->attribute, path);
     }
@@ -175,11 +187,6 @@ void rule_transfer(struct draft *draft, const struct submit_command *command, co
     if (on_evict && !g_str_equal(mode, "YES"))
         draft_fail(draft, "ON_EXIT_OR_EVICT needs should_transfer_files = YES");
 
-    if (g_str_equal(mode, "YES"))
-        draft_warn(draft,
-                   "the job will wait for a machine that transfers files, which croft's do not "
-                   "yet: with should_transfer_files = IF_NEEDED it runs on the shared file system");
-
     draft_set_string(draft, command->attribute, mode);
     if (!g_str_equal(mode, "NO"))
         draft_set_string(draft, "WhenToTransferOutput", when ? when : "ON_EXIT");
@@ -188,6 +195,45 @@ void rule_transfer(struct draft *draft, const struct submit_command *command, co
         draft_fail(draft, "there are files to transfer, but should_transfer_files is NO");
     else
         draft_set(draft, "WhenToTransferOutput", NULL);
+}
+
+static char **listed_files(struct draft *draft, const struct submit_command *command,
+                           const char *text)
+{
+    rule_list(draft, command, text);
+    return text_split(classad_string_of(draft->ad, command->attribute, NULL), ",");
+}
+
+/* An earlier job may be about to make a file that is missing, so that is found out later. */
+void rule_input_files(struct draft *draft, const struct submit_command *command, const char *text)
+{
+    g_auto(GStrv) entries = listed_files(draft, command, text);
+    for (char **entry = entries; *entry; entry++)
+        if (strstr(*entry, "://")) {
+            draft_warn(draft, "croft's machines fetch no URLs, so the job will wait");
+            return;
+        }
+}
+
+void rule_output_files(struct draft *draft, const struct submit_command *command, const char *text)
+{
+    g_auto(GStrv) entries = listed_files(draft, command, text);
+    struct error err;
+    for (char **entry = entries; *entry && !draft->failed; entry++)
+        if (!cargo_check_output(*entry, &err))
+            draft_fail(draft, "%s", err.cause);
+}
+
+void rule_remaps(struct draft *draft, const struct submit_command *command, const char *text)
+{
+    rule_unquoted(draft, command, text);
+    const char *remaps = classad_string_of(draft->ad, command->attribute, "");
+    struct error err;
+    g_autoptr(GHashTable) parsed = cargo_parse_remaps(remaps, &err);
+    if (!parsed)
+        draft_fail(draft, "%s", err.cause);
+    else if (strstr(remaps, "://"))
+        draft_warn(draft, "croft sends no files to URLs, so the job will be held when it ends");
 }
 
 static int64_t tree_size_kib(const char *path)

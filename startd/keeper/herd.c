@@ -16,6 +16,7 @@
 #include "startd/keeper/shepherd.h"
 #include "startd/keeper/spool.h"
 #include "startd/keeper/strays.h"
+#include "startd/keeper/visitor.h"
 
 enum {
     IDLE_LIMIT = 8
@@ -412,6 +413,14 @@ void herd_amend(struct herd *herd, const Keeper__Amendment *amendment)
     struct claim_id id = keeper_id_to(amendment->id);
     if (g_hash_table_contains(herd->busy, &id) && !spool_amend(herd->spool, id, amendment->text))
         note(&herd->daemon->notes, LOG_LEVEL_ERROR, "cannot write to SPOOL: %s", g_strerror(errno));
+}
+
+void herd_visit(struct herd *herd, const Keeper__Visit *visit)
+{
+    struct claim_id id = keeper_id_to(visit->id);
+    g_autoptr(Keeper__State) state = spool_read(herd->spool, id);
+    if (state->run && g_hash_table_contains(herd->busy, &id))
+        visitor_start(herd->daemon, state->run, visit->errand);
 }
 
 bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper__Usage *usage)

@@ -39,6 +39,7 @@ void herd_signal_all(struct herd *herd, int order);
 /* These do nothing unless the job runs. The last then returns false. */
 void herd_suspend(struct herd *herd, struct claim_id id, bool suspended);
 void herd_amend(struct herd *herd, const Keeper__Amendment *amendment);
+void herd_visit(struct herd *herd, const Keeper__Visit *visit);
 bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper__Usage *usage);
 
 /* Kills the jobs that may not go `unattended_ms` without a startd. Returns how long the next may,

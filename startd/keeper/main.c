@@ -112,6 +112,10 @@ static bool obey(struct keeper *keeper, const Keeper__Request *request)
     case KEEPER__REQUEST__WHAT_AMEND:
         herd_amend(keeper->herd, request->amend);
         return true;
+    case KEEPER__REQUEST__WHAT_VISIT:
+        if (request->visit->errand->n_arguments > 0)
+            herd_visit(keeper->herd, request->visit);
+        return true;
     default:
         return false;
     }

@@ -32,6 +32,7 @@ croft_keeper = executable(
     'spool.c',
     'strays.c',
     'user.c',
+    'visitor.c',
   ),
   dependencies: [keeper_cgroups, keeper_protocol],
   install: true,

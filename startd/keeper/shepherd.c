@@ -1,12 +1,12 @@
 #include "startd/keeper/shepherd.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "startd/keeper/charge.h"
+#include "startd/keeper/spawn.h"
 #include "startd/keeper/spool.h"
 
 struct post {
@@ -103,20 +103,14 @@ static _Noreturn void serve(const struct post *post)
     _exit(EXIT_SUCCESS);
 }
 
-/* The child keeps every signal blocked, or the keeper's handlers would answer for it. */
 pid_t shepherd_start(const struct daemon *daemon, int notice_pipe, int *line)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
-    pid_t pid = fork();
+    pid_t pid = spawn_deaf_copy();
     if (pid == 0)
         serve(&(struct post){daemon, notice_pipe, ends[1]});
-    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (pid < 0)
         close(ends[0]);

@@ -251,3 +251,15 @@ pid_t spawn(const struct command *command, const struct confines *confines, Keep
     munmap(birth, sizeof *birth);
     return pid;
 }
+
+pid_t spawn_deaf_copy(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid != 0)
+        sigprocmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}

@@ -34,3 +34,7 @@ struct confines {
  * sets `failure`, which borrows `err`. */
 pid_t spawn(const struct command *command, const struct confines *confines, Keeper__Result *failure,
             struct error *err);
+
+/* As fork(), but the child has every signal blocked, or the keeper's handlers would answer for it.
+ */
+pid_t spawn_deaf_copy(void);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/disk.h"
+#include "common/security/account.h"
 
 /* A result with the longest reason, and the small notes before it. */
 enum {
@@ -44,27 +45,10 @@ static int open_file(int spool, struct claim_id id, int flags)
     return openat(spool, name, flags | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
 }
 
-static bool is_ours_alone(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
-           !(status.st_mode & (S_IRWXG | S_IRWXO));
-}
-
 int spool_open(const struct host_settings *host, struct error *err)
 {
     g_autofree char *path = g_build_filename(host->spool_dir, "keeper", NULL);
-    int spool = g_mkdir_with_parents(path, S_IRWXU) == 0
-                    ? open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-                    : -1;
-    if (spool < 0) {
-        error_errno(err, "cannot use %s", path);
-    } else if (!is_ours_alone(spool)) {
-        error_set(err, "%s must belong to the keeper's user, with mode 700", path);
-        close(spool);
-        return -1;
-    }
-    return spool;
+    return account_open_private_directory(path, err);
 }
 
 /* The daemons' user can write to SPOOL, and so put something else there. */

@@ -6,9 +6,10 @@
 #include "classad/files.h"
 #include "classad/words.h"
 #include "common/instant.h"
+#include "common/match_macros.h"
 #include "startd/launch/container.h"
 #include "startd/launch/data_files.h"
-#include "startd/launch/macros.h"
+#include "startd/launch/portage.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
@@ -44,7 +45,7 @@ struct reader {
 
 static bool expand_in_place(struct reader *reader, const char *attribute, char **text)
 {
-    char *expanded = macros_expand(*text, reader->env, &reader->budget_bytes, reader->err);
+    char *expanded = match_macros_expand(*text, reader->env, &reader->budget_bytes, reader->err);
     if (!expanded) {
         reader->hold = HOLD_BAD_MATCH_MACRO;
         return error_wrap(reader->err, NOWHERE, "%s", attribute);
@@ -124,12 +125,18 @@ static bool read_environment(struct reader *reader, char ***environment)
     return true;
 }
 
-static bool read_container(struct reader *reader, const struct launch_request *request,
-                           struct launch *launch)
+static bool read_surroundings(struct reader *reader, const struct launch_request *request,
+                              struct launch *launch)
 {
     g_autofree char *image = NULL;
-    return read_text(reader, "ContainerImage", &image) &&
-           (!image || container_wrap(launch, request, image, reader->err));
+    if (!read_text(reader, "ContainerImage", &image))
+        return false;
+    if (cargo_is_needed(request->job, request->slot) &&
+        !portage_arrange(launch, &image, reader->env, request->scratch_dir, reader->err)) {
+        reader->hold = HOLD_TRANSFER_INPUT_ERROR;
+        return false;
+    }
+    return !image || container_wrap(launch, request, image, reader->err);
 }
 
 /* A shell would look a bare name up in PATH. */
@@ -283,7 +290,7 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
         !read_path(&reader, "Err", "/dev/null", &launch->error) ||
         !read_arguments(&reader, &launch->arguments) ||
         !read_environment(&reader, &launch->environment) ||
-        !read_container(&reader, request, launch)) {
+        !read_surroundings(&reader, request, launch)) {
         *hold = reader.hold;
         launch_destroy(launch);
         return NULL;
@@ -310,6 +317,7 @@ void launch_destroy(struct launch *launch)
     g_free(launch->input);
     g_free(launch->output);
     g_free(launch->error);
+    g_free(launch->cargo);
     g_free(launch->owner);
     g_free(launch->uid_domain);
     g_clear_pointer(&launch->files, g_array_unref);

@@ -28,6 +28,7 @@ struct launch {
     char *input;
     char *output;
     char *error;
+    char *cargo;   /* from cargo_describe(), encoded; NULL unless the job's files travel */
     GArray *files; /* of struct launch_file */
     int stop_signal;
     char *owner;

@@ -144,6 +144,7 @@ static struct classad *describe(const struct settings *settings, struct classad_
     classad_set_string(facts, "OpSysLegacy", settings->host.opsys);
     classad_set_string(facts, "UidDomain", settings->host.uid_domain);
     classad_set_string(facts, "FileSystemDomain", settings->host.filesystem_domain);
+    classad_set_boolean(facts, "HasFileTransfer", true);
     classad_set_string(facts, "CondorVersion",
                        "$CondorVersion: " CLAIMED_CONDOR_VERSION " croft " CROFT_VERSION " $");
     classad_set_string(facts, "CroftVersion", CROFT_VERSION);

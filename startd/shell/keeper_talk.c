@@ -4,6 +4,7 @@
 #include "common/slot_ad.h"
 #include "startd/keeper/protocol.h"
 #include "startd/launch/launch.h"
+#include "startd/shell/porters.h"
 
 static const enum claim_outcome outcomes[] = {
     [KEEPER__OUTCOME__EXITED] = CLAIM_EXITED,   [KEEPER__OUTCOME__SIGNALLED] = CLAIM_SIGNALLED,
@@ -107,6 +108,11 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
     run.files = (Keeper__File **)files->pdata;
     run.n_files = files->len;
     run.unattended_ms = order->unattended_ms;
+    const struct host_settings *host = &talk->settings->host;
+    g_autoptr(Keeper__Errand) before = run.before =
+        launch->cargo ? porter_errand_to_fetch(host, order->claim.id, launch->cargo) : NULL;
+    g_autoptr(Keeper__Errand) after = run.after =
+        launch->cargo ? porter_errand_to_deliver(host, order->claim.id, launch->cargo) : NULL;
 
     Keeper__Request request = KEEPER__REQUEST__INIT;
     request.what_case = KEEPER__REQUEST__WHAT_RUN;
@@ -180,6 +186,20 @@ void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_act
         send_amendment(talk, &action->record);
     else
         send_order(talk, action);
+}
+
+void keeper_talk_show(const struct keeper_talk *talk, const struct call_message *ring)
+{
+    Keeper__Id id = keeper_id_from(ring->id);
+    g_autoptr(Keeper__Errand) errand =
+        porter_errand_to_show(&talk->settings->host, ring->id, ring->ticket);
+    Keeper__Visit visit = KEEPER__VISIT__INIT;
+    visit.id = &id;
+    visit.errand = errand;
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = KEEPER__REQUEST__WHAT_VISIT;
+    request.visit = &visit;
+    send_request(talk, &request);
 }
 
 static void hear_result(const struct keeper_talk *talk, struct claim_id id,

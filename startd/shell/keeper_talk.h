@@ -17,6 +17,9 @@ struct keeper_talk {
 void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_action *action,
                          int64_t now_ms);
 
+/* Has a porter answer the call of a `croft tail`. */
+void keeper_talk_show(const struct keeper_talk *talk, const struct call_message *ring);
+
 /* False if the bytes are no report. */
 bool keeper_talk_hear(const struct keeper_talk *talk, const uint8_t *bytes, size_t length,
                       int64_t now_ms);

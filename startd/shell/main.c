@@ -3,6 +3,7 @@
 #include "startd/core/succession.h"
 #include "startd/keeper/protocol.h"
 #include "startd/shell/detect.h"
+#include "startd/shell/gateway.h"
 #include "startd/shell/harvester.h"
 #include "startd/shell/keeper_talk.h"
 #include "startd/shell/scripts.h"
@@ -91,6 +92,8 @@ static void on_negotiator_frame(void *arg, const uint8_t *bytes, size_t length)
     harvester_receive(shell->harvester, &message);
     if (message.kind == MESSAGE_RECONFIG)
         reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
+    else if (message.kind == MESSAGE_CALL)
+        keeper_talk_show(&shell->keeper, &message.call);
     else
         startd_receive(shell->core, &message, daemon_now_ms());
     perform_actions(shell);
@@ -213,7 +216,8 @@ int main(int argc, char **argv)
     OWNED(daemon) *daemon = daemon_start(argc, argv, "startd", SETTINGS_SLOTS | SETTINGS_STARTD);
     struct shell shell = {.daemon = daemon};
     struct error err;
-    if (!prepare_successor(&shell, daemon->settings, daemon->notes, &err))
+    OWNED(gateway) *gateway = gateway_create(daemon, &err);
+    if (!gateway || !prepare_successor(&shell, daemon->settings, daemon->notes, &err))
         return daemon_fail(daemon, &err);
     shell.timer = evtimer_new(daemon->base, on_timer, &shell);
     shell.scripts = scripts_create(daemon, on_cron_news, &shell);

@@ -1,4 +1,4 @@
-/* main.c: croft-agent, which fetches a user's job events and writes them to the jobs' logs.
+/* main.c: croft-agent, which writes a user's job events to their logs, and moves the jobs' files.
  *
  * One WANT_EVENTS is outstanding unless a disk is full, and the negotiator is silent while it has
  * none. So to learn that nothing is pending, an agent that is asked to stop sends a trivial query
@@ -11,15 +11,23 @@
 #include "common/disk.h"
 #include "common/net/link.h"
 #include "common/net/wire.h"
+#include "common/roster.h"
+#include "tools/agent/chores.h"
+#include "tools/agent/crew.h"
+#include "tools/agent/enrolment.h"
 #include "tools/agent/journal.h"
 
 enum {
-    DRAIN_LIMIT_S = 30
+    DRAIN_LIMIT_S = 30,
+    TRANSFERS_AT_ONCE = 10,
 };
 
 struct agent {
     struct daemon *daemon;
+    char *host; /* the SubmitHost of its jobs, or NULL */
     struct journal *journal;
+    struct crew *crew;
+    struct chores *chores;
     struct wire wire;
     struct link *link;
     bool linked;
@@ -41,7 +49,8 @@ static void ask_for_events(struct agent *agent)
 {
     agent->owes_request = false;
     send_message(agent, &(struct message){.kind = MESSAGE_WANT_EVENTS,
-                                          .written_through = agent->written_through});
+                                          .written_through = agent->written_through,
+                                          .agent_host = agent->host});
 }
 
 static void send_probe(struct agent *agent)
@@ -85,6 +94,14 @@ static void write_events(struct agent *agent, const GPtrArray *events)
     write_logs(agent);
 }
 
+static void answer(const struct agent *agent, const struct call_message *ring)
+{
+    struct error err;
+    if (!crew_answer(agent->crew, ring, &err))
+        note(&agent->daemon->notes, LOG_LEVEL_WARNING, "cannot answer the call for job %d.%d: %s",
+             ring->id.job.cluster, ring->id.job.proc, err.cause);
+}
+
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
 {
     struct agent *agent = arg;
@@ -94,6 +111,8 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
         link_reset(agent->link, err.cause);
     else if (message.kind == MESSAGE_EVENTS)
         write_events(agent, message.events.ads);
+    else if (message.kind == MESSAGE_CALL)
+        answer(agent, &message.call);
     else if (message.kind == MESSAGE_FAILURE)
         link_reset(agent->link, message.failure);
     else if (message.kind != MESSAGE_PAGE || !agent->draining)
@@ -112,6 +131,7 @@ static void on_up(void *arg)
     agent->linked = true;
     agent->written_through = 0;
     ask_for_events(agent);
+    chores_note_return(agent->chores);
 }
 
 static void on_down(void *arg, const char *cause)
@@ -136,7 +156,13 @@ static void drain(struct agent *agent)
 static int serve(struct daemon *daemon, struct journal *journal)
 {
     OWNED(resource_kinds) *kinds = resource_kinds_create();
-    struct agent agent = {.daemon = daemon, .journal = journal, .wire = {daemon->context, kinds}};
+    const struct host_settings *host = &daemon->settings->host;
+    g_autofree char *name = roster_pool_is_shared(host) ? g_strdup(host->full_hostname) : NULL;
+    g_autofree char *kept_root = g_build_filename(daemon->state_dir, "kept", NULL);
+    OWNED(enrolment) *enrolment = name ? enrolment_create(daemon) : NULL;
+    OWNED(crew) *crew = crew_create(daemon_route(daemon), kept_root, TRANSFERS_AT_ONCE);
+    OWNED(chores) *chores = chores_create(daemon, name, kept_root);
+    struct agent agent = {daemon, name, journal, crew, chores, .wire = {daemon->context, kinds}};
     agent.link = daemon_link(daemon, (struct link_handlers){on_up, on_frame, on_down, &agent});
     agent.retry = evtimer_new(daemon->base, on_retry, &agent);
     write_logs(&agent);
@@ -146,6 +172,8 @@ static int serve(struct daemon *daemon, struct journal *journal)
     }
     if (agent.status == EXIT_SUCCESS && agent.linked)
         drain(&agent);
+    if (agent.status == EXIT_SUCCESS && enrolment)
+        enrolment_take_leave(enrolment);
     event_free(agent.retry);
     link_destroy(agent.link);
     return agent.status;

@@ -1,6 +1,16 @@
 croft_agent = executable(
   'croft-agent',
-  files('event_text.c', 'journal.c', 'log_file.c', 'main.c'),
+  files(
+    'chores.c',
+    'crew.c',
+    'enrolment.c',
+    'event_text.c',
+    'journal.c',
+    'kept.c',
+    'log_file.c',
+    'main.c',
+    'transfer.c',
+  ),
   dependencies: common,
   install: true,
 )

@@ -23,6 +23,7 @@ tools_sources += files(
   'session.c',
   'status.c',
   'status_locality.c',
+  'tail.c',
   'up.c',
   'userprio.c',
   'wait.c',

@@ -11,6 +11,7 @@
 
 #include "common/daemon/daemon.h"
 #include "common/daemon/pid_file.h"
+#include "common/host.h"
 
 enum {
     READY_FD = 3,
@@ -57,13 +58,6 @@ bool processes_lost(struct processes processes, enum pool_daemon daemon)
     return !processes_find(processes, daemon) && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static char *program_beside_us(const char *name)
-{
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *directory = g_path_get_dirname(self ? self : "");
-    return g_strdup_printf("%s/croft-%s", directory, name);
-}
-
 static void leave_session(UNUSED void *arg)
 {
     setsid();
@@ -73,7 +67,7 @@ static void leave_session(UNUSED void *arg)
 static bool spawn(struct processes processes, const char *name, int ready_fd, GPid *pid,
                   struct error *err)
 {
-    g_autofree char *program = program_beside_us(name);
+    g_autofree char *program = host_program_path(name);
     g_autofree char *ready_option = g_strdup_printf("--ready-fd=%d", READY_FD);
     const char *argv[] = {program, ready_option, processes.config_path ? "--config" : NULL,
                           processes.config_path, NULL};
@@ -156,6 +150,7 @@ void processes_provide_agent(struct processes processes)
     struct error err;
     if (processes_start(processes, POOL_AGENT, &err) || pid_file_holder(host->agent_dir, "agent"))
         return;
-    error_wrap(&err, NOWHERE, "warning: event logs will not be written for now");
+    error_wrap(&err, NOWHERE,
+               "warning: until the agent runs, no file is transferred and no event logged");
     error_report(&err);
 }

@@ -4,6 +4,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     add_stories();
+    add_call_stories();
     add_room_tests();
     add_shape_stories();
     add_quota_stories();

@@ -86,6 +86,7 @@ enum {
 #define expect_act(user, action, id, wanted) expect_text(stage_act(stage, user, action, id), wanted)
 
 void add_stories(void);
+void add_call_stories(void);
 void add_room_tests(void);
 void add_shape_stories(void);
 void add_quota_stories(void);

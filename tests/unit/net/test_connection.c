@@ -232,6 +232,44 @@ static void test_who_never_reads_is_dropped(struct scene *scene, UNUSED const vo
     close(fd);
 }
 
+/* Returns the far end of a connection that is spliced to the server's. */
+static int splice_onwards(struct scene *scene, struct end *relay)
+{
+    int ends[2];
+    g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
+    relay->connection = connection_adopt(scene->base, ends[0],
+                                         (struct connection_handlers){on_frame, on_closed, relay});
+    g_assert_true(connection_splice(scene->server.connection, relay->connection));
+    return ends[1];
+}
+
+static void test_a_splice_goes_no_faster_than_its_reader(struct scene *scene,
+                                                         UNUSED const void *data)
+{
+    g_autoptr(GString) story = g_string_new(NULL);
+    struct end relay = {.story = story};
+    int writer = dial_by_hand(scene, BYTES(GREETING "\0\0\0\0"));
+    RUN_UNTIL(scene, scene->server.frames == 1);
+    int reader = splice_onwards(scene, &relay);
+
+    /* Zeros are a series of empty frames. */
+    size_t written = 0;
+    for (ssize_t count; (count = send(writer, zeros, 4096, MSG_DONTWAIT)) > 0; settle(scene)) {
+        written += count;
+        g_assert_cmpuint(written, <, 32 << 20);
+    }
+    shutdown(writer, SHUT_WR);
+    size_t arrived = 0;
+    uint8_t buffer[1 << 16];
+    for (ssize_t count; (count = read(reader, buffer, sizeof buffer)) != 0; settle(scene))
+        arrived += MAX(count, 0);
+    g_assert_cmpuint(arrived, ==, sizeof GREETING - 1 + written);
+    g_assert_cmpint(scene->server.frames, ==, 1);
+    connection_destroy(relay.connection);
+    close(reader);
+    close(writer);
+}
+
 static void on_up(void *arg)
 {
     struct end *end = arg;
@@ -295,6 +333,7 @@ int main(int argc, char **argv)
     add("/connection/last-words", test_last_words_survive_a_pause);
     add("/connection/slow-reader", test_who_does_not_read_is_not_heard);
     add("/connection/no-reader", test_who_never_reads_is_dropped);
+    add("/connection/splice", test_a_splice_goes_no_faster_than_its_reader);
     add("/connection/link", test_a_link_dials_again);
     add("/connection/stale-socket", test_only_a_socket_is_replaced);
     return g_test_run();

@@ -171,7 +171,12 @@ static struct message sample(enum message_kind kind)
     case MESSAGE_NEEDS:
         return (struct message){kind, .needs = sample_needs()};
     case MESSAGE_WANT_EVENTS:
-        return (struct message){kind, .written_through = INT64_C(1) << 40};
+        return (struct message){kind, .written_through = INT64_C(1) << 40,
+                                .agent_host = g_strdup("login")};
+    case MESSAGE_CALL:
+        return (struct message){
+            kind,
+            .call = {CALL_RING, CALL_OUTPUT, {{7, 1}, 2}, 9, g_strdup("why"), ad("Iwd = \"/\"\n")}};
     case MESSAGE_EVENTS:
         return (struct message){kind, .events = {ads(ad("Proc = 0\n"), ad("Proc = 1\n"))}};
     default:

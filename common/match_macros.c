@@ -1,4 +1,4 @@
-#include "startd/launch/macros.h"
+#include "common/match_macros.h"
 
 #include "classad/print.h"
 
@@ -60,8 +60,14 @@ static const char *find_closing(const char *body)
     return NULL;
 }
 
+static bool check_path_part(const char *value, struct error *err)
+{
+    return (*value && *value != '.' && !strpbrk(value, "/\\,;= \t\n\r\f\v")) ||
+           error_set(err, "\"%.200s\" cannot be part of the name of a file to transfer", value);
+}
+
 /* Moves `*text` past the macro with which it begins. */
-static bool append_macro(GString *out, const char **text, struct classad_env env,
+static bool append_macro(GString *out, const char **text, struct classad_env env, bool in_paths,
                          size_t *budget_bytes, struct error *err)
 {
     const char *start = *text + strlen(OPENING);
@@ -73,6 +79,8 @@ static bool append_macro(GString *out, const char **text, struct classad_env env
     if (!(*body == '[' ? append_expression(out, body, env, err)
                        : append_attribute(out, body, env, err)))
         return false;
+    if (in_paths && !check_path_part(out->str + before, err))
+        return false;
     if (out->len - before > *budget_bytes)
         return error_set(err, "the job's macros come to more than a process can be given");
     *budget_bytes -= out->len - before;
@@ -80,14 +88,14 @@ static bool append_macro(GString *out, const char **text, struct classad_env env
     return true;
 }
 
-char *macros_expand(const char *text, struct classad_env env, size_t *budget_bytes,
+static char *expand(const char *text, struct classad_env env, bool in_paths, size_t *budget_bytes,
                     struct error *err)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     for (const char *macro; (macro = strstr(text, OPENING));) {
         g_string_append_len(out, text, macro - text);
         text = macro;
-        if (!append_macro(out, &text, env, budget_bytes, err)) {
+        if (!append_macro(out, &text, env, in_paths, budget_bytes, err)) {
             const char *closing = find_closing(macro + strlen(OPENING));
             int length = closing ? (int)(closing + 1 - macro) : INT_MAX;
             error_wrap(err, NOWHERE, "cannot fill in %.*s", MIN(length, 200), macro);
@@ -96,4 +104,16 @@ char *macros_expand(const char *text, struct classad_env env, size_t *budget_byt
     }
     g_string_append(out, text);
     return g_string_free(g_steal_pointer(&out), false);
+}
+
+char *match_macros_expand(const char *text, struct classad_env env, size_t *budget_bytes,
+                          struct error *err)
+{
+    return expand(text, env, false, budget_bytes, err);
+}
+
+char *match_macros_expand_in_paths(const char *text, struct classad_env env, size_t *budget_bytes,
+                                   struct error *err)
+{
+    return expand(text, env, true, budget_bytes, err);
 }

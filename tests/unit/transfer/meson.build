@@ -1,0 +1,1 @@
+unit_tests += {'transfer': {'sources': files('test_transfer.c'), 'dependencies': [common]}}
