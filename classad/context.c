@@ -59,6 +59,11 @@ size_t classad_context_size(struct classad_context *context)
     return g_hash_table_size(context->strings) + g_hash_table_size(context->nodes);
 }
 
+const struct classad_effort *classad_context_effort(const struct classad_context *context)
+{
+    return &context->effort;
+}
+
 bool classad_fail(struct classad_error *err, int line, const char *format, ...)
 {
     va_list args;

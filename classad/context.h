@@ -38,5 +38,15 @@ void classad_context_set_host(struct classad_context *context, struct classad_ho
 /* How many strings and expressions are in use now. */
 size_t classad_context_size(struct classad_context *context);
 
+/* Running totals of all the evaluations in a context. Compare two readings to learn about what lay
+ * between them. */
+struct classad_effort {
+    uint64_t steps;             /* as eval.h counts them, and their equivalent in tables */
+    uint64_t abandoned;         /* calls of classad_eval() that passed a limit */
+    uint64_t abandoned_queries; /* see classad_table_limit() */
+    uint64_t unsteady_reads;    /* of the clock, of chance or of the host: see enum classad_trait */
+};
+const struct classad_effort *classad_context_effort(const struct classad_context *context);
+
 /* Fills in `err` and returns false. */
 bool classad_fail(struct classad_error *err, int line, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -37,6 +37,16 @@ DEFINE_OWNED(classad_expr, classad_expr_release)
 /* The value of a plain literal, which lasts as long as `expr`; NULL for anything else. */
 const struct classad_value *classad_expr_literal(const struct classad_expr *expr);
 
+enum classad_chain {
+    CLASSAD_CHAIN_AND, /* a && b && c */
+    CLASSAD_CHAIN_SUM, /* a + b + c */
+};
+
+/* `(expr) && (link)` or the like, or just `expr` if it is such a chain and has that link already.
+ * NULL if the result would be too deep. */
+struct classad_expr *classad_expr_chain(const struct classad_expr *expr, enum classad_chain chain,
+                                        const struct classad_expr *link);
+
 enum classad_trait {
     CLASSAD_READS_CLOCK = 1 << 0,
     CLASSAD_READS_ANY_NAME = 1 << 1, /* through eval(), TARGET[name] and the like */

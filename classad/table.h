@@ -20,6 +20,10 @@ DEFINE_OWNED(classad_table, classad_table_destroy)
  * rows. */
 void classad_table_be_frugal(struct classad_table *table);
 
+/* A query is abandoned once it has taken more than `steps` over all its rows: those that it has not
+ * reached count as `error`. Without this call, only each row's evaluation is limited. */
+void classad_table_limit(struct classad_table *table, uint64_t steps);
+
 /* The table keeps a reference to `ad`; NULL empties the row. Keep the row numbers dense. */
 void classad_table_set(struct classad_table *table, size_t row, const struct classad *ad);
 

@@ -61,6 +61,7 @@ static struct classad_value word_value(const struct evaluation *evaluation, enum
     case WORD_PARENT:
         return record_or_undefined(scope->enclosing);
     case WORD_CURRENT_TIME:
+        evaluation->context->effort.unsteady_reads++;
         return classad_integer(evaluation->now_s);
     default:
         return CLASSAD_UNDEFINED_VALUE;

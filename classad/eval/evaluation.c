@@ -89,6 +89,7 @@ bool classad_eval_within(const struct classad_expr *expr, struct classad_env env
         .stack = context->stack,
     };
     *result = evaluation_run(&evaluation, expr, face_to_face(context, env));
+    context->effort.steps += (uint64_t)(steps - MAX(evaluation.steps_left, -1));
     return !evaluation.abandoned;
 }
 
@@ -98,6 +99,7 @@ struct classad_value classad_eval(const struct classad_expr *expr, struct classa
         return expr ? expr->literal : CLASSAD_UNDEFINED_VALUE;
     struct classad_value result;
     bool finished = classad_eval_within(expr, env, CLASSAD_MAX_NESTING, CLASSAD_MAX_STEPS, &result);
+    expr->context->effort.abandoned += !finished;
     return finished ? result : CLASSAD_ERROR_VALUE;
 }
 

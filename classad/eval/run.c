@@ -1,6 +1,7 @@
 /* run.c: the bytecode machine. */
 #include "classad/eval/access.h"
 #include "classad/eval/program.h"
+#include "classad/syntax/intern.h"
 
 static struct classad_value list_at(struct evaluation *evaluation, const struct classad_expr *node,
                                     const struct classad_scope *scope)
@@ -33,6 +34,8 @@ static struct classad_value invoke(const struct function *function, const struct
     for (size_t i = 0; i < call->count; i++)
         if (!evaluation_spend(call->evaluation, evaluation_string_bytes(call->args[i])))
             return CLASSAD_ERROR_VALUE;
+    if (function->traits & (CLASSAD_READS_CLOCK | CLASSAD_VARIES))
+        call->evaluation->context->effort.unsteady_reads++;
     return function->run(call);
 }
 

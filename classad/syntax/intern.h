@@ -27,6 +27,7 @@ struct classad_context {
     GHashTable *nodes;
     GRand *random;
     struct classad_host host;
+    struct classad_effort effort;
     struct classad *empty_ad;
     struct classad_value *stack;            /* the evaluator's */
     struct classad_arena scratch;           /* what the latest evaluation made */

@@ -233,3 +233,32 @@ const struct classad_expr *classad_node_bare(const struct classad_expr *expr)
         expr = expr->children[0];
     return expr;
 }
+
+static bool has_link(const struct classad_expr *expr, enum classad_operator op,
+                     const struct classad_expr *link)
+{
+    expr = classad_node_bare(expr);
+    return expr == link ||
+           (expr->kind == NODE_BINARY && expr->op == op &&
+            (has_link(expr->children[1], op, link) || has_link(expr->children[0], op, link)));
+}
+
+static struct classad_expr *in_parentheses(const struct classad_expr *expr)
+{
+    return classad_node(expr->context, NODE_PARENS, OP_NONE, NULL, (struct classad_expr **)&expr,
+                        1);
+}
+
+struct classad_expr *classad_expr_chain(const struct classad_expr *expr, enum classad_chain chain,
+                                        const struct classad_expr *link)
+{
+    enum classad_operator op = chain == CLASSAD_CHAIN_AND ? OP_AND : OP_ADD;
+    if (has_link(expr, op, classad_node_bare(link)))
+        return classad_expr_retain(expr);
+    if (MAX(expr->depth, link->depth) + 2 > CLASSAD_MAX_EXPR_DEPTH)
+        return NULL;
+    OWNED(classad_expr) *left = in_parentheses(expr);
+    OWNED(classad_expr) *right = in_parentheses(link);
+    return classad_node(expr->context, NODE_BINARY, op, NULL,
+                        (struct classad_expr *[]){left, right}, 2);
+}

@@ -9,6 +9,7 @@
 enum {
     PAIR_LIMIT = 512,         /* pairs of parts; more cost as much as a pass over the rows */
     INDEX_ABOVE_PARTS = 8,    /* comparing each part with a string costs less than an index */
+    ROWS_PER_STEP = 512,      /* of an operation on two sets */
     ROWS_PER_EVALUATION = 16, /* a column costs about one evaluation for this many rows */
 };
 
@@ -148,6 +149,13 @@ static struct column *uniform_column(struct uniform *uniform, const struct class
     return &uniform->column;
 }
 
+static struct column *unknown_column(const struct classad_table *table)
+{
+    struct column *column = column_create(table->ads->len);
+    add_common(column, UNKNOWN_VALUE, &table->all, &table->all);
+    return column;
+}
+
 static struct column *combine(struct classad_table *table, const struct term *term,
                               bool *took_a_pass)
 {
@@ -162,8 +170,11 @@ static struct column *combine(struct classad_table *table, const struct term *te
         else
             children[i] = column_of(table, term->children[i], false);
     }
-    struct column *column = combine_by_sets(table, term, children);
+    struct column *column =
+        table_spend(table, 1) ? combine_by_sets(table, term, children) : unknown_column(table);
     *took_a_pass = !column;
+    size_t pairs = MIN(children[0]->part_count * children[1]->part_count, PAIR_LIMIT);
+    table_spend(table, column ? pairs * (1 + table->ads->len / ROWS_PER_STEP) : table->ads->len);
     if (!column) {
         column = column_create(table->ads->len);
         for (size_t row = 0; row < column->row_count; row++)
@@ -218,6 +229,8 @@ static void keep(struct classad_table *table, struct term *term, struct column *
 
 static struct column *column_of(struct classad_table *table, struct term *term, bool is_whole)
 {
+    if (!table_spend(table, 1))
+        return unknown_column(table);
     if (term->column) {
         table->kept_bytes -= column_bytes(term->column);
         if (mend(table, term)) {

@@ -5,12 +5,12 @@
  * `x || true` stays as it is, because x may be `error`. Only operators whose operands are all
  * known, or whose left side settles them, are carried out. */
 #include "classad/eval/program.h"
-#include "classad/syntax/intern.h"
 #include "classad/table/inside.h"
 
 enum {
-    WORK_LIMIT = 50000, /* nodes visited */
-    DEPTH_LIMIT = 4000, /* of our own recursion */
+    WORK_LIMIT = 50000,       /* nodes visited */
+    DEPTH_LIMIT = 4000,       /* of our own recursion */
+    STEPS_PER_PROJECTED = 16, /* attribute: it takes several tables' lookups */
 };
 
 enum side {
@@ -57,6 +57,8 @@ static struct term *fold_opaque(struct fold *fold, const struct classad_expr *no
     struct reach reach = vocabulary_reach(&table->vocabulary, node, fold->query->other);
     OWNED(classad) *projection = reach.projection;
     fold->reads_other = true;
+    if (!table_spend(table, classad_count(projection) * STEPS_PER_PROJECTED))
+        return give_up(fold);
     if (reach.traits & (CLASSAD_READS_ANY_NAME | CLASSAD_VARIES))
         return term_constant(table, UNKNOWN_VALUE);
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "classad/eval/arena.h"
+#include "classad/syntax/intern.h"
 #include "classad/table.h"
 #include "classad/table/term.h"
 
@@ -39,8 +40,16 @@ struct classad_table {
     size_t kept_bytes;
     bool frugal;
 
+    uint64_t query_steps; /* the limit; 0 for none */
+    uint64_t last_step;   /* of the context's effort that the query under way may take */
     struct classad_table_statistics statistics;
 };
+
+/* False if the query is to be abandoned. Terms then tell no value, and all are forgotten. */
+static inline bool table_spend(struct classad_table *table, uint64_t steps)
+{
+    return (table->context->effort.steps += steps) <= table->last_step;
+}
 
 /* Forgets every term if the vocabulary has put them in doubt, or they take too much memory. */
 void table_refresh(struct classad_table *table);

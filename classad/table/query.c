@@ -25,6 +25,8 @@ static bool is_final(struct classad_value value)
 static struct classad_value by_reference(struct classad_table *table,
                                          const struct classad_query *query, size_t row)
 {
+    if (!table_spend(table, 1))
+        return CLASSAD_ERROR_VALUE;
     const struct classad *ad = table->ads->pdata[row];
     return classad_eval(query->expr, (struct classad_env){
                                          .my = query->row_is_my ? ad : query->other,
@@ -91,10 +93,9 @@ static void answer_by_term(struct classad_table *table, const struct classad_que
     }
 }
 
-static void answer(struct classad_table *table, const struct classad_query *query,
-                   const struct classad_rows *rows, struct listener *listener)
+static void answer_cheapest(struct classad_table *table, const struct classad_query *query,
+                            const struct classad_rows *rows, struct listener *listener)
 {
-    table_refresh(table);
     bool few = classad_rows_count(rows, FEW_ROWS) <= FEW_ROWS;
     struct term *term = !few || query->memo ? table_fold(table, query) : NULL;
     AUTO_ROWS regular = {0};
@@ -116,6 +117,21 @@ static void answer(struct classad_table *table, const struct classad_query *quer
     else
         answer_by_term(table, query, term, listener);
     listener->asked = NULL;
+}
+
+static void answer(struct classad_table *table, const struct classad_query *query,
+                   const struct classad_rows *rows, struct listener *listener)
+{
+    struct classad_effort *effort = &table->context->effort;
+    table_refresh(table);
+    if (table->query_steps)
+        table->last_step = effort->steps + table->query_steps;
+    answer_cheapest(table, query, rows, listener);
+    if (effort->steps > table->last_step) {
+        effort->abandoned_queries++;
+        table->vocabulary.doubted = true;
+    }
+    table->last_step = UINT64_MAX;
 }
 
 /* Gathers the rows with the best score so far. Keeping what is true is the case where the score is

@@ -1,5 +1,4 @@
 #include "classad/eval/evaluation.h"
-#include "classad/syntax/intern.h"
 #include "classad/table/inside.h"
 
 /* How much a table may remember before it forgets everything and learns again what is in use. */
@@ -14,6 +13,7 @@ struct classad_table *classad_table_create(struct classad_context *context)
     table->context = context;
     table->ads = classad_array_create();
     table->generation = 1;
+    table->last_step = UINT64_MAX;
     table->terms = term_table_create();
     table->strings = g_hash_table_new(NULL, NULL);
     vocabulary_init(&table->vocabulary, context);
@@ -54,6 +54,11 @@ void classad_table_destroy(struct classad_table *table)
 void classad_table_be_frugal(struct classad_table *table)
 {
     table->frugal = true;
+}
+
+void classad_table_limit(struct classad_table *table, uint64_t steps)
+{
+    table->query_steps = steps;
 }
 
 void table_refresh(struct classad_table *table)

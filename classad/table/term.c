@@ -168,6 +168,8 @@ struct classad_value term_at(struct classad_table *table, struct term *term, siz
 {
     if (term->kind == TERM_CONSTANT)
         return term->constant;
+    if (!table_spend(table, 1))
+        return UNKNOWN_VALUE;
     if (term->latest.row != row || term->latest.change_count != table->change_count)
         term->latest = (struct sighting){row, table->change_count, work_out(table, term, row)};
     return term->latest.value;
