@@ -29,6 +29,7 @@ enum job_status {
 
 enum hold_code {
     HOLD_USER_REQUEST = 1,
+    HOLD_JOB_POLICY = 3,
     HOLD_FAILED_TO_CREATE_PROCESS = 6,
     HOLD_UNABLE_TO_OPEN_OUTPUT = 7,
     HOLD_UNABLE_TO_OPEN_INPUT = 8,
@@ -38,10 +39,12 @@ enum hold_code {
     HOLD_SUBMITTED_ON_HOLD = 15,
     HOLD_MACHINE_POLICY = 21, /* WANT_HOLD */
     HOLD_NO_ACCOUNT = 23,
+    HOLD_SYSTEM_POLICY = 26,
     HOLD_BAD_MATCH_MACRO = 32, /* a $$(X) that the machine cannot fill in */
     HOLD_OUT_OF_MEMORY = 34,
     HOLD_JOB_DURATION_EXCEEDED = 46,
     HOLD_EXECUTE_DURATION_EXCEEDED = 47,
+    HOLD_TOO_COSTLY = 900, /* croft's own: an expression of the job's is too much work */
 };
 
 /* In a pool of many hosts, the attribute that says whose agent serves the job. */

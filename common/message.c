@@ -36,6 +36,9 @@ void message_clear(struct message *message)
     case MESSAGE_FAILURE:
         g_free(message->failure);
         break;
+    case MESSAGE_DONE:
+        g_free(message->warnings);
+        break;
     case MESSAGE_MACHINE:
         g_free(message->machine.name);
         g_clear_pointer(&message->machine.slots, g_ptr_array_unref);

@@ -354,6 +354,7 @@ struct message {
     enum message_kind kind;
     union {
         char *failure;
+        char *warnings; /* DONE: lines for the user, or NULL */
         struct machine_message machine;
         struct classad *slot; /* replaces the ad of that Name */
         struct claim_message claim;

@@ -76,16 +76,33 @@ void job_log_evicted(struct queue *queue, const struct job *job, const struct en
     event_spool_add(queue, job, event);
 }
 
+static void describe_exit(struct classad *event, const struct queue *queue, const struct job *job,
+                          const struct ended_message *ended, int64_t run_s)
+{
+    classad_set_integer(event, ended->outcome == CLAIM_SIGNALLED ? "ExitSignal" : "ExitCode",
+                        ended->code);
+    describe_slot(event, queue->kinds, job);
+    describe_run(event, job, ended, run_s);
+}
+
 void job_log_terminated(struct queue *queue, const struct job *job,
                         const struct ended_message *ended, int64_t run_s)
 {
     OWNED(classad) *event = event_create(queue, job, EVENT_TERMINATED, ended->at_ms);
     if (!event)
         return;
-    classad_set_integer(event, ended->outcome == CLAIM_SIGNALLED ? "ExitSignal" : "ExitCode",
-                        ended->code);
-    describe_slot(event, queue->kinds, job);
-    describe_run(event, job, ended, run_s);
+    describe_exit(event, queue, job, ended, run_s);
+    event_spool_add(queue, job, event);
+}
+
+void job_log_requeued(struct queue *queue, const struct job *job, const struct ended_message *ended,
+                      int64_t run_s, const char *reason)
+{
+    OWNED(classad) *event = event_create(queue, job, EVENT_EVICTED, ended->at_ms);
+    if (!event)
+        return;
+    classad_set_string(event, "Reason", reason);
+    describe_exit(event, queue, job, ended, run_s);
     event_spool_add(queue, job, event);
 }
 

@@ -12,6 +12,9 @@ void job_log_evicted(struct queue *queue, const struct job *job, const struct en
                      int64_t run_s);
 void job_log_terminated(struct queue *queue, const struct job *job,
                         const struct ended_message *ended, int64_t run_s);
+/* For an exit that the job's policy does not let be its end. */
+void job_log_requeued(struct queue *queue, const struct job *job, const struct ended_message *ended,
+                      int64_t run_s, const char *reason);
 void job_log_held(struct queue *queue, const struct job *job, int64_t at_ms);
 
 /* An event that says nothing more. */

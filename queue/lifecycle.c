@@ -201,18 +201,23 @@ static void account_for_run(struct job *job, const struct ended_message *ended)
     }
 }
 
-static void complete(struct queue *queue, struct job *job, const struct ended_message *ended)
+static void record_exit(struct job *job, const struct ended_message *ended)
 {
     bool signalled = ended->outcome == CLAIM_SIGNALLED;
-    enter(job, JOB_COMPLETED, ended->at_ms);
     count(job, "NumJobCompletions");
+    classad_set_boolean(job->ad, "ExitBySignal", signalled);
+    classad_set_integer(job->ad, signalled ? "ExitSignal" : "ExitCode", ended->code);
+    classad_remove(job->ad, signalled ? "ExitCode" : "ExitSignal");
+}
+
+static void complete(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    enter(job, JOB_COMPLETED, ended->at_ms);
     classad_set_integer(job->ad, "CompletionDate", whole_seconds(ended->at_ms));
     classad_set_integer(job->ad, "CommittedTime", seconds_run(job, ended->at_ms));
     classad_set_real(job->ad, "CommittedSlotTime", slot_time(job, ended));
     count_up(job, "CommittedSuspensionTime",
              classad_integer_of(job->ad, "UncommittedSuspensionTime", 0));
-    classad_set_boolean(job->ad, "ExitBySignal", signalled);
-    classad_set_integer(job->ad, signalled ? "ExitSignal" : "ExitCode", ended->code);
     job_log_terminated(queue, job, ended, seconds_run(job, ended->at_ms));
 }
 
@@ -227,27 +232,74 @@ static void vacate(struct queue *queue, struct job *job, const struct ended_mess
     job_log_evicted(queue, job, ended, seconds_run(job, ended->at_ms));
 }
 
-static void put_on_hold(struct queue *queue, struct job *job, const struct ended_message *why)
+static void put_on_hold(struct queue *queue, struct job *job, const struct verdict *why,
+                        int64_t at_ms)
 {
-    vacate(queue, job, why);
-    enter(job, JOB_HELD, why->at_ms);
+    enter(job, JOB_HELD, at_ms);
     count(job, "NumHolds");
     classad_set_string(job->ad, "HoldReason", why->reason ? why->reason : "");
     classad_set_integer(job->ad, "HoldReasonCode", why->code);
     classad_set_integer(job->ad, "HoldReasonSubCode", why->subcode);
-    job_log_held(queue, job, why->at_ms);
+    job_log_held(queue, job, at_ms);
+}
+
+static void release(struct queue *queue, struct job *job, const char *reason, int64_t at_ms)
+{
+    enter(job, JOB_IDLE, at_ms);
+    rename_attribute(job, "HoldReason", "LastHoldReason");
+    rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
+    rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
+    classad_set_string(job->ad, "ReleaseReason", reason);
+    job_log_reason(queue, job, EVENT_RELEASED, "ReleaseReason", at_ms);
+}
+
+static void follow_verdict(struct queue *queue, struct job *job, const struct verdict *verdict,
+                           int64_t at_ms)
+{
+    if (verdict->kind == VERDICT_HOLD) {
+        put_on_hold(queue, job, verdict, at_ms);
+    } else if (verdict->kind == VERDICT_RELEASE) {
+        release(queue, job, verdict->reason, at_ms);
+    } else if (verdict->kind == VERDICT_REMOVE) {
+        enter(job, JOB_REMOVED, at_ms);
+        classad_set_string(job->ad, "RemoveReason", verdict->reason);
+    } else {
+        enter(job, JOB_IDLE, at_ms);
+    }
+}
+
+static void take_exit(struct queue *queue, struct job *job, const struct ended_message *ended)
+{
+    record_exit(job, ended);
+    struct verdict verdict = {VERDICT_NONE};
+    if (job->has_policy)
+        verdict = job_policy_on_exit(queue->site, job->ad, ended->at_ms);
+    if (verdict.kind == VERDICT_NONE) {
+        complete(queue, job, ended);
+        return;
+    }
+    job_log_requeued(queue, job, ended, seconds_run(job, ended->at_ms), verdict.reason);
+    follow_verdict(queue, job, &verdict, ended->at_ms);
+    g_free(verdict.reason);
 }
 
 static void take_outcome(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
     if (ended_by_itself(ended)) {
-        complete(queue, job, ended);
-    } else if (ended->outcome == CLAIM_FAILED) {
-        put_on_hold(queue, job, ended);
-    } else {
-        vacate(queue, job, ended);
-        enter(job, JOB_IDLE, ended->at_ms);
+        take_exit(queue, job, ended);
+        return;
     }
+    vacate(queue, job, ended);
+    struct verdict verdict = {ended->outcome == CLAIM_FAILED ? VERDICT_HOLD : VERDICT_RUN_AGAIN,
+                              (enum hold_code)ended->code, ended->subcode, .reason = ended->reason};
+    follow_verdict(queue, job, &verdict, ended->at_ms);
+}
+
+static void drop(struct queue *queue, struct job *job)
+{
+    if (!queue->records.store)
+        g_array_append_val(queue->dropped, job->id);
+    queue_retire(queue, job);
 }
 
 static bool save_or_retire(struct queue *queue, struct job *job, int64_t at_ms)
@@ -258,13 +310,13 @@ static bool save_or_retire(struct queue *queue, struct job *job, int64_t at_ms)
     }
     if (job->status == JOB_REMOVED)
         job_log_reason(queue, job, EVENT_ABORTED, "RemoveReason", at_ms);
-    queue_retire(queue, job);
+    (job->status == JOB_REMOVED ? drop : queue_retire)(queue, job);
     return false;
 }
 
 bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
-    bool final = ended_by_itself(ended) || ended->outcome == CLAIM_FAILED;
+    bool final = (ended_by_itself(ended) || ended->outcome == CLAIM_FAILED) && !job->has_policy;
     if (!queue->records.store && job->status == JOB_RUNNING && final) {
         queue_retire(queue, job); /* there is no history or log, and no user to release it */
         return false;
@@ -281,35 +333,17 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     return save_or_retire(queue, job, ended->at_ms);
 }
 
-/* What a user's command looks like to the functions that take a machine's report. */
-static struct ended_message commanded(int32_t code, const char *reason, int64_t now_ms)
+bool job_obey(struct queue *queue, struct job *job, const struct verdict *verdict, int64_t now_ms)
 {
-    return (struct ended_message){.at_ms = now_ms, .code = code, .reason = (char *)reason};
-}
-
-bool job_remove(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
-{
-    struct ended_message why = commanded(VACATED_FOR_REMOVAL, reason, now_ms);
-    vacate(queue, job, &why);
-    enter(job, JOB_REMOVED, now_ms);
-    classad_set_string(job->ad, "RemoveReason", reason);
+    int32_t code = verdict->kind == VERDICT_REMOVE ? VACATED_FOR_REMOVAL : (int32_t)verdict->code;
+    vacate(queue, job,
+           &(struct ended_message){.at_ms = now_ms, .code = code, .reason = verdict->reason});
+    follow_verdict(queue, job, verdict, now_ms);
     return save_or_retire(queue, job, now_ms);
 }
 
-void job_hold(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
+void job_drop_if_stuck(struct queue *queue, struct job *job)
 {
-    struct ended_message why = commanded(HOLD_USER_REQUEST, reason, now_ms);
-    put_on_hold(queue, job, &why);
-    queue_save(queue, job);
-}
-
-void job_release(struct queue *queue, struct job *job, const char *reason, int64_t now_ms)
-{
-    enter(job, JOB_IDLE, now_ms);
-    rename_attribute(job, "HoldReason", "LastHoldReason");
-    rename_attribute(job, "HoldReasonCode", "LastHoldReasonCode");
-    rename_attribute(job, "HoldReasonSubCode", "LastHoldReasonSubCode");
-    classad_set_string(job->ad, "ReleaseReason", reason);
-    job_log_reason(queue, job, EVENT_RELEASED, "ReleaseReason", now_ms);
-    queue_save(queue, job);
+    if (!queue->records.store && job->status == JOB_HELD && !has_claim(job))
+        drop(queue, job);
 }

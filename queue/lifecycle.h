@@ -6,11 +6,13 @@
  *       |  v    evicted      |
  *       held  <--------------+       any  ->  removed
  *
+ * A job's policy can turn an exit into a hold, a removal or a return to idle.
  * Holding or removing a running job changes its status at once, but its claim lasts until the
  * machine says that it has ended. Until then the job neither runs elsewhere nor leaves. */
 #pragma once
 
 #include "common/message.h"
+#include "queue/job_policy.h"
 #include "queue/queue.h"
 
 /* What must outlast a restart. The strings are borrowed. */
@@ -39,7 +41,8 @@ void job_started(struct queue *queue, struct job *job, const struct started_mess
 
 /* Each returns false if the job has left the queue, and is freed. */
 bool job_ended(struct queue *queue, struct job *job, const struct ended_message *ended);
-bool job_remove(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);
+bool job_obey(struct queue *queue, struct job *job, const struct verdict *verdict, int64_t now_ms);
 
-void job_hold(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);
-void job_release(struct queue *queue, struct job *job, const char *reason, int64_t now_ms);
+/* For a job that no policy will act on again. A queue without a store has no user to release it
+ * either, so there a held one leaves, and is freed. */
+void job_drop_if_stuck(struct queue *queue, struct job *job);

@@ -1,12 +1,15 @@
 queue_sources = files(
   'event_spool.c',
   'job_events.c',
+  'job_policy.c',
   'lifecycle.c',
   'queue.c',
   'records.c',
   'reserved.c',
   'retention.c',
+  'screening.c',
   'submission.c',
+  'transformer.c',
 )
 subdir('catalogue')
 subdir('store')

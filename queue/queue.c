@@ -2,7 +2,9 @@
 
 #include "classad/eval.h"
 #include "common/instant.h"
+#include "queue/job_policy.h"
 #include "queue/reserved.h"
+#include "queue/transformer.h"
 
 /* The id itself is the key, so that a search touches no job but the one that it finds. */
 static void *tree_key(struct job_id id)
@@ -61,6 +63,51 @@ static int resize_cluster(struct queue *queue, int32_t cluster, int change)
     return size;
 }
 
+int64_t queue_count(struct queue *queue, const char *owner, int64_t change)
+{
+    int64_t *size = g_hash_table_lookup(queue->owner_size, owner);
+    if (!size) {
+        size = g_new0(int64_t, 1);
+        g_hash_table_insert(queue->owner_size, g_strdup(owner), size);
+    }
+    queue->size += change;
+    if ((*size += change) > 0)
+        return *size;
+    g_hash_table_remove(queue->owner_size, owner);
+    return 0;
+}
+
+static bool is_due_sooner(const void *left, const void *right)
+{
+    const struct job *a = left, *b = right;
+    return a->look_ms != b->look_ms ? a->look_ms < b->look_ms : job_id_compare(a->id, b->id) < 0;
+}
+
+static const struct heap_order agenda_order = {is_due_sooner, offsetof(struct job, agenda_place)};
+
+void queue_plan_look(struct queue *queue, struct job *job, int64_t at_ms)
+{
+    if (job->look_ms == at_ms)
+        return;
+    if (job->look_ms != NEVER)
+        heap_remove(&queue->agenda, job);
+    job->look_ms = at_ms;
+    if (at_ms != NEVER)
+        heap_add(&queue->agenda, job);
+}
+
+void queue_exempt(struct queue *queue, struct job *job)
+{
+    job->has_policy = false;
+    queue_plan_look(queue, job, NEVER);
+}
+
+static void note_change(struct queue *queue, struct job *job)
+{
+    if (job->has_policy && queue->site->periodic_interval_ms > 0)
+        queue_plan_look(queue, job, LOOK_AT_ONCE);
+}
+
 struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad)
 {
     int64_t priority = classad_integer_of(ad, "JobPrio", 0);
@@ -72,15 +119,21 @@ struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *
         .attempt = (int32_t)classad_integer_of(ad, "NumJobMatches", 0),
         .queued_s = classad_integer_of(ad, "QDate", 0),
         .ad = classad_retain(ad),
+        .has_policy = job_policy_applies(queue->site, ad),
+        .look_ms = NEVER,
     };
     g_tree_insert(queue->jobs, tree_key(job->id), job);
     queue->recent[recent_place(id)] = job;
     resize_cluster(queue, id.cluster, 1);
+    if (queue->records.store)
+        queue_count(queue, job_owner(job), 1);
+    note_change(queue, job);
     return job;
 }
 
-void queue_save(struct queue *queue, const struct job *job)
+void queue_save(struct queue *queue, struct job *job)
 {
+    note_change(queue, job);
     struct key key;
     key_of_job(&key, job->id);
     records_put(&queue->records, STORE_JOBS, &key, job->ad);
@@ -93,7 +146,9 @@ void queue_retire(struct queue *queue, struct job *job)
         OWNED(classad) *whole = classad_flatten(job->ad);
         key_of_number(&key, (uint64_t)++queue->counters.history);
         records_put(&queue->records, STORE_HISTORY, &key, whole);
+        queue_count(queue, job_owner(job), -1);
     }
+    queue_plan_look(queue, job, NEVER);
     key_of_job(&key, job->id);
     records_delete(&queue->records, STORE_JOBS, &key);
     if (resize_cluster(queue, job->id.cluster, -1) == 0) {
@@ -177,22 +232,28 @@ static bool load(struct queue *queue, struct error *err)
 }
 
 struct queue *queue_create(struct records records, const struct resource_kinds *kinds,
-                           const struct host_settings *host, int64_t now_ms, struct error *err)
+                           const struct settings *settings, int64_t now_ms, struct error *err)
 {
     OWNED(queue) *queue = g_new(struct queue, 1);
     *queue = (struct queue){
         .records = records,
         .kinds = kinds,
-        .host = host,
+        .host = &settings->host,
+        .site = &settings->negotiator.jobs,
         .reserved = reserved_create(records.context),
         .jobs = g_tree_new_full(compare_keys, NULL, NULL, job_destroy),
         .cluster_size = g_hash_table_new(NULL, NULL),
+        .owner_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .agenda.order = &agenda_order,
+        .dropped = g_array_new(false, false, sizeof(struct job_id)),
         .last_event = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         /* An agent may remember numbers from a store that was since deleted, or put back from a
          * backup: start above them. */
         .counters.event = now_ms * 1000,
     };
-    return load(queue, err) ? g_steal_pointer(&queue) : NULL;
+    bool ready =
+        transforms_respect(queue->site->transforms, queue->reserved, err) && load(queue, err);
+    return ready ? g_steal_pointer(&queue) : NULL;
 }
 
 void queue_destroy(struct queue *queue)
@@ -203,5 +264,8 @@ void queue_destroy(struct queue *queue)
     g_tree_unref(queue->jobs);
     g_hash_table_unref(queue->cluster_size);
     g_hash_table_unref(queue->last_event);
+    g_hash_table_unref(queue->owner_size);
+    g_free(queue->agenda.items);
+    g_array_unref(queue->dropped);
     g_free(queue);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/config/settings.h"
+#include "common/heap.h"
 #include "common/resources.h"
 #include "queue/records.h"
 
@@ -15,6 +16,9 @@ struct job {
     int32_t attempt;  /* NumJobMatches */
     int64_t queued_s; /* QDate */
     struct classad *ad;
+    bool has_policy; /* job_policy_applies() */
+    uint32_t agenda_place;
+    int64_t look_ms; /* when its periodic policy is due; NEVER unless it is on the agenda */
 
     /* These are the negotiator's; the queue never looks at them. */
     struct claim *claim;
@@ -31,25 +35,32 @@ struct queue_counters {
 };
 
 enum {
-    QUEUE_RECENT_JOBS = 1 << 14
+    QUEUE_RECENT_JOBS = 1 << 14,
+    LOOK_AT_ONCE = 0, /* the `look_ms` of a job that has changed */
 };
 
 struct queue {
     struct records records;
     const struct resource_kinds *kinds;
     const struct host_settings *host;
+    const struct job_settings *site;
     struct classad *reserved; /* see reserved.h */
     GTree *jobs;              /* by id */
     GHashTable *cluster_size; /* how many jobs each cluster still has */
     GHashTable *last_event;   /* by an agent's address, while it has not caught up */
+    GHashTable *owner_size;   /* each owner's jobs, with those being submitted; needs a store */
+    int64_t size;             /* the sum of those */
+    struct heap agenda;       /* jobs by `look_ms` */
+    GArray *dropped;          /* without a store: the ids of jobs that a policy took out */
     struct queue_counters counters;
     struct queue_counters saved_counters;
     struct job *recent[QUEUE_RECENT_JOBS]; /* by a hash of the id, to spare walks down the tree */
 };
 
-/* Reads back what the store holds. NULL if it cannot. */
+/* Reads back what the store holds. NULL if it cannot, or if a transform would change what is
+ * reserved. */
 struct queue *queue_create(struct records records, const struct resource_kinds *kinds,
-                           const struct host_settings *host, int64_t now_ms, struct error *err);
+                           const struct settings *settings, int64_t now_ms, struct error *err);
 void queue_destroy(struct queue *queue);
 DEFINE_OWNED(queue, queue_destroy)
 
@@ -63,7 +74,17 @@ const char *job_owner(const struct job *job);
 /* Adds a job that is not in the queue, writing nothing. The queue keeps a reference to `ad`. */
 struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad);
 
-void queue_save(struct queue *queue, const struct job *job);
+/* Counts jobs in or out, and returns how many the owner then has. */
+int64_t queue_count(struct queue *queue, const char *owner, int64_t change);
+
+/* Must follow every change to a job. */
+void queue_save(struct queue *queue, struct job *job);
+
+/* Puts the job on the agenda, or with NEVER takes it off. */
+void queue_plan_look(struct queue *queue, struct job *job, int64_t at_ms);
+
+/* No policy applies to the job from now on. */
+void queue_exempt(struct queue *queue, struct job *job);
 
 /* Moves the job to the history, and frees it. */
 void queue_retire(struct queue *queue, struct job *job);

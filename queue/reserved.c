@@ -5,7 +5,8 @@
 
 /* With the values that they begin with; undefined is absent. */
 static const char reserved_attributes[] =
-    "[ ClusterId = undefined; Owner = undefined; User = undefined; QDate = undefined;"
+    "[ ClusterId = undefined; ProcId = undefined;"
+    "  Owner = undefined; User = undefined; QDate = undefined;"
     "  EnteredCurrentStatus = undefined; TotalSubmitProcs = undefined; LastJobStatus = undefined;"
     "  NumJobMatches = undefined; ClaimedStartd = undefined; ClaimedSlot = undefined;"
     "  RemoteHost = undefined; LastRemoteHost = undefined; MachineAttrSlotWeight0 = undefined;"

@@ -6,11 +6,13 @@
 #include "common/shape.h"
 #include "queue/job_events.h"
 #include "queue/reserved.h"
+#include "queue/screening.h"
 
 struct submission {
     struct queue *queue;
     char *owner;
-    int64_t job_limit;
+    const struct classad *sample_slot;
+    struct screening *screening;
     struct records aside;
     GPtrArray *ads;
     submission_check *check; /* NULL for an administrator */
@@ -18,17 +20,20 @@ struct submission {
 
     int32_t cluster; /* the latest; 0 before the first */
     int32_t next_proc;
-    struct classad *shared;
+    struct classad *as_sent; /* the cluster's ad, but for what is reserved */
+    struct classad *shared;  /* the same, or what the site has made of its first job */
     size_t shared_bytes;
 };
 
-struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit)
+struct submission *submission_create(struct queue *queue, const char *owner,
+                                     const struct classad *sample_slot)
 {
     struct submission *submission = g_new(struct submission, 1);
     *submission = (struct submission){
         .queue = queue,
         .owner = g_strdup(owner),
-        .job_limit = job_limit,
+        .sample_slot = sample_slot,
+        .screening = screening_create(queue->site, queue->reserved),
         .aside = {queue->records.context, queue->records.store, batch_create()},
         .ads = classad_array_create(),
     };
@@ -39,6 +44,9 @@ void submission_destroy(struct submission *submission)
 {
     if (!submission)
         return;
+    queue_count(submission->queue, submission->owner, -(int64_t)submission->ads->len);
+    screening_destroy(submission->screening);
+    classad_release(submission->as_sent);
     g_free(submission->owner);
     batch_destroy(submission->aside.writes);
     g_ptr_array_unref(submission->ads);
@@ -62,6 +70,7 @@ static void close_cluster(struct submission *submission)
     key_of_number(&key, (uint64_t)submission->cluster);
     records_put(&submission->aside, STORE_CLUSTERS, &key, submission->shared);
     g_clear_pointer(&submission->shared, classad_release);
+    g_clear_pointer(&submission->as_sent, classad_release);
 }
 
 bool submission_new_cluster(struct submission *submission, int32_t *cluster, struct error *err)
@@ -75,7 +84,16 @@ bool submission_new_cluster(struct submission *submission, int32_t *cluster, str
     return true;
 }
 
-static void begin_cluster(struct submission *submission, struct classad *shared, int64_t now_ms)
+/* Takes over the reference. */
+static void share(struct submission *submission, struct classad *shared)
+{
+    classad_release(submission->shared);
+    submission->shared = shared;
+    submission->shared_bytes = classad_own_bytes(shared);
+}
+
+static bool begin_cluster(struct submission *submission, struct classad *shared, int64_t now_ms,
+                          struct error *err)
 {
     reserved_reset(submission->queue->reserved, shared);
     g_autofree char *user =
@@ -87,14 +105,16 @@ static void begin_cluster(struct submission *submission, struct classad *shared,
     classad_set_integer(shared, "EnteredCurrentStatus", whole_seconds(now_ms));
     classad_set_integer(shared, "NumJobStarts", 0);
 
-    submission->shared = classad_flatten(shared);
-    submission->shared_bytes = classad_own_bytes(submission->shared);
+    submission->as_sent = classad_flatten(shared);
+    share(submission, classad_retain(submission->as_sent));
+    return screening_vet(submission->as_sent, submission->sample_slot, now_ms, err) ||
+           error_wrap(err, NOWHERE, "cluster %d", submission->cluster);
 }
 
 /* The sender's own layer, on the cluster's ad as the queue has it. */
 static struct classad *job_ad_from(const struct submission *submission, const struct classad *sent)
 {
-    struct classad *ad = classad_create_on(submission->shared);
+    struct classad *ad = classad_create_on(submission->as_sent);
     for (struct classad_cursor at = {.ad = sent, .own = true}; classad_next(&at);)
         if (!classad_find(submission->queue->reserved, at.attribute.name))
             classad_put(ad, at.attribute);
@@ -127,20 +147,59 @@ static bool check_owner(const struct submission *submission, const struct classa
                      owner);
 }
 
+/* What the site does to one job it mostly does to all, so the first becomes the cluster's ad. */
+static bool alter(struct submission *submission, struct classad **ad, int64_t now_ms,
+                  struct error *err)
+{
+    if (!screening_alters(submission->screening))
+        return true;
+    OWNED(classad) *altered = screening_alter(submission->screening, *ad, now_ms, err);
+    if (!altered)
+        return false;
+    if (submission->next_proc == 0) {
+        share(submission, classad_flatten(altered));
+        classad_remove(submission->shared, "ProcId");
+    }
+    classad_release(*ad);
+    *ad = classad_rebase(altered, submission->shared);
+    return true;
+}
+
 static bool add_job(struct submission *submission, const struct classad *sent, int64_t now_ms,
                     struct error *err)
 {
     struct job_id id = {submission->cluster, submission->next_proc};
     OWNED(classad) *ad = job_ad_from(submission, sent);
     if (!check_owner(submission, sent, err) ||
+        !screening_vet(ad, submission->sample_slot, now_ms, err) ||
         (submission->check && !submission->check(submission->check_arg, ad, err)) ||
-        !check_job(submission, ad, now_ms, err))
+        !alter(submission, &ad, now_ms, err) || !check_job(submission, ad, now_ms, err) ||
+        !screening_judge(submission->screening, ad, now_ms, err))
         return error_wrap(err, NOWHERE, "job %d.%d", id.cluster, id.proc);
+    queue_count(submission->queue, submission->owner, 1);
     struct key key;
     key_of_job(&key, id);
     records_put(&submission->aside, STORE_JOBS, &key, ad);
     g_ptr_array_add(submission->ads, g_steal_pointer(&ad));
     submission->next_proc++;
+    return true;
+}
+
+static bool has_room(const struct submission *submission, int64_t more, struct error *err)
+{
+    struct queue *queue = submission->queue;
+    const struct job_settings *site = queue->site;
+    if (submission->ads->len + more > site->max_per_submission)
+        return error_set(err, "more than %" PRId64 " jobs at once (MAX_JOBS_PER_SUBMISSION)",
+                         site->max_per_submission);
+    if (queue_count(queue, submission->owner, 0) + more > site->max_per_owner)
+        return error_set(
+            err, "%s would have more than %" PRId64 " jobs in the queue (MAX_JOBS_PER_OWNER)",
+            submission->owner, site->max_per_owner);
+    if (queue->size + more > site->max_submitted)
+        return error_set(err,
+                         "the queue would hold more than %" PRId64 " jobs (MAX_JOBS_SUBMITTED)",
+                         site->max_submitted);
     return true;
 }
 
@@ -151,17 +210,30 @@ bool submission_add(struct submission *submission, int32_t cluster, struct class
         return error_set(err, "cluster %d is not the one being submitted", cluster);
     if (!shared == !submission->shared || ads->len == 0)
         return error_set(err, "a cluster's shared ad must come once, with its first jobs");
-    if ((int64_t)submission->ads->len + ads->len > submission->job_limit)
-        return error_set(err, "more than %" PRId64 " jobs at once (MAX_JOBS_PER_SUBMISSION)",
-                         submission->job_limit);
-    if (shared && !check_owner(submission, shared, err))
+    if (!has_room(submission, ads->len, err))
         return false;
-    if (shared)
-        begin_cluster(submission, shared, now_ms);
-    for (size_t i = 0; i < ads->len; i++)
+    const struct classad_effort *effort = classad_context_effort(submission->aside.context);
+    int64_t max_steps = submission->queue->site->max_steps;
+    if (shared &&
+        (!check_owner(submission, shared, err) || !begin_cluster(submission, shared, now_ms, err)))
+        return false;
+    uint64_t last_step = effort->steps + (uint64_t)max_steps;
+    for (size_t i = 0; i < ads->len; i++) {
         if (!add_job(submission, ads->pdata[i], now_ms, err))
             return false;
+        if (effort->steps > last_step)
+            return error_set(err,
+                             "the expressions of %zu jobs take more than %" PRId64
+                             " steps to evaluate (MAX_EVALUATION_STEPS)",
+                             i + 1, max_steps);
+    }
     return true;
+}
+
+char *submission_warnings(const struct submission *submission)
+{
+    const char *warnings = screening_warnings(submission->screening);
+    return *warnings ? g_strdup(warnings) : NULL;
 }
 
 int64_t submission_bytes(const struct submission *submission)

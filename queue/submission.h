@@ -11,7 +11,10 @@ enum {
 
 struct submission;
 
-struct submission *submission_create(struct queue *queue, const char *owner, int64_t job_limit);
+/* The jobs' expressions are tried with `sample_slot`, which may be NULL and must outlive the
+ * result. */
+struct submission *submission_create(struct queue *queue, const char *owner,
+                                     const struct classad *sample_slot);
 
 /* Drops whatever was not committed. Accepts NULL. */
 void submission_destroy(struct submission *submission);
@@ -29,6 +32,9 @@ bool submission_new_cluster(struct submission *submission, int32_t *cluster, str
  * overwritten. After a failure it can only be destroyed. */
 bool submission_add(struct submission *submission, int32_t cluster, struct classad *shared,
                     const GPtrArray *ads, int64_t now_ms, struct error *err);
+
+/* The site's, as lines for the user, to be freed; or NULL. */
+char *submission_warnings(const struct submission *submission);
 
 /* About how much its commit would write, as it stands. */
 int64_t submission_bytes(const struct submission *submission);

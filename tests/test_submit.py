@@ -284,7 +284,9 @@ def test_a_real_submit_queues_all_of_a_file_or_none(tmp_path):
 
 def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
     text = """executable = /bin/true
-        periodic_remove = $(Process) > 1
+        coresize = $(Process)
+        stack_size = 2
+        periodic_remove = $(Process) > 5
         max_retries = 2
         notification = never
         queue 3"""
@@ -293,7 +295,7 @@ def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
         done = pool.croft("submit", "-terse", "-", stdin=text)
         assert done.stdout == "1.0 - 1.2\n"
         (warning,) = done.stderr.splitlines()
-        assert warning.startswith("<stdin>:2: warning: job policy")
+        assert warning.startswith("<stdin>:2: warning: a limit on the stack")
         for command in ["max_idle", "max_materialize", "stack_size", "hold_kill_sig"]:
             done = pool.croft("submit", "-", stdin=f"shell = true\n{command} = 2\nqueue")
             assert "does not carry it out yet" in done.stderr

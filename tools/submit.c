@@ -5,6 +5,7 @@
 
 #include "classad/print.h"
 #include "common/config/detect.h"
+#include "common/config/text.h"
 #include "common/host.h"
 #include "common/net/client.h"
 #include "queue/submit/submit.h"
@@ -107,15 +108,20 @@ static struct cluster *latest_cluster(const struct upload *upload)
     return &g_array_index(upload->clusters, struct cluster, upload->clusters->len - 1);
 }
 
-static bool tell(struct upload *upload, const struct message *request, struct error *err)
-{
-    AUTO_MESSAGE reply = {0};
-    return client_ask(upload->client, request, MESSAGE_DONE, &reply, err);
-}
-
 static struct origin submit_origin(const struct submit_request *request)
 {
     return (struct origin){.file = g_str_equal(request->path, "-") ? "<stdin>" : request->path};
+}
+
+static bool tell(struct upload *upload, const struct message *request, struct error *err)
+{
+    AUTO_MESSAGE reply = {0};
+    if (!client_ask(upload->client, request, MESSAGE_DONE, &reply, err))
+        return false;
+    g_auto(GStrv) warnings = text_split(reply.warnings, "\n");
+    for (char **warning = warnings; *warning; warning++)
+        text_warn(submit_origin(upload->request), "%s", *warning);
+    return true;
 }
 
 static bool send_chunk(struct upload *upload, struct error *err)

@@ -9,12 +9,15 @@
 
 enum knob_scope {
     KNOB_SINGLE,
-    KNOB_SUBSYSTEM, /* the member is the subsystem that is loading */
-    KNOB_EVERY,     /* every member that is set is parsed into the same field, in name order */
-    KNOB_GROUP,     /* the field is in a struct group_settings */
-    KNOB_SHAPE,     /* the field is in a struct shape_share */
-    KNOB_SLOT_TYPE, /* the field is in a struct slot_type_settings */
-    KNOB_CRON_JOB,  /* the field is in a struct cron_job_settings */
+    KNOB_SUBSYSTEM,   /* the member is the subsystem that is loading */
+    KNOB_EVERY,       /* every member that is set is parsed into the same field, in name order */
+    KNOB_GROUP,       /* the field is in a struct group_settings */
+    KNOB_SHAPE,       /* the field is in a struct shape_share */
+    KNOB_SLOT_TYPE,   /* the field is in a struct slot_type_settings */
+    KNOB_CRON_JOB,    /* the field is in a struct cron_job_settings */
+    KNOB_PERIODIC,    /* the field is in a struct site_rule */
+    KNOB_REQUIREMENT, /* the same */
+    KNOB_UNEXPANDED,  /* the row that lists the members reads it, with its macros left in */
 };
 
 struct knob_reader {
@@ -62,8 +65,8 @@ struct knob {
 };
 
 /* Rows are read in order: where two share a field, the later adds to it or wins. */
-extern const struct knob knobs[], hosts_knobs[], log_knobs[], negotiator_knobs[], defrag_knobs[],
-    startd_knobs[], data_knobs[], cron_knobs[], submit_knobs[], storage_knobs[];
+extern const struct knob knobs[], hosts_knobs[], log_knobs[], negotiator_knobs[], job_knobs[],
+    defrag_knobs[], startd_knobs[], data_knobs[], cron_knobs[], submit_knobs[], storage_knobs[];
 
 #define EACH_KNOB(knob)                                                                            \
     for (const struct knob *(knob) = knobs; knob;                                                  \

@@ -384,12 +384,5 @@ const struct knob negotiator_knobs[] = {
      .type = &knob_real,
      .default_text = "2308032",
      .help = "The size of any other limit."},
-    {.name = "MAX_JOBS_PER_SUBMISSION",
-     NEGOTIATOR(max_jobs_per_submission),
-     .type = &knob_integer,
-     .default_text = "1000000",
-     .least = 1,
-     .most = INT32_MAX,
-     .help = "The most jobs that the queue takes in one submission."},
-    {.more = storage_knobs},
+    {.more = job_knobs},
 };

@@ -32,6 +32,7 @@ static void macro_destroy(void *pointer)
 {
     struct macro *macro = pointer;
     g_array_unref(macro->history);
+    g_clear_pointer(&macro->block_lines, g_array_unref);
     g_string_free(macro->text, true);
     g_free(macro->name);
     g_free(macro);
@@ -159,8 +160,29 @@ bool macros_assign(struct macros *macros, const char *name, const char *text, st
     macro->origin = origin;
     struct macro_assignment assignment = {g_strdup(text), origin};
     g_array_append_val(macro->history, assignment);
-    g_hash_table_remove_all(macros->builtins);
+    g_clear_pointer(&macro->block_lines, g_array_unref);
+    macros_forget_builtins(macros);
     return true;
+}
+
+struct origin macro_line_origin(const struct macro *macro, size_t line)
+{
+    const GArray *lines = macro->block_lines;
+    return lines && line < lines->len
+               ? (struct origin){macro->origin.file, g_array_index(lines, int, line)}
+               : macro->origin;
+}
+
+void macros_forget_builtins(struct macros *macros)
+{
+    g_hash_table_remove_all(macros->builtins);
+}
+
+void macros_forget_all(struct macros *macros)
+{
+    macros_forget_builtins(macros);
+    g_hash_table_remove_all(macros->by_name);
+    g_ptr_array_set_size(macros->all, 0);
 }
 
 const GPtrArray *macros_all(const struct macros *macros)

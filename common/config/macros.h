@@ -20,6 +20,7 @@ struct macro {
     GString *text;
     struct origin origin; /* NOWHERE for a built-in one */
     GArray *history;      /* struct macro_assignment, oldest first; empty for a built-in one */
+    GArray *block_lines;  /* int: where each line of a `@=` block was written; or NULL */
     bool varies;          /* its owner changes the text between expansions */
     bool used;            /* it has been looked up */
 };
@@ -46,6 +47,13 @@ struct macro *macros_find(struct macros *macros, const char *name);
 
 /* The same, but also finds one that was set to nothing. */
 struct macro *macros_find_even_empty(struct macros *macros, const char *name);
+
+/* Where that line of its text was written, counting from 0. */
+struct origin macro_line_origin(const struct macro *macro, size_t line);
+
+/* For an owner whose built-in macros have changed; and for one who begins afresh. */
+void macros_forget_builtins(struct macros *macros);
+void macros_forget_all(struct macros *macros);
 
 /* Every struct macro that is not built in, oldest first. */
 const GPtrArray *macros_all(const struct macros *macros);

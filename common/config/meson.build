@@ -14,6 +14,7 @@ common_sources += files(
   'knobs_data.c',
   'knobs_defrag.c',
   'knobs_hosts.c',
+  'knobs_jobs.c',
   'knobs_negotiator.c',
   'knobs_startd.c',
   'knobs_storage.c',
@@ -24,4 +25,5 @@ common_sources += files(
   'settings.c',
   'templates.c',
   'text.c',
+  'transform.c',
 )

@@ -189,8 +189,9 @@ static bool run_queue(struct source *source, const char *rest)
     return source->script->queue(source->script->arg, rest, source->lines, source->err);
 }
 
-/* Reads up to the line "@tag". NULL if that never comes. */
-static char *read_block(const struct source *source, const char *tag)
+/* Reads up to the line "@tag", adding the number of each line to `numbers`. NULL if that never
+ * comes. */
+static char *read_block(const struct source *source, const char *tag, GArray *numbers)
 {
     g_autofree char *end = g_strconcat("@", tag, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -198,12 +199,16 @@ static char *read_block(const struct source *source, const char *tag)
         if (g_str_equal(line, end))
             return g_strdup(text->str);
         g_string_append(g_string_append(text, text->len ? "\n" : ""), line);
+        int number = lines_origin(source->lines).line;
+        g_array_append_val(numbers, number);
     }
     error_at(source->err, source->origin, "the block has no line \"%.200s\" to end it", end);
     return NULL;
 }
 
-static bool assign(struct source *source, const char *written_name, const char *text)
+/* `block_lines` may be NULL. */
+static bool assign(struct source *source, const char *written_name, const char *text,
+                   GArray *block_lines)
 {
     bool is_attribute = is_submit_file(source) && *written_name == '+';
     g_autofree char *name = expanded(source, written_name + is_attribute, strlen(written_name));
@@ -213,7 +218,11 @@ static bool assign(struct source *source, const char *written_name, const char *
         return error_at(source->err, source->origin,
                         "\"%.200s\" is not a name: use letters, digits, `_` and `.`", name);
     g_autofree char *full_name = g_strconcat(is_attribute ? "MY." : "", name, NULL);
-    return macros_assign(source->script->macros, full_name, text, source->origin, source->err);
+    if (!macros_assign(source->script->macros, full_name, text, source->origin, source->err))
+        return false;
+    if (block_lines)
+        macros_declare(source->script->macros, full_name)->block_lines = g_array_ref(block_lines);
+    return true;
 }
 
 static bool run_assignment(struct source *source, const char *line)
@@ -221,8 +230,9 @@ static bool run_assignment(struct source *source, const char *line)
     g_autofree char *name = g_strndup(line, name_length(line));
     const char *sign = text_skip_blanks(line + strlen(name));
     if (g_str_has_prefix(sign, "@=")) {
-        g_autofree char *text = read_block(source, text_skip_blanks(sign + 2));
-        return text && (!is_taken(source) || assign(source, name, text));
+        g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int));
+        g_autofree char *text = read_block(source, text_skip_blanks(sign + 2), numbers);
+        return text && (!is_taken(source) || assign(source, name, text, numbers));
     }
     bool is_heading = *line == '[' && g_str_has_suffix(name, "]") && !*sign;
     if (!is_taken(source) || is_heading)
@@ -235,7 +245,7 @@ static bool run_assignment(struct source *source, const char *line)
     if (is_odd_sign)
         text_warn(source->origin, "`%.*s` is read as `=`, and replaces %s", (int)sign_length, sign,
                   name);
-    return assign(source, name, text_skip_blanks(sign + sign_length));
+    return assign(source, name, text_skip_blanks(sign + sign_length), NULL);
 }
 
 static bool run_statement(struct source *source, const char *line)

@@ -92,6 +92,44 @@ struct group_settings {
     GArray *shapes;         /* struct shape_share, whose fractions add up to 1; or NULL */
 };
 
+/* From <family>_<name> and its _REASON and the like, or from the family's nameless knobs. */
+struct site_rule {
+    char *knob;
+    struct classad_expr *condition;
+    struct classad_expr *reason;  /* or NULL */
+    struct classad_expr *subcode; /* or NULL */
+    bool is_warning;
+};
+
+enum periodic_action {
+    PERIODIC_HOLD,
+    PERIODIC_RELEASE,
+    PERIODIC_REMOVE,
+    PERIODIC_ACTION_COUNT,
+};
+
+/* The site's say in which jobs the queue takes, and in what becomes of them. */
+struct job_settings {
+    int64_t max_per_submission;              /* MAX_JOBS_PER_SUBMISSION */
+    int64_t max_per_owner;                   /* MAX_JOBS_PER_OWNER */
+    int64_t max_submitted;                   /* MAX_JOBS_SUBMITTED */
+    int64_t max_running;                     /* MAX_JOBS_RUNNING; -1 for no limit */
+    int64_t max_steps;                       /* MAX_EVALUATION_STEPS */
+    int64_t periodic_interval_ms;            /* PERIODIC_EXPR_INTERVAL; 0 for never */
+    GArray *periodic[PERIODIC_ACTION_COUNT]; /* struct site_rule, from SYSTEM_PERIODIC_* */
+    GArray *requirements;                    /* struct site_rule, from SUBMIT_REQUIREMENT_NAMES */
+    GPtrArray *transforms;                   /* struct transform, from JOB_TRANSFORM_NAMES */
+    struct classad_expr *more_requirements;  /* APPEND_REQUIREMENTS, or NULL */
+    struct classad_expr *default_rank;       /* DEFAULT_RANK, or NULL */
+    struct classad_expr *more_rank;          /* APPEND_RANK, or NULL */
+};
+
+struct quarantine_settings {
+    int64_t failures;    /* QUARANTINE_FAILURES; 0 for no quarantines */
+    int64_t quick_ms;    /* QUARANTINE_QUICK_FAILURE_TIME */
+    int64_t duration_ms; /* QUARANTINE_TIME */
+};
+
 enum negotiator_mode {
     MODE_EVENT,
     MODE_CYCLE,
@@ -121,7 +159,8 @@ struct negotiator_settings {
     GArray *limits;                  /* struct named_number, from <NAME>_LIMIT */
     GArray *limit_set_defaults;      /* the same, from CONCURRENCY_LIMIT_DEFAULT_<SET> */
     double default_limit;            /* CONCURRENCY_LIMIT_DEFAULT */
-    int64_t max_jobs_per_submission; /* MAX_JOBS_PER_SUBMISSION */
+    struct job_settings jobs;
+    struct quarantine_settings quarantine;
 };
 
 struct storage_settings {

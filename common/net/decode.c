@@ -308,6 +308,11 @@ bool decode_nothing(UNUSED struct decoder *decoder, UNUSED const Croft__Envelope
     return true;
 }
 
+bool decode_done(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return !in->done->has_warnings || text(decoder, in->done->warnings, &out->warnings);
+}
+
 bool decode_cluster(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     return cluster(decoder, in->cluster, &out->cluster);

@@ -203,7 +203,14 @@ void encode_forget(struct encoder *encoder, const struct message *in, Croft__Env
 /* Every empty body has the same type and the same place in the envelope's union. */
 void encode_nothing(struct encoder *encoder, UNUSED const struct message *in, Croft__Envelope *out)
 {
-    out->done = part(encoder, &croft__nothing__descriptor);
+    out->commit = part(encoder, &croft__nothing__descriptor);
+}
+
+void encode_done(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    out->done = part(encoder, &croft__done__descriptor);
+    out->done->has_warnings = in->warnings != NULL;
+    out->done->warnings = text(in->warnings);
 }
 
 void encode_cluster(UNUSED struct encoder *encoder, const struct message *in, Croft__Envelope *out)

@@ -17,7 +17,7 @@ static const struct codec {
     CODEC(EVICT, evict),     CODEC(ENDED, ended),
     CODEC(FORGET, forget),   CODEC(NEW_CLUSTER, nothing),
     CODEC(CLUSTER, cluster), CODEC(JOBS, jobs),
-    CODEC(COMMIT, nothing),  CODEC(DONE, nothing),
+    CODEC(COMMIT, nothing),  CODEC(DONE, done),
     CODEC(QUERY, query),     CODEC(ACT, act),
     CODEC(PAGE, page),       CODEC(ADJUST, adjust),
     CODEC(DRAIN, drain),     CODEC(HOLDS, holds),

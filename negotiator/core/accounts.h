@@ -38,6 +38,8 @@ struct submitter {
     struct heap lanes;
     GQueue all_lanes; /* with those that are set aside */
 
+    int64_t benched_until_ms; /* toll.c's */
+
     /* claim.c's */
     GQueue claims; /* the oldest first */
     GList in_running;

@@ -1,7 +1,5 @@
 #include "negotiator/core/actions.h"
 
-#include "queue/lifecycle.h"
-
 enum {
     REASON_LIMIT_BYTES = 4096
 };
@@ -36,16 +34,14 @@ static const char *refusal(const struct acting *acting, const struct job *job)
 
 static void carry_out(const struct acting *acting, struct job *job)
 {
-    struct claims *claims = acting->claims;
-    claims_stop_waiting(claims, job);
-    if (acting->action == ACTION_HOLD)
-        job_hold(claims->queue, job, acting->reason, acting->now_ms);
-    else if (acting->action == ACTION_RELEASE)
-        job_release(claims->queue, job, acting->reason, acting->now_ms);
-    else if (!job_remove(claims->queue, job, acting->reason, acting->now_ms))
-        job = NULL;
-    if (job)
-        claims_follow_status(claims, job);
+    static const enum verdict_kind kinds[] = {
+        [ACTION_REMOVE] = VERDICT_REMOVE,
+        [ACTION_HOLD] = VERDICT_HOLD,
+        [ACTION_RELEASE] = VERDICT_RELEASE,
+    };
+    struct verdict verdict = {kinds[acting->action], HOLD_USER_REQUEST,
+                              .reason = (char *)acting->reason};
+    claims_obey(acting->claims, job, &verdict, acting->now_ms);
 }
 
 static void act_on(void *arg, struct job *job, struct classad *view)
@@ -69,7 +65,8 @@ struct page_message actions_page(struct claims *claims, struct act_message *act,
     g_autofree char *reason =
         act->reason ? g_strdup_printf("%.*s (by user %s)", REASON_LIMIT_BYTES, act->reason, user)
                     : g_strdup_printf("via croft %s (by user %s)", commands[act->action], user);
-    struct acting acting = {claims, act->action, asker, reason, asker->now_ms, page_create()};
+    struct acting acting = {claims, act->action,   asker,
+                            reason, asker->now_ms, page_create(claims->farm->context)};
     selection_prepare(&act->selection);
     selection_each_job(&act->selection, claims->queue, &acting.page, asker, act_on, &acting);
     return acting.page.message;

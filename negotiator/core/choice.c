@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "negotiator/core/circles.h"
+#include "negotiator/core/toll.h"
 
 /* These bound the work of one choice. In a circle of up to SAMPLE_SIZE jobs it is exact. */
 enum {
@@ -37,7 +38,9 @@ static double rank_of(const struct choice *choice, const struct suitor *suitor,
                       const struct classad *slot)
 {
     struct classad_query query = rank_query(choice, suitor);
-    return as_rank(classad_eval(query.expr, (struct classad_env){query.other, slot, query.now_s}));
+    return as_rank(toll_eval(choice->farm->toll, suitor->job, query.expr,
+                             (struct classad_env){query.other, slot, query.now_s},
+                             choice->request.now_ms));
 }
 
 static const struct classad_rows *homes_of(const struct choice *choice, const struct suitor *suitor)
@@ -49,6 +52,7 @@ static void survey(const struct choice *choice, struct suitor *suitor)
 {
     struct farm *farm = choice->farm;
     struct classad_query query = rank_query(choice, suitor);
+    struct classad_effort before = *farm->toll->effort;
     AUTO_ROWS best = {0};
     classad_rows_copy(&best, homes_of(choice, suitor));
     classad_table_keep_highest(farm_emptied(farm), &query, &best);
@@ -59,12 +63,13 @@ static void survey(const struct choice *choice, struct suitor *suitor)
         classad_rows_empty(&best);
     suitor_set_favourites(suitor, rank, &best, choice->request.now_ms);
     suitor->roster_version = farm->roster_version;
+    toll_charge(farm->toll, suitor->job, &before, choice->request.now_ms);
 }
 
 static bool catch_up_on_surveys(const struct choice *choice, struct circle *circle)
 {
     for (; circle->unsurveyed.head; --*choice->budget) {
-        if (*choice->budget <= 0)
+        if (*choice->budget <= 0 || submitter_is_benched(circle->submitter, choice->request.now_ms))
             return false;
         survey(choice, circle->unsurveyed.head->data);
     }
@@ -82,11 +87,14 @@ static void lower(void *worst, UNUSED size_t row, struct classad_value value)
 
 static double worst_rank(const struct choice *choice, struct suitor *suitor)
 {
-    if (isnan(suitor->worst_rank)) {
+    if (isnan(suitor->worst_rank) &&
+        !submitter_is_benched(suitor->circle->submitter, choice->request.now_ms)) {
+        struct classad_effort before = *choice->farm->toll->effort;
         struct classad_query query = rank_query(choice, suitor);
         const struct classad_rows *homes = homes_of(choice, suitor);
         classad_table_evaluate(farm_emptied(choice->farm), &query, homes, lower,
                                &suitor->worst_rank);
+        toll_charge(choice->farm->toll, suitor->job, &before, choice->request.now_ms);
     }
     return suitor->worst_rank;
 }
@@ -110,7 +118,11 @@ static bool give(const struct choice *choice, const struct suitor *suitor, struc
     request.class = job->lane->class;
     request.rows = &only;
     struct placement placement = {0};
-    if (place_job(choice->farm, &request, &placement) != PLACED ||
+    struct classad_effort before = *choice->farm->toll->effort;
+    if (submitter_is_benched(job->lane->submitter, request.now_ms))
+        return false;
+    bool placed = place_job(choice->farm, &request, &placement) == PLACED;
+    if (toll_charge(choice->farm->toll, job, &before, request.now_ms) || !placed ||
         placement.strands > match->placement.strands)
         return false;
     *match = (struct match){job, placement};

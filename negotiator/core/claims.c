@@ -72,6 +72,16 @@ void claims_follow_status(struct claims *claims, struct job *job)
     matcher_stir(claims->matcher);
 }
 
+void claims_obey(struct claims *claims, struct job *job, const struct verdict *verdict,
+                 int64_t now_ms)
+{
+    claims_stop_waiting(claims, job);
+    if (job_obey(claims->queue, job, verdict, now_ms))
+        claims_follow_status(claims, job);
+    else
+        matcher_stir(claims->matcher);
+}
+
 static void record_reach(struct claims *claims, struct job *job, const struct slot *slot,
                          int64_t now_ms)
 {
@@ -92,10 +102,10 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     claims_stop_waiting(claims, job);
     job_claimed(job);
     job->claim->unrecorded_in = claims->queue;
-    if (!claims->jobs_run_unwatched) {
+    if (!claims->jobs_run_unwatched)
         record_reach(claims, job, slot, now_ms);
+    if (!claims->jobs_run_unwatched || job->has_policy)
         claim_record(job->claim);
-    }
 
     struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), job->claim->portion,
                                   classad_retain(job->ad)};
@@ -230,6 +240,7 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
     }
     if (claim) {
         struct claim past = *claim;
+        quarantine_observe(claims->quarantine, claim, ended, now_ms);
         end_claim(claims, claim, ended, now_ms);
         if (ended_by_itself(ended))
             pass_on(claims, &past, now_ms);

@@ -7,7 +7,9 @@
 
 #include "negotiator/core/drains.h"
 #include "negotiator/core/matcher.h"
+#include "negotiator/core/quarantine.h"
 #include "negotiator/core/reach_log.h"
+#include "queue/job_policy.h"
 
 struct claims {
     struct queue *queue;
@@ -22,6 +24,7 @@ struct claims {
     struct matcher *matcher;
     struct debts *debts;
     struct drains *drains;
+    struct quarantine *quarantine;
     struct negotiator_outbox *outbox;
     const struct notes *notes;
     bool jobs_run_unwatched;
@@ -40,6 +43,10 @@ void claims_stop_waiting(struct claims *claims, struct job *job);
 
 /* Puts the job in or out of the lanes, or has it stopped, as its status now requires. */
 void claims_follow_status(struct claims *claims, struct job *job);
+
+/* Holds, releases or removes the job, which may free it. */
+void claims_obey(struct claims *claims, struct job *job, const struct verdict *verdict,
+                 int64_t now_ms);
 
 void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms);
 

@@ -71,7 +71,8 @@ static struct need need_from(const struct negotiator_settings *settings, const c
 GArray *concurrency_needs(const struct concurrency *concurrency, const struct classad *ad)
 {
     const char *text = classad_string_of(ad, "ConcurrencyLimits", "");
-    if (!*text)
+    int64_t max_running = concurrency->settings->jobs.max_running;
+    if (!*text && max_running < 0)
         return NULL;
     g_auto(GStrv) items = g_strsplit_set(text, ", \t", -1);
     GArray *needs = g_array_new(false, false, sizeof(struct need));
@@ -82,6 +83,9 @@ GArray *concurrency_needs(const struct concurrency *concurrency, const struct cl
         struct need need = need_from(concurrency->settings, *item);
         g_array_append_val(needs, need);
     }
+    if (max_running >= 0) /* in upper case, so that no job can name it */
+        g_array_append_vals(
+            needs, &(struct need){g_strdup("MAX_JOBS_RUNNING"), 1, (double)max_running}, 1);
     g_array_sort(needs, compare_needs);
     return needs;
 }

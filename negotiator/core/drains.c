@@ -330,7 +330,7 @@ static void cancel_for_absent(struct drains *drains, const struct drain_message 
 struct page_message drains_order(struct drains *drains, const struct drain_message *order,
                                  peer_id sender, int64_t now_ms)
 {
-    struct page page = page_create();
+    struct page page = page_create(drains->debts->farm->context);
     farm_refresh(drains->farm, &drains->farm->advertised);
     bool cancels = order->schedule == DRAIN_CANCEL;
     if (cancels && !order->selection.constraint)

@@ -29,7 +29,7 @@ static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
     return strcmp(a, b);
 }
 
-struct farm *farm_create(const struct negotiator_setup *setup)
+struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll)
 {
     struct farm *farm = g_new(struct farm, 1);
     *farm = (struct farm){
@@ -37,6 +37,7 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .kinds = setup->kinds,
         .settings = setup->settings,
         .table = classad_table_create(setup->context),
+        .toll = toll,
         .emptied = classad_table_create(setup->context),
         .machines = g_tree_new_full(compare_names, NULL, NULL, machine_destroy),
         .pre_job_rank.shared = true,
@@ -51,6 +52,8 @@ struct farm *farm_create(const struct negotiator_setup *setup)
         .heeded_names = classad_create(setup->context),
     };
     classad_table_be_frugal(farm->emptied);
+    classad_table_limit(farm->table, (uint64_t)setup->settings->negotiator.jobs.max_steps);
+    classad_table_limit(farm->emptied, (uint64_t)setup->settings->negotiator.jobs.max_steps);
     farm_heed(farm, setup->settings->negotiator.preemption_requirements);
     return farm;
 }

@@ -11,6 +11,8 @@
 #include "negotiator/core/groups.h"
 #include "negotiator/core/negotiator.h"
 
+struct toll;
+
 struct machine {
     char *name;
     peer_id peer; /* 0 while it is away */
@@ -44,6 +46,7 @@ struct farm {
     struct resource_kinds *kinds;
     const struct settings *settings;
     struct classad_table *table;
+    struct toll *toll;  /* for whoever evaluates jobs against the slots */
     GTree *machines;    /* by name */
     GPtrArray *by_row;  /* slots; NULL for a spare row */
     GArray *spare_rows; /* size_t */
@@ -75,7 +78,7 @@ struct farm {
     struct classad_rows unmapped; /* the same, by atlas.c */
 };
 
-struct farm *farm_create(const struct negotiator_setup *setup);
+struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll);
 void farm_destroy(struct farm *farm);
 
 /* Each adds one that is not there yet: a machine that is away, a slot that is withdrawn. */

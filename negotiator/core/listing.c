@@ -193,8 +193,13 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query,
                   const struct asker *asker, struct page_message *answer, struct error *err)
 {
     const struct queue *queue = negotiator->queue;
-    struct listing listing = {negotiator, queue,         negotiator->farm, query,
-                              asker,      asker->now_ms, page_create()};
+    struct listing listing = {negotiator,
+                              queue,
+                              negotiator->farm,
+                              query,
+                              asker,
+                              asker->now_ms,
+                              page_create(negotiator->setup.context)};
     bool listed = true;
     selection_prepare(&query->selection);
     if (query->subject == QUERY_JOBS)

@@ -2,6 +2,7 @@
 
 #include "negotiator/core/drain.h"
 #include "negotiator/core/pairing.h"
+#include "negotiator/core/toll.h"
 
 /* A group with less of its allocation than this takes any place, even one that strands cores. What
  * the whole pool lacks is allowed for, or stranding would keep a group short, and so go on. */
@@ -158,6 +159,8 @@ static void give_up_on(struct matcher *matcher, struct lane *lane, int64_t now_m
     int64_t interval_ms = matcher->is.farm->settings->negotiator.interval_ms;
     if (lane->class->changes_unseen)
         matcher->retry_ms = MIN(matcher->retry_ms, now_ms + MAX(interval_ms, MS_PER_S));
+    if (submitter_is_benched(lane->submitter, now_ms))
+        matcher->retry_ms = MIN(matcher->retry_ms, lane->submitter->principal->benched_until_ms);
     lane->submitter->group->unusable += lane->class->weight * lane->jobs.count;
     matcher->round_had_news = true;
     lane->failed_at_match = matcher->matches;
@@ -266,31 +269,51 @@ static bool makes_way(struct matcher *matcher, const struct lane *lane, int64_t 
     return does;
 }
 
+static enum placement_outcome find_place(struct matcher *matcher, struct turn turn,
+                                         const struct placement_request *request,
+                                         struct match *match)
+{
+    struct job_class *class = turn.lane->class;
+    enum placement_outcome outcome = place_job(matcher->is.farm, request, &match->placement);
+    if (outcome == PLACED && match->placement.strands &&
+        makes_way(matcher, turn.lane, request->now_ms))
+        return PLACE_TOO_COSTLY;
+    if (outcome == PLACE_NOWHERE)
+        outcome = borrow(matcher->is.farm, request, &match->placement);
+    if (outcome == PLACED && is_turned_down(matcher, match, request->now_ms))
+        return PLACE_UNDECIDED;
+    if (outcome == PLACE_NOWHERE) {
+        class->failed_in_pass = matcher->pass_number;
+        class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
+    }
+    return outcome;
+}
+
+static enum placement_outcome after_toll(struct matcher *matcher, enum placement_outcome outcome,
+                                         const struct job *job, const struct classad_effort *before,
+                                         int64_t now_ms)
+{
+    bool offends = (outcome == PLACED ? toll_inspect : toll_charge)(matcher->is.farm->toll, job,
+                                                                    before, now_ms);
+    return offends ? PLACE_NOWHERE : outcome;
+}
+
 static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn, int64_t now_ms,
                                        struct match *match)
 {
     struct job_class *class = turn.lane->class;
-    if (is_known_to_fail(matcher, class))
+    if (is_known_to_fail(matcher, class) || submitter_is_benched(turn.lane->submitter, now_ms))
         return PLACE_NOWHERE;
     if (turn.lane->is_aloof && lingering_now(matcher))
         return pass_over_aloof(matcher);
     if (class->weight > turn.allowance + WEIGHT_TOLERANCE)
         return PLACE_TOO_COSTLY;
     struct placement_request request = request_for(matcher, turn, now_ms, match);
-    enum placement_outcome outcome = place_job(matcher->is.farm, &request, &match->placement);
-    if (outcome == PLACED && match->placement.strands && makes_way(matcher, turn.lane, now_ms))
-        return PLACE_TOO_COSTLY;
-    if (outcome == PLACE_NOWHERE)
-        outcome = borrow(matcher->is.farm, &request, &match->placement);
-    if (outcome == PLACED && is_turned_down(matcher, match, now_ms))
-        return PLACE_UNDECIDED;
-    if (outcome == PLACED && !match->placement.borrowed)
-        return reconsider(matcher, request, match);
-    if (outcome == PLACE_NOWHERE) {
-        class->failed_in_pass = matcher->pass_number;
-        class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
-    }
-    return outcome;
+    struct classad_effort before = *matcher->is.farm->toll->effort;
+    enum placement_outcome outcome = find_place(matcher, turn, &request, match);
+    outcome = after_toll(matcher, outcome, match->job, &before, now_ms);
+    return outcome == PLACED && !match->placement.borrowed ? reconsider(matcher, request, match)
+                                                           : outcome;
 }
 
 /* No open slot has more cores than this. */
@@ -316,7 +339,8 @@ static void give_up_on_the_too_wide(struct matcher *matcher, const struct group 
             bool too_wide = class->shape_is_fixed &&
                             class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
                             !may_borrow(matcher->is.farm, class);
-            if (!too_wide && !is_known_to_fail(matcher, class))
+            if (!too_wide && !is_known_to_fail(matcher, class) &&
+                !submitter_is_benched(submitter, now_ms))
                 break;
             give_up_on(matcher, lane, now_ms);
         }
@@ -379,7 +403,9 @@ static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *matc
     }
     struct turn turn = {debt->lane, debt_allowance(matcher->is.debts, debt)};
     enum placement_outcome outcome = PLACE_TOO_COSTLY;
-    if (debt->weight <= turn.allowance + WEIGHT_TOLERANCE) {
+    if (debt->weight <= turn.allowance + WEIGHT_TOLERANCE &&
+        !submitter_is_benched(turn.lane->submitter, now_ms)) {
+        struct classad_effort before = *matcher->is.farm->toll->effort;
         struct placement_request request = request_for(matcher, turn, now_ms, match);
         outcome = place_in_kept(matcher->is.farm, request, &debt->ready, &match->placement);
         if (outcome != PLACED) {
@@ -388,6 +414,7 @@ static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *matc
         } else {
             request.may_take_kept = true;
         }
+        outcome = after_toll(matcher, outcome, match->job, &before, now_ms);
         if (outcome == PLACED)
             outcome = reconsider(matcher, request, match);
     }
@@ -418,7 +445,12 @@ bool matcher_next(struct matcher *matcher, int *budget, int64_t now_ms, struct m
         --*budget;
         if (!may_find_match(matcher)) {
             end_pass(matcher);
-        } else if ((matcher->phase == PHASE_DEBTS ? pay_debt : take_turn)(matcher, now_ms, match)) {
+            break;
+        }
+        struct classad_effort before = *matcher->is.farm->toll->effort;
+        bool found = (matcher->phase == PHASE_DEBTS ? pay_debt : take_turn)(matcher, now_ms, match);
+        *budget -= toll_work_since(matcher->is.farm->toll, &before);
+        if (found) {
             count_match(matcher, match);
             return true;
         }

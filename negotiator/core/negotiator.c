@@ -1,6 +1,7 @@
 #include "negotiator/core/negotiator.h"
 
 #include "negotiator/core/parts.h"
+#include "negotiator/core/patrol.h"
 
 /* Jobs sorted or tried in one step: a few milliseconds' worth. */
 enum {
@@ -22,7 +23,8 @@ static void assemble_waiting(struct negotiator *self)
     const struct negotiator_settings *settings = &self->setup.settings->negotiator;
     struct atlas *atlas = atlas_create(self->farm);
     self->steering = (struct steering){self->setup.catalogue, atlas, .is_on = settings->steering};
-    self->waiting = waiting_create(self->classes, self->accounts, &self->steering, settings);
+    self->waiting =
+        waiting_create(self->classes, self->accounts, &self->steering, &self->toll, settings);
     self->lingering = lingering_create(self->farm, atlas, self->classes, self->waiting);
     self->tracking = (struct tracking){self->queue, &self->steering, self->waiting,
                                        .lingering = self->lingering};
@@ -31,7 +33,10 @@ static void assemble_waiting(struct negotiator *self)
 static bool assemble(struct negotiator *self, struct records records, int64_t now_ms,
                      struct error *err)
 {
-    self->farm = farm_create(&self->setup);
+    self->toll = (struct toll){classad_context_effort(self->setup.context),
+                               .is_levied = self->setup.store != NULL};
+    self->farm = farm_create(&self->setup, &self->toll);
+    self->quarantine = quarantine_create(self->farm, &self->setup.notes);
     self->concurrency = concurrency_create(&self->setup.settings->negotiator);
     self->classes = classes_create(self->farm, self->concurrency);
     assemble_waiting(self);
@@ -65,6 +70,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .matcher = self->matcher,
         .debts = self->debts,
         .drains = self->drains,
+        .quarantine = self->quarantine,
         .outbox = &self->outbox,
         .notes = &self->setup.notes,
         .jobs_run_unwatched = self->setup.jobs_run_unwatched,
@@ -86,7 +92,7 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
     };
     outbox_init(&self->outbox);
     struct records records = {setup->context, setup->store, self->outbox.writes};
-    self->queue = queue_create(records, setup->kinds, &setup->settings->host, now_ms, err);
+    self->queue = queue_create(records, setup->kinds, setup->settings, now_ms, err);
     if (!self->queue)
         return NULL;
     self->accounts = accounts_create(&setup->settings->negotiator, self->groups, records, err);
@@ -124,7 +130,9 @@ void negotiator_destroy(struct negotiator *negotiator)
     accounts_destroy(negotiator->accounts);
     quotas_destroy(negotiator->quotas);
     groups_destroy(negotiator->groups);
+    quarantine_destroy(negotiator->quarantine);
     farm_destroy(negotiator->farm);
+    toll_finish(&negotiator->toll);
     queue_destroy(negotiator->queue);
     outbox_finish(&negotiator->outbox);
     g_free(negotiator);
@@ -180,10 +188,11 @@ void negotiator_receive(struct negotiator *negotiator, peer_id id, struct messag
 int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
 {
     const int64_t due_ms[] = {
-        matcher_due_ms(negotiator->matcher),    claims_due_ms(&negotiator->claims),
-        quotas_due_ms(negotiator->quotas),      drains_due_ms(negotiator->drains),
-        review_due_ms(negotiator->review),      lingering_due_ms(negotiator->lingering),
-        tracking_due_ms(&negotiator->tracking),
+        matcher_due_ms(negotiator->matcher),       claims_due_ms(&negotiator->claims),
+        quotas_due_ms(negotiator->quotas),         drains_due_ms(negotiator->drains),
+        review_due_ms(negotiator->review),         lingering_due_ms(negotiator->lingering),
+        tracking_due_ms(&negotiator->tracking),    patrol_due_ms(&negotiator->claims),
+        quarantine_due_ms(negotiator->quarantine),
     };
     const struct catalogue *catalogue = negotiator->setup.catalogue;
     int64_t first_ms = catalogue && catalogue_has_work(catalogue) ? 0 : NEVER;
@@ -196,6 +205,9 @@ void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
 {
     requests_tend_catalogue(negotiator);
     claims_work(&negotiator->claims, now_ms);
+    patrol_work(&negotiator->claims, now_ms);
+    if (quarantine_work(negotiator->quarantine, now_ms))
+        matcher_stir(negotiator->matcher);
     if (quotas_work(negotiator->quotas, now_ms))
         matcher_stir(negotiator->matcher);
     if (drains_work(negotiator->drains, now_ms))

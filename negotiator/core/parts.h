@@ -7,6 +7,7 @@
 #include "negotiator/core/data_views.h"
 #include "negotiator/core/quotas.h"
 #include "negotiator/core/review.h"
+#include "negotiator/core/toll.h"
 #include "negotiator/core/tracking.h"
 #include "queue/submission.h"
 
@@ -29,7 +30,9 @@ struct negotiator {
     int64_t announced_event; /* the last that they know of */
 
     struct queue *queue;
+    struct toll toll;
     struct farm *farm;
+    struct quarantine *quarantine;
     struct groups *groups;
     struct quotas *quotas;
     struct accounts *accounts;

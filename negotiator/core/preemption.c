@@ -1,6 +1,7 @@
 #include "negotiator/core/preemption.h"
 
 #include "classad/eval.h"
+#include "negotiator/core/toll.h"
 #include "negotiator/core/victims.h"
 
 /* Claims whose ads are made and judged in one review: some ten milliseconds' worth. */
@@ -192,7 +193,9 @@ static bool would_start(const struct hunt *hunt, const struct ground *ground)
     struct classad_env env = {lane->class->ad, then, whole_seconds(hunt->now_ms)};
     double weight = farm_price(hunt->farm, then, &ground->room, hunt->job, hunt->now_ms);
     return fmax(weight, lane->class->weight) <= headroom + WEIGHT_TOLERANCE &&
-           classad_is_true(classad_eval(classes_condition(hunt->preemption->classes), env));
+           classad_is_true(toll_eval(hunt->farm->toll, heap_first(&lane->jobs),
+                                     classes_condition(hunt->preemption->classes), env,
+                                     hunt->now_ms));
 }
 
 static void plan(const struct hunt *hunt, struct ground *ground)
@@ -247,8 +250,13 @@ static void scout(struct hunt *hunt, struct slot *slot)
 static void scout_farm(struct hunt *hunt)
 {
     struct preemption *preemption = hunt->preemption;
+    const struct lane *lane = hunt->arrear->lane;
+    if (submitter_is_benched(lane->submitter, hunt->now_ms))
+        return;
+    struct classad_effort before = *hunt->farm->toll->effort;
     const struct classad_rows *homes =
-        classes_homes(preemption->classes, hunt->arrear->lane->class, hunt->now_ms);
+        classes_homes(preemption->classes, lane->class, hunt->now_ms);
+    toll_charge(hunt->farm->toll, heap_first(&lane->jobs), &before, hunt->now_ms);
     size_t row_count = hunt->farm->by_row->len, first = preemption->next_row;
     for (size_t i = 0; i < row_count && hunt->budget > 0; i++) {
         size_t row = (first + i) % row_count;

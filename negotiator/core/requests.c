@@ -76,8 +76,8 @@ static bool on_machine(const struct request *request, struct error *err)
     /* Its claims are settled even if a slot is refused. */
     bool accepted = true;
     for (size_t i = 0; accepted && i < arrival->slots->len; i++)
-        accepted = farm_advertise(negotiator->farm, machine, arrival->slots->pdata[i],
-                                  request->now_ms, err);
+        accepted = quarantine_advertise(negotiator->quarantine, machine, arrival->slots->pdata[i],
+                                        request->now_ms, err);
     claims_compare(&negotiator->claims, machine, arrival->claims, request->now_ms);
     drains_machine_joined(negotiator->drains, machine, request->now_ms);
     farm_tidy(negotiator->farm, machine);
@@ -89,8 +89,8 @@ static bool on_slot(const struct request *request, struct error *err)
 {
     struct negotiator *negotiator = request->negotiator;
     struct machine *machine = request->peer->machine;
-    bool accepted =
-        farm_advertise(negotiator->farm, machine, request->message->slot, request->now_ms, err);
+    bool accepted = quarantine_advertise(negotiator->quarantine, machine, request->message->slot,
+                                         request->now_ms, err);
     debts_check_machine(negotiator->debts, machine);
     matcher_stir(negotiator->matcher);
     return accepted;
@@ -121,8 +121,7 @@ static bool on_new_cluster(const struct request *request, struct error *err)
     struct peer *peer = request->peer;
     if (!peer->submission)
         peer->submission =
-            submission_create(negotiator->queue, peer->user,
-                              negotiator->setup.settings->negotiator.max_jobs_per_submission);
+            submission_create(negotiator->queue, peer->user, negotiator->farm->sample);
     if (peer->role != ROLE_ADMINISTRATOR)
         submission_restrict(peer->submission, check_charging, negotiator->groups);
     int32_t cluster = 0;
@@ -142,12 +141,13 @@ static bool on_commit(const struct request *request, UNUSED struct error *err)
 {
     struct peer *peer = request->peer;
     g_autoptr(GPtrArray) jobs = submission_commit(peer->submission, request->now_ms);
+    char *warnings = submission_warnings(peer->submission);
     g_clear_pointer(&peer->submission, submission_destroy);
     for (size_t i = 0; i < jobs->len; i++)
         claims_follow_status(&request->negotiator->claims, jobs->pdata[i]);
     note(&request->negotiator->setup.notes, LOG_LEVEL_INFO, "%s submitted %u jobs", peer->user,
          jobs->len);
-    return reply(request, (struct message){.kind = MESSAGE_DONE});
+    return reply(request, (struct message){.kind = MESSAGE_DONE, .warnings = warnings});
 }
 
 static bool on_query(const struct request *request, struct error *err)

@@ -1,5 +1,7 @@
 #include "negotiator/core/reuse.h"
 
+#include "negotiator/core/toll.h"
+
 enum {
     SORTING_BUDGET = 100
 };
@@ -28,7 +30,8 @@ struct job *reuse_find_job(const struct reuse *reuse, const struct claim *past, 
         struct classad_env env = {lane->class->ad, vacated, whole_seconds(now_ms)};
         if (!lane->is_aloof && (!best || lane_before(lane, best)) &&
             concurrency_allows(reuse->concurrency, lane->class->limits) &&
-            classad_is_true(classad_eval(classes_condition(reuse->classes), env)))
+            classad_is_true(toll_eval(reuse->farm->toll, heap_first(&lane->jobs),
+                                      classes_condition(reuse->classes), env, now_ms)))
             best = lane;
     }
     return best ? heap_first(&best->jobs) : NULL;

@@ -4,6 +4,7 @@
 #include "negotiator/core/pairing.h"
 #include "negotiator/core/preemption.h"
 #include "negotiator/core/report.h"
+#include "negotiator/core/toll.h"
 
 enum {
     SHORTEST_GAP_MS = MS_PER_S,
@@ -245,11 +246,14 @@ static void gather_limit(struct review *review)
 static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int64_t now_ms)
 {
     GPtrArray *renewed = g_ptr_array_new();
+    struct toll *toll = review->is.farm->toll;
     bool has_wide_rivals = any_is_wide(arrears);
     forgive_debts(review);
     for (guint i = 0; review->defrag && i < arrears->len; i++) {
         const struct arrear *arrear = &g_array_index(arrears, struct arrear, i);
+        struct classad_effort before = *toll->effort;
         if (arrear->owed > 0 && renewed->len < DEBT_LIMIT &&
+            !submitter_is_benched(arrear->lane->submitter, now_ms) &&
             needs_debt(review, arrear->lane, has_wide_rivals, now_ms)) {
             struct debt *debt = debts_open(review->is.debts, arrear->lane);
             debt->owed = arrear->owed;
@@ -258,6 +262,7 @@ static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int6
             if (debt->owed > 0)
                 g_ptr_array_add(renewed, debt);
         }
+        toll_charge(toll, heap_first(&arrear->lane->jobs), &before, now_ms);
         arrear->lane->passed_over = false;
     }
     if (review->defrag)

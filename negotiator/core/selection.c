@@ -7,11 +7,15 @@ enum {
     PAGE_ADS = 250,
     PAGE_BYTES = 1 << 20,
     PAGE_CANDIDATES = 1000,
+    PAGE_STEPS = 1000000,
 };
 
-struct page page_create(void)
+struct page page_create(const struct classad_context *context)
 {
-    return (struct page){.message.ads = classad_array_create()};
+    const struct classad_effort *effort = classad_context_effort(context);
+    return (struct page){.message.ads = classad_array_create(),
+                         .effort = effort,
+                         .last_step = effort->steps + PAGE_STEPS};
 }
 
 void page_add(struct page *page, struct classad *ad)
@@ -23,7 +27,8 @@ void page_add(struct page *page, struct classad *ad)
 
 bool page_ends_before(struct page *page, struct span key)
 {
-    if (page->looked_at++ < PAGE_CANDIDATES && page->message.ads->len < PAGE_ADS &&
+    bool has_time = page->looked_at == 0 || page->effort->steps < page->last_step;
+    if (page->looked_at++ < PAGE_CANDIDATES && has_time && page->message.ads->len < PAGE_ADS &&
         page->bytes < PAGE_BYTES)
         return false;
     page->message.cursor = g_bytes_new(key.bytes, key.length);

@@ -11,6 +11,8 @@ struct page {
     struct page_message message;
     size_t bytes;
     size_t looked_at;
+    const struct classad_effort *effort;
+    uint64_t last_step; /* a costly constraint makes for short pages */
 };
 
 /* Who selects jobs, and when. */
@@ -23,7 +25,7 @@ struct asker {
 /* Whether the job is theirs to act on, and to see whole. */
 bool asker_commands(const struct asker *asker, const struct classad *job);
 
-struct page page_create(void);
+struct page page_create(const struct classad_context *context);
 
 /* Takes over the reference. */
 void page_add(struct page *page, struct classad *ad);

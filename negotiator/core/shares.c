@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "negotiator/core/toll.h"
 #include "negotiator/core/vessels.h"
 
 /* These bound the searches for homes. A class that is left out is taken to have one. */
@@ -22,13 +23,18 @@ static void allocate(const struct share_sources *sources, int64_t now_ms)
 {
     for (size_t i = 0; i < sources->groups->all->len; i++)
         ((struct group *)sources->groups->all->pdata[i])->unusable = 0;
+    struct toll *toll = sources->debts->farm->toll;
     int searches = 0;
     for (const GList *link = waiting_lanes(sources->waiting)->head; link; link = link->next) {
         const struct lane *lane = link->data;
         struct job_class *class = lane->class;
         bool stale = class->homes_version == 0 || class->homes_ms + HOMES_KEEP_MS <= now_ms;
-        if (stale && searches++ < HOME_SEARCH_LIMIT)
+        if (stale && !submitter_is_benched(lane->submitter, now_ms) &&
+            searches++ < HOME_SEARCH_LIMIT) {
+            struct classad_effort before = *toll->effort;
             classes_homes(sources->classes, class, now_ms);
+            toll_charge(toll, heap_first(&lane->jobs), &before, now_ms);
+        }
         if (lane_is_hopeless(sources, lane))
             lane->submitter->group->unusable += class->weight * lane->jobs.count;
     }

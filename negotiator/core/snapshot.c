@@ -6,7 +6,9 @@
 
 void snapshot_add_job(struct negotiator *negotiator, struct job_id id, struct classad *ad)
 {
-    claims_follow_status(&negotiator->claims, queue_insert(negotiator->queue, id, ad));
+    struct job *job = queue_insert(negotiator->queue, id, ad);
+    queue_exempt(negotiator->queue, job); /* the dump shows what its policy has done */
+    claims_follow_status(&negotiator->claims, job);
 }
 
 static const char *user_of(const struct classad *slot)

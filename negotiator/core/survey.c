@@ -21,7 +21,8 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
 
     struct job_class *class = job->lane->class;
     struct admission admission = {job->lane->submitter->group->index, class->shape,
-                                  .time_matters = class->changes_unseen};
+                                  .has_policy = job->has_policy,
+                                  .time_matters = class->changes_unseen || job->has_policy};
     if (classad_rows_any(classes_homes(negotiator->classes, class, now_ms)))
         return admission;
     bool may_change = class->changes_unseen || farm_clocks_are_read(negotiator->farm);
@@ -36,6 +37,21 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
 bool survey_clocks_are_read(const struct negotiator *negotiator)
 {
     return farm_clocks_are_read(negotiator->farm);
+}
+
+void survey_give_up_on(struct negotiator *negotiator, struct job_id id)
+{
+    queue_exempt(negotiator->queue, queue_find(negotiator->queue, id));
+}
+
+bool survey_job_is_queued(const struct negotiator *negotiator, struct job_id id)
+{
+    return queue_find(negotiator->queue, id) != NULL;
+}
+
+GArray *survey_dropped_jobs(struct negotiator *negotiator)
+{
+    return negotiator->queue->dropped;
 }
 
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id)

@@ -9,6 +9,7 @@
 struct admission {
     int group; /* an index into snapshot_groups() */
     struct shape shape;
+    bool has_policy;   /* which has a say in what becomes of it */
     bool misfit;       /* no slot would ever take it, even when empty; so it was not queued */
     bool time_matters; /* it may come to match with nothing happening but time passing */
 };
@@ -19,6 +20,14 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
 
 /* Whether any job so far depends on the time of day as slots advertise it. */
 bool survey_clocks_are_read(const struct negotiator *negotiator);
+
+bool survey_job_is_queued(const struct negotiator *negotiator, struct job_id id);
+
+/* From now on, no policy keeps the job in the queue. */
+void survey_give_up_on(struct negotiator *negotiator, struct job_id id);
+
+/* The ids of jobs that policies have removed, or held for good. The caller empties it. */
+GArray *survey_dropped_jobs(struct negotiator *negotiator);
 
 /* What the job's claim is charged. */
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id);

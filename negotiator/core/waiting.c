@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "negotiator/core/circles.h"
+#include "negotiator/core/toll.h"
 
 enum {
     LANES_PER_CHANGE = 32, /* the most that are gone through for each that opens or closes */
@@ -13,6 +14,7 @@ struct waiting {
     struct classes *classes;
     struct accounts *accounts;
     struct steering *steering;
+    struct toll *toll;
     struct circles *circles;
     GHashTable *lanes;    /* by submitter and class */
     GQueue by_age;        /* the same lanes */
@@ -54,7 +56,7 @@ static gboolean lane_equal(gconstpointer left, gconstpointer right)
 }
 
 struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
-                               struct steering *steering,
+                               struct steering *steering, struct toll *toll,
                                const struct negotiator_settings *settings)
 {
     struct waiting *waiting = g_new(struct waiting, 1);
@@ -62,6 +64,7 @@ struct waiting *waiting_create(struct classes *classes, struct accounts *account
         .classes = classes,
         .accounts = accounts,
         .steering = steering,
+        .toll = toll,
         .circles = circles_create(settings->mode == MODE_CYCLE ? 0 : settings->rank_patience_ms),
         .lanes = g_hash_table_new(lane_hash, lane_equal),
         .unsorted.jobs.order = &job_order,
@@ -258,12 +261,15 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms)
     for (; *budget > 0 && waiting->unsorted.jobs.count > 0; --*budget) {
         struct job *job = heap_first(&waiting->unsorted.jobs);
         waiting_remove(waiting, job);
+        struct classad_effort before = *waiting->toll->effort;
         *budget -= steering_rank(waiting->steering, job->ad) / FILES_PER_JOB;
         struct submitter *submitter = accounts_of_job(waiting->accounts, job->ad, now_ms);
         struct job_class *class = classes_of_job(waiting->classes, job->ad, now_ms);
         join(lane_for(waiting, submitter, class, false), job);
         join_circle(waiting, job, now_ms);
         classes_release(waiting->classes, class);
+        toll_charge(waiting->toll, job, &before, now_ms);
+        *budget -= toll_work_since(waiting->toll, &before);
     }
     return waiting->unsorted.jobs.count == 0;
 }

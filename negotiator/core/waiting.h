@@ -31,7 +31,7 @@ struct lane {
 struct waiting;
 
 struct waiting *waiting_create(struct classes *classes, struct accounts *accounts,
-                               struct steering *steering,
+                               struct steering *steering, struct toll *toll,
                                const struct negotiator_settings *settings);
 void waiting_destroy(struct waiting *waiting);
 

@@ -7,7 +7,8 @@
 #define STOPPING "a way of stopping other than by kill_sig"
 #define URLS "transfer to or from a URL"
 #define TRANSFER_LIMITS "a limit on the size of what is transferred"
-#define POLICY "job policy (periodic_*, on_exit_*, retries and time limits)"
+#define VACATING "vacating by the job's own policy"
+#define LINGERING "staying in the queue when finished"
 #define DOCKER "Docker (so the job will wait; try container_image = docker://...)"
 #define MAIL "notification by mail"
 #define DEFERRAL "a deferred start"
@@ -104,23 +105,22 @@ const struct submit_command submit_commands[] = {
     {"cron_day_of_week", "CronDayOfWeek", .rule = rule_string, .pending = DEFERRAL},
 
     /* Job policy */
-    {"periodic_hold", "PeriodicHold", .rule = rule_expression, .pending = POLICY},
-    {"periodic_hold_reason", "PeriodicHoldReason", .rule = rule_expression, .pending = POLICY},
-    {"periodic_hold_subcode", "PeriodicHoldSubCode", .rule = rule_expression, .pending = POLICY},
-    {"periodic_release", "PeriodicRelease", .rule = rule_expression, .pending = POLICY},
-    {"periodic_remove", "PeriodicRemove", .rule = rule_expression, .pending = POLICY},
-    {"periodic_vacate", "PeriodicVacate", .rule = rule_expression, .pending = POLICY},
-    {"on_exit_hold", "OnExitHold", .rule = rule_expression, .pending = POLICY},
-    {"on_exit_hold_reason", "OnExitHoldReason", .rule = rule_expression, .pending = POLICY},
-    {"on_exit_hold_subcode", "OnExitHoldSubCode", .rule = rule_expression, .pending = POLICY},
-    {"leave_in_queue", "LeaveJobInQueue", .rule = rule_expression, .pending = POLICY},
+    {"periodic_hold", "PeriodicHold", .rule = rule_expression},
+    {"periodic_hold_reason", "PeriodicHoldReason", .rule = rule_expression},
+    {"periodic_hold_subcode", "PeriodicHoldSubCode", .rule = rule_expression},
+    {"periodic_release", "PeriodicRelease", .rule = rule_expression},
+    {"periodic_remove", "PeriodicRemove", .rule = rule_expression},
+    {"periodic_vacate", "PeriodicVacate", .rule = rule_expression, .pending = VACATING},
+    {"on_exit_hold", "OnExitHold", .rule = rule_expression},
+    {"on_exit_hold_reason", "OnExitHoldReason", .rule = rule_expression},
+    {"on_exit_hold_subcode", "OnExitHoldSubCode", .rule = rule_expression},
+    {"leave_in_queue", "LeaveJobInQueue", .rule = rule_expression, .pending = LINGERING},
     {"allowed_job_duration", "AllowedJobDuration", .rule = rule_expression},
     {"allowed_execute_duration", "AllowedExecuteDuration", .rule = rule_expression},
-    {"on_exit_remove", "OnExitRemove", .rule = rule_retries, .always = true, .pending = POLICY,
-     .idle_value = "true"},
-    {"max_retries", "JobMaxRetries", .rule = NULL, .pending = POLICY},
-    {"retry_until", NULL, .rule = NULL, .pending = POLICY},
-    {"success_exit_code", "JobSuccessExitCode", .rule = NULL, .pending = POLICY},
+    {"on_exit_remove", "OnExitRemove", .rule = rule_retries, .always = true},
+    {"max_retries", "JobMaxRetries", .rule = NULL},
+    {"retry_until", NULL, .rule = NULL},
+    {"success_exit_code", "JobSuccessExitCode", .rule = NULL},
 
     /* Matching */
     {"request_cpus", "RequestCpus", .rule = rule_request, .gives = FACT_NEEDS},

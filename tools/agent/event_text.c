@@ -146,19 +146,8 @@ static void describe_execute(GString *out, const struct classad *event)
         add_attribute(out, event, kinds->pdata[i]);
 }
 
-static void describe_evicted(GString *out, const struct classad *event)
+static void add_exit(GString *out, const struct classad *event)
 {
-    add_line(out, "Job was evicted. Code %" PRId64 " Subcode 0", number_of(event, "ReasonCode"));
-    add_line(out, "\t(0) CPU times");
-    add_cpu_usage(out, event, "Run");
-    add_transfers(out, "Run");
-    add_line(out, "\tReason: %s", text_of(event, "Reason"));
-    add_resource_table(out, event);
-}
-
-static void describe_terminated(GString *out, const struct classad *event)
-{
-    add_line(out, "Job terminated.");
     if (classad_get(event, "ExitCode")) {
         add_line(out, "\t(1) Normal termination (return value %" PRId64 ")",
                  number_of(event, "ExitCode"));
@@ -167,6 +156,25 @@ static void describe_terminated(GString *out, const struct classad *event)
                  number_of(event, "ExitSignal"));
         add_line(out, "\t(0) No core file");
     }
+}
+
+static void describe_evicted(GString *out, const struct classad *event)
+{
+    bool exited = classad_get(event, "ExitCode") || classad_get(event, "ExitSignal");
+    add_line(out, "Job was evicted. Code %" PRId64 " Subcode 0", number_of(event, "ReasonCode"));
+    add_line(out, "\t(0) %s", exited ? "Job terminated and was requeued" : "CPU times");
+    add_cpu_usage(out, event, "Run");
+    add_transfers(out, "Run");
+    if (exited)
+        add_exit(out, event);
+    add_line(out, "\tReason: %s", text_of(event, "Reason"));
+    add_resource_table(out, event);
+}
+
+static void describe_terminated(GString *out, const struct classad *event)
+{
+    add_line(out, "Job terminated.");
+    add_exit(out, event);
     add_cpu_usage(out, event, "Run");
     add_cpu_usage(out, event, "Total");
     add_transfers(out, "Run");

@@ -21,7 +21,7 @@ struct tally {
     double cores_in[G_N_ELEMENTS(states)];
 };
 
-/* One that holds room, or whose machine is draining. */
+/* One that holds room, or whose machine is draining or in quarantine. */
 struct kept_slot {
     char *name;
     const char *how;
@@ -126,6 +126,12 @@ static void add_if_kept(GArray *all, const struct classad *slot)
         kept.wanted_cores = classad_real_of(slot, "TotalSlotCpus", 0);
         kept.how = kept.idle_cores < kept.wanted_cores ? "Draining" : "Drained";
         kept.purpose = g_strdup(classad_string_of(slot, "DrainReason", ""));
+    } else if (classad_get(slot, "QuarantineEnd") && !classad_get(slot, "JobId")) {
+        kept.how = "Quarantined";
+        kept.idle_cores = classad_real_of(slot, "Cpus", 0);
+        kept.wanted_cores = classad_real_of(slot, "TotalSlotCpus", 0);
+        kept.deadline_s = classad_integer_of(slot, "QuarantineEnd", 0);
+        kept.purpose = g_strdup(classad_string_of(slot, "QuarantineReason", ""));
     } else {
         return;
     }
@@ -256,7 +262,8 @@ static int run(const struct arguments *arguments)
         .subject = QUERY_SLOTS,
         .attributes =
             "Name Machine OpSys Arch State Activity Cpus Memory GPUs EnteredCurrentActivity "
-            "TotalSlotCpus DynamicSlot JobId Draining DrainReason DrainDeadline HeldFor HeldCpus "
+            "TotalSlotCpus DynamicSlot JobId Draining DrainReason DrainDeadline QuarantineEnd "
+            "QuarantineReason HeldFor HeldCpus "
             "HeldMemory",
         .add = add_slot,
         .print = print_view,

@@ -98,15 +98,35 @@ static void end_job(struct nodes *nodes, struct resident *resident, enum job_fat
     struct startd *startd = nodes->all[resident->job.machine].startd;
     struct ended_message result = {
         {resident->id, resident->attempt}, now_ms, .outcome = outcomes[fate]};
-    population_meet_fate(nodes->population, resident, fate, now_ms);
+    bool is_last = fate == FATE_ABANDONED || (fate == FATE_COMPLETED && nodes->open_ended &&
+                                              resident->attempt >= ATTEMPT_LIMIT);
+    if (resident->has_policy && is_last)
+        survey_give_up_on(nodes->negotiator, resident->id);
+    resident->has_ended = resident->has_policy && !is_last;
+    resident->has_exited = fate == FATE_COMPLETED;
+    if (!resident->has_ended)
+        population_meet_fate(nodes->population, resident, fate, now_ms);
     startd_job_ended(startd, &result);
+}
+
+/* Only the negotiator can tell whether a job with a policy is done. */
+static void hear_policy(struct nodes *nodes, struct job_id id, int64_t now_ms)
+{
+    struct resident *resident = population_find(nodes->population, id);
+    if (!resident || !resident->has_ended)
+        return;
+    resident->has_ended = false;
+    bool is_done = resident->has_exited && !survey_job_is_queued(nodes->negotiator, id);
+    population_meet_fate(nodes->population, resident, is_done ? FATE_COMPLETED : FATE_EVICTED,
+                         now_ms);
 }
 
 /* NULL unless that attempt is still on its machine. */
 static struct resident *find_running(const struct nodes *nodes, struct claim_id id)
 {
     struct resident *resident = population_find(nodes->population, id.job);
-    return resident && resident->identity && resident->attempt == id.attempt ? resident : NULL;
+    bool runs = resident && resident->identity && !resident->has_ended;
+    return runs && resident->attempt == id.attempt ? resident : NULL;
 }
 
 static void read_record(struct nodes *nodes, const struct record_order *record)
@@ -172,6 +192,8 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
         struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
         if (action->kind == STARTD_SEND) {
             negotiator_receive(nodes->negotiator, peer_of(node), &action->message, now_ms);
+            if (action->message.kind == MESSAGE_ENDED)
+                hear_policy(nodes, action->message.ended.id.job, now_ms);
         } else if (action->kind == STARTD_RUN) {
             struct run_order run = action->run;
             run_job(nodes, node, &run, now_ms);

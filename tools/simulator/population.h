@@ -9,6 +9,7 @@ struct resident {
     struct simulated_job job;
     struct job_id id;
     GList link;
+    bool has_policy;
 
     /* nodes.c's, while the job is on a machine. */
     struct classad *identity;
@@ -16,7 +17,8 @@ struct resident {
     int64_t end_ms;
     int64_t left_ms; /* of its run, while it is suspended */
     bool suspended, preempted, to_be_held;
-    int preemptions; /* by the machines' own policy, over all its stays */
+    bool has_ended, has_exited; /* and its policy is still to be heard */
+    int preemptions;            /* by the machines' own policy, over all its stays */
 };
 
 struct population {

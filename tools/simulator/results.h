@@ -18,7 +18,7 @@ struct waits {
 /* The jobs of one group, one shape, or one of a feeder's queues. */
 struct cohort {
     char *name;
-    int64_t arrived, started, completed, waiting_at_end, misfits, held, abandoned;
+    int64_t arrived, started, completed, waiting_at_end, misfits, held, dropped, abandoned;
     int64_t evictions; /* each may be followed by another start, which counts as one */
     double core_s;
     double lost_core_s; /* the part of that in stays that were cut short */

@@ -69,6 +69,7 @@ static void admit(struct simulation *simulation, struct arrival arrival)
     struct resident *resident = population_add(&simulation->population, arrival, now_ms);
     struct admission admission =
         survey_admit(simulation->negotiator, resident->id, arrival.ad, now_ms);
+    resident->has_policy = admission.has_policy;
     resident->job.group = admission.group;
     resident->job.cpus = admission.shape.per_node.amount[RESOURCE_CPUS];
     resident->job.memory_mib = admission.shape.per_node.amount[RESOURCE_MEMORY];
@@ -80,6 +81,25 @@ static void admit(struct simulation *simulation, struct arrival arrival)
     population_meet_fate(&simulation->population, resident, FATE_MISFIT, now_ms);
     if (workload->methods->left_queue)
         workload->methods->left_queue(workload, arrival.queue, false, now_ms);
+}
+
+/* All at once, so that a feeder can tell when every job of a queue is dropped as it arrives. */
+static void see_off_dropped(struct simulation *simulation)
+{
+    struct workload *workload = simulation->setup->workload;
+    GArray *dropped = survey_dropped_jobs(simulation->negotiator);
+    for (size_t i = 0; i < dropped->len; i++) {
+        struct resident *resident =
+            population_find(&simulation->population, g_array_index(dropped, struct job_id, i));
+        if (!resident)
+            continue;                                                       /* it ran to its end */
+        bool had_its_chance = resident->job.queued_ms < simulation->now_ms; /* or it is a misfit */
+        if (resident->attempt == 0 && workload->methods->left_queue)
+            workload->methods->left_queue(workload, resident->job.arrival.queue, had_its_chance,
+                                          simulation->now_ms);
+        population_meet_fate(&simulation->population, resident, FATE_DROPPED, simulation->now_ms);
+    }
+    g_array_set_size(dropped, 0);
 }
 
 static bool take_arrivals(struct simulation *simulation, struct error *err)
@@ -110,9 +130,12 @@ static bool settle(struct simulation *simulation, struct error *err)
             return false;
         if (nodes_next_work_ms(simulation->nodes) <= now_ms)
             continue;
-        if (negotiator_next_work_ms(simulation->negotiator) > now_ms)
+        if (negotiator_next_work_ms(simulation->negotiator) <= now_ms)
+            negotiator_work(simulation->negotiator, now_ms);
+        else if (survey_dropped_jobs(simulation->negotiator)->len > 0)
+            see_off_dropped(simulation);
+        else
             return true;
-        negotiator_work(simulation->negotiator, now_ms);
     }
 }
 

@@ -57,6 +57,7 @@ enum job_fate {
     FATE_HELD,      /* by its machine, and nobody releases it */
     FATE_ABANDONED, /* in a run without a duration, since the policy never lets it finish */
     FATE_MISFIT,    /* dropped without having started, because no machine can ever take it */
+    FATE_DROPPED,   /* while it waited: a job policy removed it, or held it for good */
     FATE_RUNNING,   /* when the simulation ended */
     FATE_WAITING,   /* the same */
 };

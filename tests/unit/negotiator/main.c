@@ -10,6 +10,10 @@ int main(int argc, char **argv)
     add_quota_stories();
     add_priority_stories();
     add_locality_stories();
+    add_policy_stories();
+    add_site_stories();
+    add_costly_stories();
+    add_black_hole_stories();
     add_endurance_tests();
     return g_test_run();
 }

@@ -168,6 +168,17 @@ void stage_end(struct stage *stage, peer_id machine, struct claim_id id, enum cl
     stage_send(stage, machine, (struct message){.kind = MESSAGE_ENDED, .ended = ended});
 }
 
+void stage_exit(struct stage *stage, peer_id machine, struct claim_id id, int32_t exit_code)
+{
+    struct ended_message ended = {id, stage->now_ms, CLAIM_EXITED, .code = exit_code};
+    stage_send(stage, machine, (struct message){.kind = MESSAGE_ENDED, .ended = ended});
+}
+
+uint64_t stage_steps(const struct stage *stage)
+{
+    return classad_context_effort(stage->setup.context)->steps;
+}
+
 char *stage_act(struct stage *stage, peer_id user, enum job_action action, struct job_id id)
 {
     struct act_message act = {action, selection_create(), NULL};

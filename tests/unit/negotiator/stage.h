@@ -52,6 +52,10 @@ int32_t stage_submit(struct stage *stage, peer_id user, const char *shared, int 
 void stage_start(struct stage *stage, peer_id machine, struct claim_id id);
 void stage_end(struct stage *stage, peer_id machine, struct claim_id id,
                enum claim_outcome outcome);
+void stage_exit(struct stage *stage, peer_id machine, struct claim_id id, int32_t exit_code);
+
+/* Of evaluation, so far. */
+uint64_t stage_steps(const struct stage *stage);
 
 /* Returns the refusal, or "". */
 char *stage_act(struct stage *stage, peer_id user, enum job_action action, struct job_id id);
@@ -92,4 +96,8 @@ void add_shape_stories(void);
 void add_quota_stories(void);
 void add_priority_stories(void);
 void add_locality_stories(void);
+void add_policy_stories(void);
+void add_site_stories(void);
+void add_costly_stories(void);
+void add_black_hole_stories(void);
 void add_endurance_tests(void);

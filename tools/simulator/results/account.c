@@ -32,6 +32,9 @@ void account_settle(struct account *account, const struct simulated_job *job, en
         counts->abandoned++;
         counts->lost_core_s += (double)stay_core_s(job, now_ms);
         break;
+    case FATE_DROPPED:
+        counts->dropped++;
+        break;
     case FATE_MISFIT:
         counts->misfits++;
         break;

@@ -24,7 +24,7 @@ void account_clear(struct account *account);
 /* Whether the job was on a machine when it met that fate. */
 static inline bool fate_ends_stay(enum job_fate fate)
 {
-    return fate != FATE_MISFIT && fate != FATE_WAITING;
+    return fate != FATE_MISFIT && fate != FATE_DROPPED && fate != FATE_WAITING;
 }
 
 /* Of the stay that ends now. */

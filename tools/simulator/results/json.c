@@ -61,6 +61,7 @@ static json_t *cohort_json(const void *pointer)
     set_integer(json, "waiting_at_end", cohort->waiting_at_end);
     set_integer(json, "misfits", cohort->misfits);
     set_integer(json, "held", cohort->held);
+    set_integer(json, "dropped", cohort->dropped);
     set_integer(json, "abandoned", cohort->abandoned);
     set_integer(json, "evictions", cohort->evictions);
     set_integer(json, "core_s", llround(cohort->core_s));

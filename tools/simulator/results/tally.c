@@ -172,7 +172,7 @@ static void on_fate(void *arg, const struct simulated_job *job, enum job_fate fa
     }
     if (fate == FATE_EVICTED)
         hunger_count_waiting(tally->hunger, job, elapsed_s(tally, now_ms), 1);
-    else if (fate == FATE_MISFIT)
+    else if (fate == FATE_MISFIT || fate == FATE_DROPPED)
         hunger_count_waiting(tally->hunger, job, elapsed_s(tally, job->queued_ms), -1);
     else if (fate == FATE_WAITING)
         end_wait(tally, job, now_ms);
