@@ -1,4 +1,4 @@
-classad_sources = files('ad.c', 'context.c', 'print.c', 'rows.c')
+classad_sources = files('ad.c', 'anatomy.c', 'context.c', 'print.c', 'rows.c')
 subdir('syntax')
 subdir('eval')
 subdir('functions')
@@ -18,6 +18,7 @@ classad_library = both_libraries(
 
 install_headers(
   'ad.h',
+  'anatomy.h',
   'context.h',
   'eval.h',
   'expr.h',

@@ -14,6 +14,8 @@ common_sources = files(
   'roster.c',
   'shape.c',
   'slot_ad.c',
+  'spelling.c',
+  'words.c',
 )
 subdir('config')
 subdir('security')

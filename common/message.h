@@ -158,8 +158,18 @@ enum query_subject {
     QUERY_DATASET_FILES, /* the files of the one dataset that is named, by name */
 
     QUERY_LOCALITY, /* an ad for each hour, the latest first */
+
+    /* docs/why.md has their ads. */
+    QUERY_WHY_JOBS,
+    QUERY_WHY_MACHINE, /* the one that is named */
+    QUERY_WHY_RANK,    /* of the first job that is selected */
     QUERY_SUBJECT_COUNT,
 };
+
+static inline bool is_why_subject(enum query_subject subject)
+{
+    return subject >= QUERY_WHY_JOBS && subject <= QUERY_WHY_RANK;
+}
 
 struct query_message {
     enum query_subject subject;

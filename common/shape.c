@@ -2,16 +2,14 @@
 
 #include <math.h>
 
-#include "classad/eval.h"
-
-static bool read_request(const char *attribute, struct classad_env env, int64_t *amount,
-                         struct error *err)
+bool shape_request(const struct resource_kinds *kinds, int kind, struct classad_env env,
+                   int64_t *amount)
 {
-    struct classad_value value = classad_eval_attribute(attribute, env);
+    struct classad_value value = classad_eval_attribute(kinds->kind[kind].request, env);
     double number = classad_number_or(value, value.type == CLASSAD_UNDEFINED ? 0 : -1);
     if (!(number >= 0))
-        return err && error_set(err, "%s is not a number from zero up", attribute);
-    *amount = (int64_t)ceil(MIN(number, RESOURCE_AMOUNT_LIMIT));
+        return false;
+    *amount = MAX((int64_t)ceil(MIN(number, RESOURCE_AMOUNT_LIMIT)), kind == RESOURCE_CPUS);
     return true;
 }
 
@@ -27,11 +25,9 @@ bool shape_of_job(const struct classad *job, const struct classad *slot,
 {
     struct classad_env env = {job, slot, whole_seconds(now_ms)};
     *shape = (struct shape){.nodes = 1};
-    int64_t *amounts = shape->per_node.amount;
     for (int i = 0; i < kinds->count; i++)
-        if (!read_request(kinds->kind[i].request, env, &amounts[i], err))
-            return false;
-    amounts[RESOURCE_CPUS] = MAX(amounts[RESOURCE_CPUS], 1);
+        if (!shape_request(kinds, i, env, &shape->per_node.amount[i]))
+            return err && error_set(err, "%s is not a number from zero up", kinds->kind[i].request);
     shape->duration_ms = shape_duration_ms(job);
     return true;
 }

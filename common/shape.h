@@ -1,7 +1,7 @@
 /* shape.h: what a job needs, and the one test of whether it fits. */
 #pragma once
 
-#include "classad/ad.h"
+#include "classad/eval.h"
 #include "common/instant.h"
 #include "common/resources.h"
 
@@ -26,6 +26,10 @@ struct room {
 bool shape_of_job(const struct classad *job, const struct classad *slot,
                   const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
                   struct error *err);
+
+/* The same for one kind, with the job as MY. */
+bool shape_request(const struct resource_kinds *kinds, int kind, struct classad_env env,
+                   int64_t *amount);
 
 int64_t shape_duration_ms(const struct classad *job);
 

@@ -111,5 +111,5 @@ def test_a_job_too_large_for_any_machine_is_told_so(tmp_path):
             text = f"executable = /bin/true\nrequest_cpus = {cpus}\nrequest_memory = {memory}\nqueue 3"
             said[cpus] = pool.croft("submit", "-", stdin=text).stderr
     assert said[4] == ""
-    assert "job 2.0 fits no machine in the pool: it asks for 5 cores, and the nearest has 4" in said[5]
-    assert "6 cores and 20000 MiB of memory, and the nearest has 4 cores and 16384 MiB" in said[6]
+    assert "job 2.0 fits no machine in the pool. It asks for 5 cores, and the largest" in said[5]
+    assert "has 4. It asks for 20000 MB of memory, and" in said[6] and ", has 16384. " in said[6]

@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-#include "common/shape.h"
+#include "common/slot_ad.h"
 #include "negotiator/core/snapshot.h"
 #include "tools/ad_file.h"
 
 struct dump {
     struct negotiator *negotiator;
     const struct negotiator_setup *setup;
+    enum dump_extent extent;
     int64_t now_ms;
     GPtrArray *slots; /* each is a machine of its own, whose peer is its index plus 1 */
     GPtrArray *jobs;
@@ -19,12 +20,13 @@ struct dump {
 };
 
 struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_setup *setup,
-                         int64_t now_ms)
+                         enum dump_extent extent, int64_t now_ms)
 {
     struct dump *dump = g_new(struct dump, 1);
     *dump = (struct dump){
         .negotiator = negotiator,
         .setup = setup,
+        .extent = extent,
         .now_ms = now_ms,
         .slots = classad_array_create(),
         .jobs = classad_array_create(),
@@ -101,11 +103,51 @@ static bool add_free_slot(struct dump *dump, struct classad *ad, struct error *e
         .claims = g_array_new(false, false, sizeof(struct claim_id)),
     };
     g_ptr_array_add(arrival.machine.slots, classad_retain(ad));
-    negotiator_connected(dump->negotiator, dump->slots->len, "dump", true);
+    negotiator_connected(dump->negotiator, dump->slots->len, "dump", ROLE_ADMINISTRATOR);
     negotiator_receive(dump->negotiator, dump->slots->len, &arrival, dump->now_ms);
     const GArray *letters = negotiator_outbox(dump->negotiator)->letters;
     return letters->len == 0 ||
            error_set(err, "%s", g_array_index(letters, struct letter, 0).message.failure);
+}
+
+/* A partitionable slot shows only what is left of it. */
+static bool add_whole_slot(struct dump *dump, struct classad *ad, bool is_claimed, bool is_drained,
+                           struct error *err)
+{
+    struct resource_kinds *kinds = dump->setup->kinds;
+    if (!slot_ad_learn_kinds(ad, kinds, err))
+        return false;
+    struct resources left = slot_ad_resources(ad, kinds), total = left;
+    for (int i = 0; slot_ad_is_partitionable(ad) && i < kinds->count; i++)
+        total.amount[i] = MAX(left.amount[i], classad_integer_of(ad, kinds->kind[i].total_slot, 0));
+    slot_ad_set_resources(ad, kinds, &total);
+    if (is_drained) /* which is then simply false */
+        classad_remove(ad, "Requirements");
+    if (!add_free_slot(dump, ad, err))
+        return false;
+    g_autofree char *name = g_strdup(classad_string_of(ad, "Name", ""));
+    snapshot_occupy(dump->negotiator, name, is_claimed ? NULL : &left, dump->now_ms);
+    if (is_drained)
+        snapshot_drain(dump->negotiator, name,
+                       classad_string_of(ad, "DrainReason", "no reason is given"), dump->now_ms);
+    return true;
+}
+
+static bool add_sound_slot(struct dump *dump, struct classad *ad, struct error *err)
+{
+    const char *state = classad_string_of(ad, "State", "");
+    bool is_drained = IS_ONE_OF(state, "Drained");
+    bool is_claimed =
+        IS_ONE_OF(state, "Claimed", "Matched", "Preempting") && !slot_ad_is_partitionable(ad);
+    bool is_dynamic = classad_boolean_of(ad, "DynamicSlot", false) ||
+                      IS_ONE_OF(classad_string_of(ad, "SlotType", ""), "Dynamic");
+    if (!is_drained)
+        ++*(is_claimed ? &dump->counts.claimed_slots : &dump->counts.free_slots);
+    if (is_claimed && !snapshot_add_claimed_slot(dump->negotiator, ad, dump->now_ms, err))
+        return false;
+    if (dump->extent == DUMP_WHOLE && !is_dynamic)
+        return add_whole_slot(dump, ad, is_claimed, is_drained, err);
+    return is_claimed || is_drained || add_free_slot(dump, ad, err);
 }
 
 static bool add_slot(void *arg, struct classad *ad, struct origin at, struct error *err)
@@ -123,16 +165,7 @@ static bool add_slot(void *arg, struct classad *ad, struct origin at, struct err
         return false;
     if (classad_real_of(ad, "Cpus", -1) < 0)
         return error_at(err, at, "this slot's Cpus is not a number from zero up");
-
-    const char *state = classad_string_of(ad, "State", "");
-    if (IS_ONE_OF(state, "Drained"))
-        return true;
-    bool claimed = IS_ONE_OF(state, "Claimed", "Matched", "Preempting") &&
-                   !classad_boolean_of(ad, "PartitionableSlot", false);
-    ++*(claimed ? &dump->counts.claimed_slots : &dump->counts.free_slots);
-    return (claimed ? snapshot_add_claimed_slot(dump->negotiator, ad, dump->now_ms, err)
-                    : add_free_slot(dump, ad, err)) ||
-           error_wrap(err, at, "this slot cannot be used");
+    return add_sound_slot(dump, ad, err) || error_wrap(err, at, "this slot cannot be used");
 }
 
 bool dump_read_machines(struct dump *dump, const char *path, struct error *err)
@@ -160,7 +193,7 @@ static bool add_job(void *arg, struct classad *ad, struct origin at, struct erro
     struct dump *dump = arg;
     const char *untyped = classad_get(ad, "ClusterId") ? "Job" : "";
     if (!IS_ONE_OF(classad_string_of(ad, "MyType", untyped), "Job") ||
-        classad_integer_of(ad, "JobStatus", JOB_IDLE) != JOB_IDLE ||
+        (dump->extent != DUMP_WHOLE && classad_integer_of(ad, "JobStatus", JOB_IDLE) != JOB_IDLE) ||
         classad_integer_of(ad, "ProcId", 0) == EVERY_PROC)
         return true;
     if (!is_id_part(ad, "ClusterId", -1) || !is_id_part(ad, "ProcId", 0))

@@ -5,8 +5,13 @@
 
 struct dump;
 
+enum dump_extent {
+    DUMP_FREE_ROOM, /* and idle jobs: all that a cycle can use */
+    DUMP_WHOLE,     /* slots that are taken or drained too, at their full size, and every job */
+};
+
 struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_setup *setup,
-                         int64_t now_ms);
+                         enum dump_extent extent, int64_t now_ms);
 void dump_destroy(struct dump *dump);
 DEFINE_OWNED(dump, dump_destroy)
 

@@ -6,7 +6,6 @@ tools_sources = files(
   'eval.c',
   'main.c',
   'negotiate.c',
-  'oversize.c',
   'submit.c',
   'table.c',
   'token.c',
@@ -19,6 +18,7 @@ subdir('simulate')
 subdir('feed')
 subdir('agent')
 subdir('pool')
+subdir('why')
 subdir('data')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)

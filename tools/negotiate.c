@@ -130,7 +130,7 @@ static bool negotiate(const struct arguments *arguments, const struct negotiator
     if (listing && !catalogue_load(setup->catalogue, listing, err))
         return false;
     OWNED(negotiator) *negotiator = negotiator_create(setup, now_ms, err);
-    OWNED(dump) *dump = dump_create(negotiator, setup, now_ms);
+    OWNED(dump) *dump = dump_create(negotiator, setup, DUMP_FREE_ROOM, now_ms);
     if (!negotiator || !load(arguments, dump, err))
         return false;
     const char *trace_path = arguments_value(arguments, "trace");

@@ -9,7 +9,6 @@
 #include "common/host.h"
 #include "common/net/client.h"
 #include "queue/submit/submit.h"
-#include "tools/oversize.h"
 #include "tools/pool/processes.h"
 #include "tools/unknown_files.h"
 
@@ -99,7 +98,6 @@ struct upload {
     GArray *clusters;
     GPtrArray *chunk;
     GString *chunk_text; /* only to measure it */
-    struct oversize *oversize;
     struct unknown_files *unknown_files;
 };
 
@@ -159,7 +157,6 @@ static bool ask_for_cluster(void *arg, int32_t *id, struct error *err)
 static bool upload_job(void *arg, struct classad *job, struct error *err)
 {
     struct upload *upload = arg;
-    oversize_note(upload->oversize, job);
     unknown_files_note(upload->unknown_files, job);
     g_ptr_array_add(upload->chunk, classad_retain(job));
     for (struct classad_cursor at = {.ad = job, .own = true}; classad_next(&at);)
@@ -195,9 +192,8 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     g_autoptr(GArray) clusters = g_array_new(false, false, sizeof(struct cluster));
     g_autoptr(GPtrArray) chunk = classad_array_create();
     g_autoptr(GString) chunk_text = g_string_new(NULL);
-    OWNED(oversize) *oversize = oversize_create();
     OWNED(unknown_files) *unknown_files = unknown_files_create();
-    struct upload upload = {request, NULL, clusters, chunk, chunk_text, oversize, unknown_files};
+    struct upload upload = {request, NULL, clusters, chunk, chunk_text, unknown_files};
     bool queued =
         submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, &upload}, err) &&
         send_chunk(&upload, err) && (!upload.client || commit(&upload, err));
@@ -205,7 +201,6 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
                               upload.client};
     if (queued) {
         print_clusters(clusters, terse);
-        oversize_warn(oversize, &session, submit_origin(request));
         unknown_files_warn(unknown_files, &session, submit_origin(request));
     }
     client_destroy(session.client);

@@ -131,3 +131,34 @@ void concurrency_charge(struct concurrency *concurrency, const GArray *needs, in
             g_hash_table_remove(concurrency->in_use, need->name);
     }
 }
+
+double concurrency_amount(const GArray *needs, const char *name)
+{
+    double amount = 0;
+    for (size_t i = 0; needs && i < needs->len; i++)
+        if (g_str_equal(g_array_index(needs, struct need, i).name, name))
+            amount += g_array_index(needs, struct need, i).amount;
+    return amount;
+}
+
+GArray *concurrency_lacks(const struct concurrency *concurrency, const GArray *needs)
+{
+    GArray *lacks = g_array_new(false, false, sizeof(struct concurrency_lack));
+    for (size_t i = 0; needs && i < needs->len;) {
+        const struct need *need = &g_array_index(needs, struct need, i);
+        const struct tally *in_use = g_hash_table_lookup(concurrency->in_use, need->name);
+        struct concurrency_lack lack = {need->name, 0, in_use ? in_use->weight : 0, need->limit};
+        for (; i < needs->len && compare_needs(need, &g_array_index(needs, struct need, i)) == 0;
+             i++)
+            lack.amount += g_array_index(needs, struct need, i).amount;
+        if (lack.in_use + lack.amount > lack.limit + WEIGHT_TOLERANCE)
+            g_array_append_val(lacks, lack);
+    }
+    return lacks;
+}
+
+/* Only the pool's own limits have names in upper case, which are their knobs'. */
+char *concurrency_knob(const char *name)
+{
+    return g_strconcat(name, g_ascii_isupper(*name) ? "" : "_LIMIT", NULL);
+}

@@ -276,6 +276,13 @@ static const char *begin_drain(struct drains *drains, struct machine *machine,
     return NULL;
 }
 
+void drains_adopt(struct drains *drains, struct machine *machine, const char *reason,
+                  int64_t now_ms)
+{
+    struct drain_message order = {DRAIN_GRACEFUL, .deadline_ms = NEVER, .reason = (char *)reason};
+    begin_drain(drains, machine, &order, 0, now_ms);
+}
+
 static const char *cancel_drain(struct drains *drains, const char *machine,
                                 const struct drain_message *order, peer_id sender)
 {

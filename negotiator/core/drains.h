@@ -18,6 +18,10 @@ void drains_destroy(struct drains *drains);
 struct page_message drains_order(struct drains *drains, const struct drain_message *order,
                                  peer_id sender, int64_t now_ms);
 
+/* A graceful drain that some other pool has begun. */
+void drains_adopt(struct drains *drains, struct machine *machine, const char *reason,
+                  int64_t now_ms);
+
 /* Call once its slots are advertised. */
 void drains_machine_joined(struct drains *drains, struct machine *machine, int64_t now_ms);
 void drains_room_freed(struct drains *drains, struct machine *machine, int64_t now_ms);

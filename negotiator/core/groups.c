@@ -127,14 +127,26 @@ void group_charge(struct group *group, double weight, int count)
         tally_change(&group->subtree_usage, weight, count);
 }
 
+static double own_headroom(const struct group *group)
+{
+    if (group->settings->accept_surplus)
+        return INFINITY;
+    return group->subtree_quota - group->subtree_usage.weight - group->subtree_promised.weight;
+}
+
 double group_headroom(const struct group *group)
 {
     double headroom = INFINITY;
     for (; group; group = group->parent)
-        if (!group->settings->accept_surplus)
-            headroom = fmin(headroom, group->subtree_quota - group->subtree_usage.weight -
-                                          group->subtree_promised.weight);
+        headroom = fmin(headroom, own_headroom(group));
     return headroom;
+}
+
+const struct group *group_that_forbids(const struct group *group, double weight)
+{
+    while (group && weight <= own_headroom(group) + WEIGHT_TOLERANCE)
+        group = group->parent;
+    return group;
 }
 
 double group_ceiling(const struct group *group)

@@ -91,6 +91,9 @@ void group_charge(struct group *group, double weight, int count);
 /* What the group can add before it, or a group above it, passes a cap. May be INFINITY. */
 double group_headroom(const struct group *group);
 
+/* The nearest of those groups that cannot add `weight`; NULL if all can. */
+const struct group *group_that_forbids(const struct group *group, double weight);
+
 /* The lowest of those caps. */
 double group_ceiling(const struct group *group);
 

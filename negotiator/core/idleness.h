@@ -1,6 +1,8 @@
 /* idleness.h: why a core is idle. */
 #pragma once
 
+#include "classad/rows.h"
+
 enum idle_cause {
     IDLE_NO_DEMAND,  /* no waiting job wants it */
     IDLE_QUOTA,      /* one does, but a group's cap or a concurrency limit forbids it */
@@ -11,3 +13,27 @@ enum idle_cause {
     IDLE_LOCALITY,   /* a job could start on it, and waits for a place nearer its data */
     IDLE_CAUSE_COUNT,
 };
+
+struct negotiator;
+
+struct idle_cores {
+    enum idle_cause cause;
+    struct slot *slot;
+    int64_t cores;
+    const struct lane *lane; /* whose jobs want them; NULL for no demand */
+};
+
+struct idleness_request {
+    const struct classad_rows *rows;
+    bool bottomless; /* a waiting job stands for any number, and not just for itself */
+    bool has_cycles; /* a job that could start may not have been tried yet */
+    void (*hear)(void *arg, const struct idle_cores *idle);
+    void *arg;
+};
+
+/* Accounts once for each core that is on offer in those rows. */
+void idleness_explain(struct negotiator *negotiator, const struct idleness_request *request,
+                      int64_t now_ms);
+
+/* Whether a cap or a concurrency limit keeps the lane's next job from starting. */
+bool lane_is_forbidden(const struct negotiator *negotiator, const struct lane *lane);

@@ -226,6 +226,13 @@ void lingering_stand_aloof(struct lingering *lingering, struct job *job, int64_t
     waiting_set_aloof(lingering->waiting, job, true);
 }
 
+enum locality lingering_sights(const struct lingering *lingering, const struct job *job,
+                               int64_t now_ms, int64_t *until_ms)
+{
+    const struct lingerer *lingerer = g_hash_table_lookup(lingering->all, job);
+    return lingerer && lingerer->listings ? sights_of(lingerer, now_ms, until_ms) : LOCALITY_REMOTE;
+}
+
 static void call(struct lingering *lingering, struct lingerer *lingerer)
 {
     unlist(lingering, lingerer);

@@ -22,6 +22,10 @@ bool lingering_accepts(struct lingering *lingering, struct job *job, const struc
 /* For a job that has just turned a slot down. Its lane may close. */
 void lingering_stand_aloof(struct lingering *lingering, struct job *job, int64_t now_ms);
 
+/* The farthest that the job would go now, and until when; LOCALITY_REMOTE unless it is aloof. */
+enum locality lingering_sights(const struct lingering *lingering, const struct job *job,
+                               int64_t now_ms, int64_t *until_ms);
+
 /* Calls back each submitter's first few jobs that want each open slot, and that fit there. */
 void lingering_call_back(struct lingering *lingering);
 

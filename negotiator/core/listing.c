@@ -2,6 +2,7 @@
 
 #include "negotiator/core/parts.h"
 #include "negotiator/core/slot_views.h"
+#include "negotiator/core/why/why.h"
 
 struct listing {
     const struct negotiator *negotiator;
@@ -212,6 +213,12 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query,
         list_submitters(&listing);
     else if (query->subject == QUERY_LOCALITY)
         list_hours(&listing);
+    else if (query->subject == QUERY_WHY_JOBS)
+        why_jobs(negotiator, &query->selection, &listing.page, asker);
+    else if (query->subject == QUERY_WHY_MACHINE)
+        why_machine(negotiator, &query->selection, &listing.page, asker->now_ms);
+    else if (query->subject == QUERY_WHY_RANK)
+        why_rank(negotiator, &query->selection, &listing.page, asker);
     else if (is_data_subject(query->subject))
         listed = data_views_each(negotiator->data_views, query, &listing.page, list_if_wanted,
                                  &listing, err);

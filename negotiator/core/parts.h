@@ -1,5 +1,5 @@
 /* parts.h: what a negotiator is made of. Only the files that wire the parts together include this:
- * negotiator.c, requests.c, listing.c, snapshot.c and survey.c. */
+ * negotiator.c, requests.c, listing.c, snapshot.c, survey.c, idleness.c and those in why/. */
 #pragma once
 
 #include "negotiator/core/calls.h"

@@ -9,6 +9,7 @@
 #include "negotiator/core/listing.h"
 #include "negotiator/core/parts.h"
 #include "negotiator/core/standing.h"
+#include "negotiator/core/why/why.h"
 #include "queue/event_spool.h"
 
 struct request {
@@ -141,13 +142,17 @@ static bool on_commit(const struct request *request, UNUSED struct error *err)
 {
     struct peer *peer = request->peer;
     g_autoptr(GPtrArray) jobs = submission_commit(peer->submission, request->now_ms);
-    char *warnings = submission_warnings(peer->submission);
+    g_autofree char *sites = submission_warnings(peer->submission);
+    GString *warnings = g_string_new(sites);
     g_clear_pointer(&peer->submission, submission_destroy);
     for (size_t i = 0; i < jobs->len; i++)
         claims_follow_status(&request->negotiator->claims, jobs->pdata[i]);
     note(&request->negotiator->setup.notes, LOG_LEVEL_INFO, "%s submitted %u jobs", peer->user,
          jobs->len);
-    return reply(request, (struct message){.kind = MESSAGE_DONE, .warnings = warnings});
+    why_warn(request->negotiator, jobs, request->now_ms, warnings);
+    return reply(request,
+                 (struct message){.kind = MESSAGE_DONE,
+                                  .warnings = g_string_free(warnings, warnings->len == 0)});
 }
 
 static bool on_query(const struct request *request, struct error *err)

@@ -62,6 +62,41 @@ bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad
     return true;
 }
 
+static struct slot *only_slot(const struct farm *farm, const char *name)
+{
+    const struct machine *machine = g_tree_lookup(farm->machines, name);
+    struct slot *slot = machine && machine->slots->len > 0 ? machine->slots->pdata[0] : NULL;
+    return slot && slot->ad ? slot : NULL;
+}
+
+static void reweigh(struct farm *farm, struct slot *slot, double weight)
+{
+    farm->weight.weight += weight - slot->weight;
+    slot->weight = weight;
+}
+
+void snapshot_occupy(struct negotiator *negotiator, const char *machine,
+                     const struct resources *left, int64_t now_ms)
+{
+    struct farm *farm = negotiator->farm;
+    struct slot *slot = only_slot(farm, machine);
+    if (!slot)
+        return;
+    struct resources taken = left ? resources_beyond(&slot->total, left) : slot->total;
+    reweigh(farm, slot, left ? farm_price(farm, classad_base(slot->ad), left, NULL, now_ms) : 0);
+    farm_take(farm, slot, &taken);
+}
+
+void snapshot_drain(struct negotiator *negotiator, const char *machine, const char *reason,
+                    int64_t now_ms)
+{
+    struct slot *slot = only_slot(negotiator->farm, machine);
+    if (!slot)
+        return;
+    reweigh(negotiator->farm, slot, 0);
+    drains_adopt(negotiator->drains, slot->machine, reason, now_ms);
+}
+
 void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                            double effective_priority, double factor, int64_t now_ms)
 {

@@ -13,6 +13,15 @@ void snapshot_add_job(struct negotiator *negotiator, struct job_id id, struct cl
 bool snapshot_add_claimed_slot(struct negotiator *negotiator, struct classad *ad, int64_t now_ms,
                                struct error *err);
 
+/* For a machine of one slot that has arrived as it would be if empty: all but `left` is in use, by
+ * slots that count towards the pool's size themselves. `left` is NULL if it is taken whole. */
+void snapshot_occupy(struct negotiator *negotiator, const char *machine,
+                     const struct resources *left, int64_t now_ms);
+
+/* For the same. What is left of it is no part of the pool. */
+void snapshot_drain(struct negotiator *negotiator, const char *machine, const char *reason,
+                    int64_t now_ms);
+
 /* `factor` is 0 to keep the configured one. */
 void snapshot_set_priority(struct negotiator *negotiator, const char *name,
                            double effective_priority, double factor, int64_t now_ms);

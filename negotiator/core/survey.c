@@ -66,127 +66,20 @@ bool survey_claim_reach(const struct negotiator *negotiator, struct job_id id, s
                           reach);
 }
 
-/* Idle cores are laid at the door of the jobs that wait for them. */
-struct inquiry {
-    struct negotiator *negotiator;
-    int64_t now_ms;
-    struct classad_rows rows; /* open slots with cores still to be explained */
-    int64_t *unexplained;     /* by row */
-    int64_t *cores;           /* by cause */
-};
-
-struct witness {
-    struct job_class *class;
-    bool forbidden; /* by a cap or a limit */
-    bool deferred;  /* only because what is left of those is promised to a larger job */
-    bool is_aloof;
-    int64_t wanted_cores;
-};
-
-static bool would_start_on(const struct inquiry *inquiry, const struct job_class *class,
-                           struct slot *slot)
+static void count_cores(void *cores, const struct idle_cores *idle)
 {
-    struct classad_env env = {class->ad, farm_slot_ad(inquiry->negotiator->farm, slot),
-                              whole_seconds(inquiry->now_ms)};
-    return classad_is_true(classad_eval(classes_condition(inquiry->negotiator->classes), env));
-}
-
-static bool testifies_to(const struct inquiry *inquiry, const struct witness *witness,
-                         struct slot *slot, enum idle_cause cause)
-{
-    if (cause == IDLE_QUOTA || cause == IDLE_FRAGMENTED)
-        return true;
-    const struct resources *wanted = &witness->class->shape.per_node;
-    struct resources unclaimed = slot_unclaimed(slot);
-    int short_of = resources_shortfall(wanted, &unclaimed);
-    if (cause == IDLE_STRANDED || short_of >= 0)
-        return cause == IDLE_STRANDED && short_of > RESOURCE_CPUS;
-    struct room room = slot_room(slot);
-    bool kept_out = witness->deferred || !resources_fit(wanted, &room.free);
-    enum idle_cause its_cause = kept_out            ? IDLE_HELD
-                                : witness->is_aloof ? IDLE_LOCALITY
-                                                    : IDLE_CYCLE;
-    return cause == its_cause && would_start_on(inquiry, witness->class, slot);
-}
-
-static void hear(struct inquiry *inquiry, struct witness *witness, enum idle_cause cause)
-{
-    if (witness->wanted_cores == 0 || (cause == IDLE_LOCALITY && !witness->is_aloof) ||
-        witness->forbidden != (cause == IDLE_QUOTA))
-        return;
-    const struct negotiator *negotiator = inquiry->negotiator;
-    const struct classad_rows *homes =
-        classes_homes(negotiator->classes, witness->class, inquiry->now_ms);
-    CLASSAD_ROWS_EACH(row, &inquiry->rows) {
-        if (!classad_rows_has(homes, row) ||
-            !testifies_to(inquiry, witness, negotiator->farm->by_row->pdata[row], cause))
-            continue;
-        int64_t cores = MIN(inquiry->unexplained[row], witness->wanted_cores);
-        inquiry->cores[cause] += cores;
-        inquiry->cores[IDLE_NO_DEMAND] -= cores;
-        if ((inquiry->unexplained[row] -= cores) == 0)
-            classad_rows_remove(&inquiry->rows, row);
-        if ((witness->wanted_cores -= cores) == 0)
-            return;
-    }
-}
-
-static bool is_forbidden(const struct negotiator *negotiator, const struct lane *lane)
-{
-    const struct group *group = lane->submitter->group;
-    bool capped = lane->class->weight > group_headroom(group) + WEIGHT_TOLERANCE &&
-                  !group->settings->autoregroup;
-    return capped || !concurrency_allows(negotiator->concurrency, lane->class->limits);
-}
-
-static struct witness witness_of(const struct negotiator *negotiator, const struct lane *lane,
-                                 bool bottomless)
-{
-    int64_t cores = MIN(lane->class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
-    struct witness witness = {lane->class, is_forbidden(negotiator, lane),
-                              .is_aloof = lane->is_aloof,
-                              .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count};
-    if (witness.forbidden) {
-        debts_suspend_promises(negotiator->debts, true);
-        witness.forbidden = is_forbidden(negotiator, lane);
-        witness.deferred = !witness.forbidden;
-        debts_suspend_promises(negotiator->debts, false);
-    }
-    return witness;
-}
-
-/* Where several causes apply, the one that comes first is the nearest to having been overcome. */
-static void hear_all(struct inquiry *inquiry, bool bottomless)
-{
-    static const enum idle_cause causes[] = {IDLE_CYCLE,    IDLE_LOCALITY,   IDLE_HELD,
-                                             IDLE_STRANDED, IDLE_FRAGMENTED, IDLE_QUOTA};
-    const struct negotiator *negotiator = inquiry->negotiator;
-    const GQueue *lanes = waiting_lanes(negotiator->waiting);
-    struct witness *witnesses = g_new(struct witness, lanes->length);
-    size_t count = 0;
-    for (const GList *link = lanes->head; link; link = link->next)
-        witnesses[count++] = witness_of(negotiator, link->data, bottomless);
-
-    bool has_cycles = negotiator->setup.settings->negotiator.mode == MODE_CYCLE;
-    for (size_t cause = has_cycles ? 0 : 1; cause < G_N_ELEMENTS(causes); cause++)
-        for (size_t i = 0; i < count; i++)
-            hear(inquiry, &witnesses[i], causes[cause]);
-    g_free(witnesses);
+    ((int64_t *)cores)[idle->cause] += idle->cores;
 }
 
 void survey_idle_cores(struct negotiator *negotiator, bool bottomless, int64_t now_ms,
                        int64_t cores[IDLE_CAUSE_COUNT])
 {
     const struct farm *farm = negotiator->farm;
-    cores[IDLE_NO_DEMAND] += farm->open_cores;
-    if (farm->open_cores == 0 || waiting_is_empty(negotiator->waiting))
+    if (farm->open_cores == 0 || waiting_is_empty(negotiator->waiting)) {
+        cores[IDLE_NO_DEMAND] += farm->open_cores;
         return;
-    waiting_sort(negotiator->waiting, &(int){INT_MAX}, now_ms);
-    g_autofree int64_t *unexplained = g_new(int64_t, farm->by_row->len);
-    struct inquiry inquiry = {negotiator, now_ms, .unexplained = unexplained, .cores = cores};
-    classad_rows_copy(&inquiry.rows, &farm->open);
-    CLASSAD_ROWS_EACH(row, &farm->open)
-        unexplained[row] = ((const struct slot *)farm->by_row->pdata[row])->open_cores;
-    hear_all(&inquiry, bottomless);
-    classad_rows_finish(&inquiry.rows);
+    }
+    bool has_cycles = negotiator->setup.settings->negotiator.mode == MODE_CYCLE;
+    struct idleness_request request = {&farm->open, bottomless, has_cycles, count_cores, cores};
+    idleness_explain(negotiator, &request, now_ms);
 }

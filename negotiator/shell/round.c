@@ -269,7 +269,8 @@ bool round_puts_off(const struct round *round, peer_id from, const struct messag
                !requests_peer_is_submitting(*round->core, from);
     case MESSAGE_QUERY:
         return round->phase == PHASE_REJOINING &&
-               (message->query.subject == QUERY_SLOTS || message->query.subject == QUERY_GROUPS);
+               (message->query.subject == QUERY_SLOTS || message->query.subject == QUERY_GROUPS ||
+                is_why_subject(message->query.subject));
     case MESSAGE_DRAIN:
         return round->phase == PHASE_REJOINING;
     default:

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/words.h"
 #include "tools/simulate/rows.h"
-#include "tools/simulate/words.h"
 
 static const char *const level_titles[LOCALITY_COUNT] = {
     [LOCALITY_MACHINE] = "on the machine",

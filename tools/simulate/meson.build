@@ -7,5 +7,4 @@ tools_sources += files(
   'simulate.c',
   'summary.c',
   'trial.c',
-  'words.c',
 )

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tools/simulate/words.h"
+#include "common/words.h"
 
 static const char full_bar[] = "##############################";
 static const char erase_line[] = "\r\033[K";

@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "common/words.h"
 #include "tools/simulate/levels.h"
 #include "tools/simulate/rows.h"
-#include "tools/simulate/words.h"
 #include "tools/simulator/results/hunger.h"
 
 struct section {

@@ -1,10 +1,9 @@
-#include "tools/simulate/words.h"
+#include "common/words.h"
 
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 
-G_GNUC_PRINTF(1, 2) static struct words words_of(const char *format, ...)
+struct words words_of(const char *format, ...)
 {
     struct words words;
     va_list args;

@@ -1,11 +1,14 @@
 /* words.h: figures as people read them. Each result lasts to the end of its expression. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 
 struct words {
     char text[64];
 };
+
+struct words words_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* In its two largest units: "45s", "12m30s", "3h05m", "11d02h". */
 struct words duration_words(double seconds);

@@ -1,0 +1,1 @@
+tools_sources += files('oracle.c', 'show.c', 'why.c')
