@@ -71,6 +71,7 @@ void message_clear(struct message *message)
     case MESSAGE_ACT:
         selection_clear(&message->act.selection);
         g_free(message->act.reason);
+        classad_release(message->act.changes);
         break;
     case MESSAGE_PAGE:
         g_clear_pointer(&message->page.ads, g_ptr_array_unref);

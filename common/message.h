@@ -181,15 +181,20 @@ enum job_action {
     ACTION_REMOVE,
     ACTION_HOLD,
     ACTION_RELEASE,
+    ACTION_EDIT,
+    ACTION_SHIFT_PRIORITY,
+    ACTION_ABANDON, /* a job that is being removed leaves without waiting for its machine */
     JOB_ACTION_COUNT,
 };
 
 /* Its PAGE has an ad for each selected job: ClusterId, ProcId, and a string Refusal if the job
- * was left alone, such as "is not held". */
+ * was left alone, such as "is not held". An edit may have the site's Warnings, as lines. */
 struct act_message {
     enum job_action action;
     struct selection selection;
-    char *reason; /* or NULL */
+    char *reason;            /* or NULL */
+    struct classad *changes; /* for an edit, else NULL; `undefined` removes an attribute */
+    int32_t priority_step;   /* what a shift adds to JobPrio */
 };
 
 enum adjustment {

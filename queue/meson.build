@@ -1,4 +1,5 @@
 queue_sources = files(
+  'edit.c',
   'event_spool.c',
   'job_events.c',
   'job_policy.c',

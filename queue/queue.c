@@ -108,14 +108,19 @@ static void note_change(struct queue *queue, struct job *job)
         queue_plan_look(queue, job, LOOK_AT_ONCE);
 }
 
+static int32_t priority_of(const struct classad *job)
+{
+    int64_t priority = classad_integer_of(job, "JobPrio", 0);
+    return (int32_t)CLAMP(priority, INT32_MIN, INT32_MAX);
+}
+
 struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad)
 {
-    int64_t priority = classad_integer_of(ad, "JobPrio", 0);
     struct job *job = g_new(struct job, 1);
     *job = (struct job){
         .id = id,
         .status = (enum job_status)classad_integer_of(ad, "JobStatus", JOB_IDLE),
-        .priority = (int32_t)CLAMP(priority, INT32_MIN, INT32_MAX),
+        .priority = priority_of(ad),
         .attempt = (int32_t)classad_integer_of(ad, "NumJobMatches", 0),
         .queued_s = classad_integer_of(ad, "QDate", 0),
         .ad = classad_retain(ad),
@@ -137,6 +142,16 @@ void queue_save(struct queue *queue, struct job *job)
     struct key key;
     key_of_job(&key, job->id);
     records_put(&queue->records, STORE_JOBS, &key, job->ad);
+}
+
+void queue_replace_ad(struct queue *queue, struct job *job, struct classad *ad)
+{
+    classad_release(job->ad);
+    job->ad = classad_retain(ad);
+    job->priority = priority_of(ad);
+    job->has_policy = job_policy_applies(queue->site, ad);
+    queue_plan_look(queue, job, NEVER);
+    queue_save(queue, job);
 }
 
 void queue_retire(struct queue *queue, struct job *job)

@@ -80,6 +80,9 @@ int64_t queue_count(struct queue *queue, const char *owner, int64_t change);
 /* Must follow every change to a job. */
 void queue_save(struct queue *queue, struct job *job);
 
+/* Gives the job, which is in no lane, an edited ad, and saves it. */
+void queue_replace_ad(struct queue *queue, struct job *job, struct classad *ad);
+
 /* Puts the job on the agenda, or with NEVER takes it off. */
 void queue_plan_look(struct queue *queue, struct job *job, int64_t at_ms);
 

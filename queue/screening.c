@@ -63,15 +63,20 @@ static bool is_unranked(const struct classad *job)
     return !rank || (literal && literal->type == CLASSAD_REAL && literal->real == 0);
 }
 
+bool screening_append(const struct screening *screening, struct classad *job, struct error *err)
+{
+    const struct job_settings *site = screening->site;
+    if ((site->default_rank || site->more_rank) && is_unranked(job))
+        classad_set(job, "Rank", site->default_rank);
+    return append(job, "Rank", CLASSAD_CHAIN_SUM, site->more_rank, err) &&
+           append(job, "Requirements", CLASSAD_CHAIN_AND, site->more_requirements, err);
+}
+
 struct classad *screening_alter(struct screening *screening, const struct classad *job,
                                 int64_t now_ms, struct error *err)
 {
-    const struct job_settings *site = screening->site;
     OWNED(classad) *joined = classad_copy(job);
-    if ((site->default_rank || site->more_rank) && is_unranked(job))
-        classad_set(joined, "Rank", site->default_rank);
-    if (!append(joined, "Rank", CLASSAD_CHAIN_SUM, site->more_rank, err) ||
-        !append(joined, "Requirements", CLASSAD_CHAIN_AND, site->more_requirements, err))
+    if (!screening_append(screening, joined, err))
         return NULL;
     return transformer_apply(screening->transformer, joined, now_ms, err);
 }

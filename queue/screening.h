@@ -12,6 +12,9 @@ struct screening;
 struct screening *screening_create(const struct job_settings *site, const struct classad *reserved);
 void screening_destroy(struct screening *screening);
 
+/* Gives the job the site's requirements and ranks, unless it has them. */
+bool screening_append(const struct screening *screening, struct classad *job, struct error *err);
+
 /* If not, there is no need for the next. */
 bool screening_alters(const struct screening *screening);
 

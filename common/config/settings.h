@@ -122,6 +122,8 @@ struct job_settings {
     struct classad_expr *more_requirements;  /* APPEND_REQUIREMENTS, or NULL */
     struct classad_expr *default_rank;       /* DEFAULT_RANK, or NULL */
     struct classad_expr *more_rank;          /* APPEND_RANK, or NULL */
+    char *immutable;                         /* IMMUTABLE_JOB_ATTRS */
+    char *protected;                         /* PROTECTED_JOB_ATTRS */
 };
 
 struct quarantine_settings {

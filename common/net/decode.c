@@ -66,6 +66,9 @@ SAME_NUMBER(QUERY_WHY_RANK, CROFT__QUERY__SUBJECT__WHY_RANK);
 SAME_NUMBER(ACTION_REMOVE, CROFT__ACT__ACTION__REMOVE);
 SAME_NUMBER(ACTION_HOLD, CROFT__ACT__ACTION__HOLD);
 SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
+SAME_NUMBER(ACTION_EDIT, CROFT__ACT__ACTION__EDIT);
+SAME_NUMBER(ACTION_SHIFT_PRIORITY, CROFT__ACT__ACTION__SHIFT_PRIORITY);
+SAME_NUMBER(ACTION_ABANDON, CROFT__ACT__ACTION__ABANDON);
 
 static bool in_range(struct decoder *decoder, const char *what, int64_t number, int64_t least,
                      int64_t most)
@@ -343,8 +346,11 @@ bool decode_act(struct decoder *decoder, const Croft__Envelope *in, struct messa
 {
     const Croft__Act *body = in->act;
     out->act.action = (enum job_action)body->action;
+    out->act.priority_step = body->priority_step;
     return in_range(decoder, "an action", body->action, 0, JOB_ACTION_COUNT - 1) &&
            selection(decoder, body->selection, &out->act.selection) &&
+           (out->act.action != ACTION_EDIT ||
+            submitted_ad(decoder, body->changes, &out->act.changes)) &&
            (!body->has_reason || text(decoder, body->reason, &out->act.reason));
 }
 

@@ -243,6 +243,11 @@ void encode_act(struct encoder *encoder, const struct message *in, Croft__Envelo
     body->selection = selection(encoder, &in->act.selection);
     body->has_reason = in->act.reason != NULL;
     body->reason = text(in->act.reason);
+    body->has_changes = in->act.changes != NULL;
+    if (body->has_changes)
+        body->changes = whole_ad(encoder, in->act.changes);
+    body->has_priority_step = in->act.action == ACTION_SHIFT_PRIORITY;
+    body->priority_step = in->act.priority_step;
 }
 
 void encode_page(struct encoder *encoder, const struct message *in, Croft__Envelope *out)

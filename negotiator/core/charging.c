@@ -59,7 +59,7 @@ static bool check_account(const struct groups *groups, const char *account, cons
     return check_group(groups, name, owner, err);
 }
 
-bool charging_check(const struct groups *groups, struct classad *job, struct error *err)
+bool charging_check(const void *groups, struct classad *job, struct error *err)
 {
     g_autofree char *owner = fix_text(job, "Owner");
     g_autofree char *user = fix_text(job, "AcctGroupUser");

@@ -5,5 +5,5 @@
 #include "negotiator/core/groups.h"
 
 /* Of the job's Owner. An attribute that names the account becomes a constant, so that it cannot
- * name another later. */
-bool charging_check(const struct groups *groups, struct classad *job, struct error *err);
+ * name another later. This is a submission_check, whose argument is the struct groups. */
+bool charging_check(const void *groups, struct classad *job, struct error *err);

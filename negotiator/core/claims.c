@@ -148,6 +148,11 @@ static void lose_claim(struct claims *claims, struct claim *claim, const char *r
     end_claim(claims, claim, &ended, now_ms);
 }
 
+void claims_abandon(struct claims *claims, struct job *job, int64_t now_ms)
+{
+    lose_claim(claims, job->claim, "its removal was forced", now_ms);
+}
+
 /* NULL unless it is the job's current attempt, and on that machine. */
 static struct claim *find_claim(const struct claims *claims, const struct machine *machine,
                                 struct claim_id id)

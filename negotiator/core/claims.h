@@ -48,6 +48,10 @@ void claims_follow_status(struct claims *claims, struct job *job);
 void claims_obey(struct claims *claims, struct job *job, const struct verdict *verdict,
                  int64_t now_ms);
 
+/* Ends the claim of a job that is being removed, which frees the job. Its machine is told to stop
+ * it whenever it lists the claim. */
+void claims_abandon(struct claims *claims, struct job *job, int64_t now_ms);
+
 void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms);
 
 /* Settles the difference between the claims that a machine lists on arrival and ours. */

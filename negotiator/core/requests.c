@@ -111,11 +111,6 @@ static bool on_ended(const struct request *request, UNUSED struct error *err)
     return true;
 }
 
-static bool check_charging(const void *groups, struct classad *job, struct error *err)
-{
-    return charging_check(groups, job, err);
-}
-
 static bool on_new_cluster(const struct request *request, struct error *err)
 {
     struct negotiator *negotiator = request->negotiator;
@@ -124,7 +119,7 @@ static bool on_new_cluster(const struct request *request, struct error *err)
         peer->submission =
             submission_create(negotiator->queue, peer->user, negotiator->farm->sample);
     if (peer->role != ROLE_ADMINISTRATOR)
-        submission_restrict(peer->submission, check_charging, negotiator->groups);
+        submission_restrict(peer->submission, charging_check, negotiator->groups);
     int32_t cluster = 0;
     return submission_new_cluster(peer->submission, &cluster, err) &&
            reply(request, (struct message){.kind = MESSAGE_CLUSTER, .cluster = cluster});
@@ -168,8 +163,8 @@ static bool on_query(const struct request *request, struct error *err)
 static bool on_act(const struct request *request, UNUSED struct error *err)
 {
     struct asker asker = asker_of(request);
-    struct page_message page =
-        actions_page(&request->negotiator->claims, &request->message->act, &asker);
+    struct page_message page = actions_page(
+        &request->negotiator->claims, request->negotiator->groups, &request->message->act, &asker);
     matcher_stir(request->negotiator->matcher);
     return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
 }

@@ -117,13 +117,15 @@ static bool check_room(struct reserve *reserve, peer_id from, const struct messa
     int64_t needed = needed_bytes(reserve, &usage, from, message);
     if (needed <= spare)
         return true;
+    const char *what = message->kind == MESSAGE_IMPORT ? "import"
+                       : message->kind == MESSAGE_ACT  ? "edit"
+                                                       : "submission";
     g_autofree char *size =
         spare > 0 ? g_strdup_printf(", which needs %.1f MiB or more", (double)needed / MIB) : NULL;
     return error_set(err,
                      "the negotiator's disk is too full for this %s%s: it has %.1f MiB free, and "
                      "keeps %" PRId64 " MiB (SPOOL_RESERVED_DISK) for the jobs that it has",
-                     message->kind == MESSAGE_IMPORT ? "import" : "submission", size ? size : "",
-                     (double)usage.room_bytes / MIB, reserved_mib(reserve));
+                     what, size ? size : "", (double)usage.room_bytes / MIB, reserved_mib(reserve));
 }
 
 static bool check_request(struct reserve *reserve, peer_id from, const struct message *message,
@@ -135,8 +137,10 @@ static bool check_request(struct reserve *reserve, peer_id from, const struct me
     case MESSAGE_COMMIT:
     case MESSAGE_IMPORT:
         return reserve_check_writable(reserve, err) && check_room(reserve, from, message, err);
-    case MESSAGE_QUERY:
     case MESSAGE_ACT:
+        return reserve_check_writable(reserve, err) &&
+               (message->act.action != ACTION_EDIT || check_room(reserve, from, message, err));
+    case MESSAGE_QUERY:
     case MESSAGE_ADJUST:
     case MESSAGE_DRAIN:
     case MESSAGE_UNLIST:

@@ -88,7 +88,7 @@ bool sleepers_remove_idle(const struct sleepers *sleepers, int64_t *removed, str
     g_autofree char *idle = sleepers_idle_constraint(sleepers);
     AUTO_MESSAGE request = {
         .kind = MESSAGE_ACT,
-        .act = {ACTION_REMOVE, selection_create(), g_strdup("its feeder has stopped")},
+        .act = {ACTION_REMOVE, selection_create(), .reason = g_strdup("its feeder has stopped")},
     };
     return selection_require(&request.act.selection, sleepers->session->context, idle, err) &&
            session_each(sleepers->session, &request, count_removed, removed, err);

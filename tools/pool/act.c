@@ -4,14 +4,7 @@
 #include <stdlib.h>
 
 #include "classad/eval.h"
-#include "tools/pool/session.h"
-
-const struct command_option act_options[] = {
-    CONSTRAINT_OPTION,
-    {.name = "all", .help = "Every job in the queue"},
-    {.name = "reason", .value = "TEXT", .help = "Recorded in the jobs' ads and logs"},
-    {0},
-};
+#include "common/config/text.h"
 
 /* What one operand stands for, or the options if there is none. */
 struct target {
@@ -20,6 +13,7 @@ struct target {
     bool single;
     int64_t changed;
     int64_t refused;
+    bool has_warned;
 };
 
 static void target_clear(void *arg)
@@ -36,6 +30,10 @@ static bool count_answer(void *arg, const struct classad *job)
     const char *refusal = classad_string_of(job, "Refusal", NULL);
     if (refusal)
         fprintf(stderr, "Job %d.%d %s\n", id.cluster, id.proc, refusal);
+    g_auto(GStrv) warnings = text_split(classad_string_of(job, "Warnings", NULL), "\n");
+    for (char **warning = warnings; *warning && !target->has_warned; warning++)
+        text_warn(NOWHERE, "%s", *warning);
+    target->has_warned |= *warnings != NULL;
     ++*(refusal ? &target->refused : &target->changed);
     return true;
 }
@@ -84,9 +82,12 @@ static int prepare(struct target *target, const struct act *act, const char *ope
 {
     target->request = (struct message){
         .kind = MESSAGE_ACT,
-        .act = {act->action, selection_create(), g_strdup(arguments_value(arguments, "reason"))},
+        .act = {act->action, selection_create(), g_strdup(act->reason),
+                classad_retain(act->changes), act->priority_step},
     };
     struct selection *selection = &target->request.act.selection;
+    if (operand && *operand == '-')
+        return usage_error(arguments, "unknown option %s", operand);
     if (operand && !selection_add_job_operand(selection, operand))
         return usage_error(arguments, "\"%s\" is not a job id", operand);
 
@@ -114,35 +115,30 @@ static int perform(const struct act *act, GArray *targets, struct session *sessi
 }
 
 /* Nothing is done until every operand has been understood. */
-static int act_on_operands(const struct act *act, const struct arguments *arguments,
-                           struct session *session)
+int act_on(const struct act *act, const GPtrArray *jobs, const struct arguments *arguments,
+           struct session *session)
 {
-    const GPtrArray *operands = arguments_operands(arguments);
     g_autoptr(GArray) targets = g_array_new(false, true, sizeof(struct target));
     g_array_set_clear_func(targets, target_clear);
-    g_array_set_size(targets, MAX(operands->len, 1));
+    g_array_set_size(targets, MAX(jobs->len, 1));
     for (size_t i = 0; i < targets->len; i++) {
-        int status =
-            prepare(&g_array_index(targets, struct target, i), act,
-                    operands->len ? operands->pdata[i] : NULL, arguments, session->context);
+        int status = prepare(&g_array_index(targets, struct target, i), act,
+                             jobs->len ? jobs->pdata[i] : NULL, arguments, session->context);
         if (status != EXIT_SUCCESS)
             return status;
     }
     return perform(act, targets, session);
 }
 
-int act_run(const struct act *act, const struct arguments *arguments)
+int act_on_operands(const struct act *act, const GPtrArray *jobs, const struct arguments *arguments,
+                    struct session *session)
 {
-    bool has_operands = arguments_operands(arguments)->len > 0;
+    bool has_operands = jobs->len > 0;
     bool all = arguments_has(arguments, "all");
     if (!has_operands && !all && !arguments_has(arguments, "constraint"))
         return usage_error(arguments, "name the jobs to %s, or give --constraint or --all",
                            act->verb);
     if (has_operands && all)
         return usage_error(arguments, "--all does not go with job ids or owners");
-
-    struct error err;
-    struct config_request config = arguments_config(arguments, "TOOL");
-    OWNED(session) *session = session_create(&config, &err);
-    return session ? act_on_operands(act, arguments, session) : command_failed(&err);
+    return act_on(act, jobs, arguments, session);
 }

@@ -24,6 +24,15 @@ void session_destroy(struct session *session)
     g_free(session);
 }
 
+int session_run(const struct arguments *arguments,
+                int (*run)(const struct arguments *arguments, struct session *session))
+{
+    struct error err;
+    struct config_request config = arguments_config(arguments, "TOOL");
+    OWNED(session) *session = session_create(&config, &err);
+    return session ? run(arguments, session) : command_failed(&err);
+}
+
 static bool ask_for_page(struct session *session, const struct message *request,
                          struct message *reply, struct error *err)
 {

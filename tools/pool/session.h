@@ -6,7 +6,7 @@
 
 #define CONSTRAINT_OPTION                                                                          \
     {                                                                                              \
-        .name = "constraint", .value = "EXPR",                                                     \
+        .name = "constraint", .alias = "const", .value = "EXPR",                                   \
         .help = "Only those for which EXPR is true; may be repeated"                               \
     }
 
@@ -20,6 +20,10 @@ struct session {
 struct session *session_create(const struct config_request *request, struct error *err);
 void session_destroy(struct session *session);
 DEFINE_OWNED(session, session_destroy)
+
+/* Runs a command in a session of its own. Returns the exit status. */
+int session_run(const struct arguments *arguments,
+                int (*run)(const struct arguments *arguments, struct session *session));
 
 /* Borrows the ad. False to stop. */
 typedef bool ad_visitor(void *arg, const struct classad *ad);

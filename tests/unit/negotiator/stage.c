@@ -181,7 +181,12 @@ uint64_t stage_steps(const struct stage *stage)
 
 char *stage_act(struct stage *stage, peer_id user, enum job_action action, struct job_id id)
 {
-    struct act_message act = {action, selection_create(), NULL};
+    return stage_request(stage, user, (struct act_message){.action = action}, id);
+}
+
+char *stage_request(struct stage *stage, peer_id user, struct act_message act, struct job_id id)
+{
+    act.selection = selection_create();
     g_array_append_val(act.selection.ids, id);
     stage_send(stage, user, (struct message){.kind = MESSAGE_ACT, .act = act});
     AUTO_MESSAGE answer = stage_take(stage, MESSAGE_PAGE).message;

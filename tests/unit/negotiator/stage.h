@@ -59,6 +59,7 @@ uint64_t stage_steps(const struct stage *stage);
 
 /* Returns the refusal, or "". */
 char *stage_act(struct stage *stage, peer_id user, enum job_action action, struct job_id id);
+char *stage_request(struct stage *stage, peer_id user, struct act_message act, struct job_id id);
 
 /* The oldest letter of that kind, which must be there and becomes the caller's. */
 struct letter stage_take(struct stage *stage, enum message_kind kind);
@@ -92,6 +93,7 @@ enum {
 void add_stories(void);
 void add_call_stories(void);
 void add_room_tests(void);
+void add_edit_stories(void);
 void add_shape_stories(void);
 void add_quota_stories(void);
 void add_priority_stories(void);

@@ -147,7 +147,7 @@ static struct message sample(enum message_kind kind)
     case MESSAGE_QUERY:
         return (struct message){kind, .query = sample_query()};
     case MESSAGE_ACT:
-        return (struct message){kind, .act = {ACTION_RELEASE, some_jobs(), g_strdup("")}};
+        return (struct message){kind, .act = {ACTION_RELEASE, some_jobs(), .reason = g_strdup("")}};
     case MESSAGE_PAGE:
         return (struct message){kind, .page = {ads(ad(""), job_of_cluster()), g_bytes_new("", 0)}};
     case MESSAGE_EVICT:
