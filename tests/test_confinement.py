@@ -5,6 +5,7 @@ import pwd
 import re
 import shutil
 import signal
+import socket
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -60,8 +61,8 @@ class Node(Pool):
         steps = [f"mount --bind {self.copy_of(name)} /etc/{name}" for name in ("passwd", "group")]
         if cgroups == "v2":
             steps.append(f"echo 0 >{cgroup_of('self', '') / self.name}/cgroup.procs")
-        hidden = {point for name, point in cgroup_mounts().items() if cgroups != ("v1" if name else "v2")}
-        steps += [f"umount {point}" for point in hidden]
+        versions = {point: "v1" if name else "v2" for name, point in cgroup_mounts().items()}
+        steps += [f"umount {point}" for point, version in versions.items() if version != cgroups]
         enter = ["unshare", "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"]
         self.host = system.add_host("node.test", "STARTD", enter=enter, start=False)
         self.directory = self.host.directory
@@ -156,8 +157,8 @@ def restart_keeper(pool):
 
 def test_jobs_run_as_their_owners_with_nothing_of_the_daemons(node):
     pool = node()
-    groups = [f"root:x:0:{ANN}", f"{SERVICE}:x:{pwd.getpwnam(SERVICE).pw_gid}:{ANN}", f"physics:x:61100:{ANN}"]
-    (pool.system.directory / "group").write_text("\n".join(groups) + "\n")
+    groups = "root:x:0", f"{SERVICE}:x:{pwd.getpwnam(SERVICE).pw_gid}", "physics:x:61100"
+    (pool.system.directory / "group").write_text("".join(f"{group}:{ANN}\n" for group in groups))
     script = f"""id -u; id -G; stat -c '%u %a' $_CONDOR_SCRATCH_DIR; stat -c %u $_CONDOR_JOB_AD
         grep -E '^(Uid|CapPrm)' /proc/$$/status; echo ${{CROFT_CONFIG-none}}
         test -r {pool.host.token_file} || echo private; sh -c 'ls /proc/$$/fd; true'"""
@@ -229,7 +230,8 @@ def test_the_keeper_refuses_directories_that_are_not_roots(node, place):
     for directory in {"spool", place}:
         (pool.directory / directory).mkdir(parents=True, exist_ok=True)
         shutil.chown(pool.directory / directory, SERVICE)
-    assert f"{pool.directory / place} must belong to" in pool.host.root.run("croft-keeper", status=1).stderr
+    said = pool.host.root.run("croft-keeper", status=1).stderr
+    assert f"{pool.directory / place} must belong to" in said
 
 
 def test_scratch_is_cleaned_with_its_users_rights_and_no_link_is_followed(node):
@@ -287,7 +289,7 @@ def test_a_cgroup_has_its_share_of_the_cores_and_measures_all_processes(node):
 @pytest.mark.parametrize("cgroups, controller", [("v1", "freezer"), ("v2", "")])
 def test_a_cgroup_counts_and_kills_what_no_parent_could(node, cgroups, controller):
     pool = node(cgroups=cgroups)
-    unreaped = "$SIG{CHLD} = q(IGNORE); if (fork) { wait } else { 1 while (times)[0] + (times)[1] < 1.2 }"
+    unreaped = "$SIG{CHLD} = q(IGNORE); if (fork) {wait} else {1 while (times)[0] + (times)[1] < 1.2}"
     cluster = start(pool, f"perl -e '{unreaped}'")
 
     stray = "setsid env -i sh -c 'echo $$ >stray; exec sleep 100' &"
@@ -306,6 +308,50 @@ def test_a_cgroup_counts_and_kills_what_no_parent_could(node, cgroups, controlle
         unit = cgroup.parent.parent
         assert (unit / "cgroup.procs").read_text() == ""
         assert cgroup_of(pool.pid("master"), "") == unit / "daemons"
+
+
+def test_jobs_cgroups_lie_in_the_anchors_and_its_end_evicts_them(node):
+    pool = node(cgroups="v2", start=False)
+    unit = cgroup_of("self", "") / pool.name / "anchor.service"
+    unit.mkdir()
+    command = ["sh", "-c", f"echo 0 >{unit}/cgroup.procs && exec {pool.system.bin}/croft-anchor"]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(pool.directory / "notify"))
+        systemd.settimeout(120)
+        env = pool.system.environment(CROFT_CONFIG=pool.host.config, NOTIFY_SOCKET=systemd.getsockname())
+        anchor = subprocess.Popen(command, env=env)
+        assert systemd.recv(100) == b"READY=1"
+    pool.host.start()
+    start(pool, f"test -e pid && exit; echo $$ >pid; {AWAIT_GO}")
+    pid = told(pool, "pid")
+    assert cgroup_of(pid, "").parent == unit / pool.name
+    assert cgroup_of(anchor.pid, "") == unit / "daemons"
+    assert cgroup_of(pool.pid("keeper"), "") == unit.parent
+
+    pool.host.stop_master()
+    anchor.terminate()
+    assert anchor.wait(120) == 0 and not is_alive(pid)
+    pool.host.start()
+    assert end_of(pool, 1)["NumJobStarts"] == 2
+
+
+def test_a_job_keeps_its_limit_through_an_upgrade(node):
+    pool = node("MODIFY_REQUEST_EXPR_REQUESTMEMORY = RequestMemory", "v1")
+    cluster = start(pool, f"echo $$ >pid; {AWAIT_GO}; {HOARD.format(64, 100)}", "request_memory = 32")
+    memory = cgroup_of(told(pool, "pid"), "memory")
+    keeper = pool.pid("keeper")
+    pool.host.stop_master()
+    pool.host.start()
+    assert pool.pid("keeper") == keeper
+
+    program = pool.system.bin / "croft-keeper"
+    Path(shutil.copy(program, pool.directory)).replace(program)
+    pool.host.stop_master()
+    pool.host.start()
+    assert pool.pid("keeper") != keeper
+    (pool.work / "go").touch()
+    ad = end_of(pool, cluster)
+    assert (ad["HoldReasonCode"], ad["NumJobStarts"]) == (34, 1) and not memory.exists()
 
 
 # The wrapper and containers
@@ -355,7 +401,8 @@ def test_a_job_runs_in_a_real_container(node):
     pool = node(f"SINGULARITY = {shutil.which('apptainer')}")
     make_image(pool.system.directory / "image")
     image = f"container_image = {pool.system.directory}/image\ntransfer_executable = true"
-    script = f"""read word </marker; echo "$word $PWD $1 $GREETING"; test -e {pool.directory}/log && echo leak
+    script = f"""read word </marker; echo "$word $PWD $1 $GREETING"
+        test -e {pool.directory}/log && echo leak
         test -r $_CONDOR_JOB_AD && test -r /srv/.job.ad && echo >made && echo >$TMPDIR/made"""
     more = f"{image}\ncontainer_target_dir = /srv\narguments = $HOME\nenvironment = GREETING=`hi`"
     said = output_of(pool, script, more + "\nerror = errors")
@@ -367,3 +414,10 @@ def test_a_job_runs_in_a_real_container(node):
     told(pool, "up")
     pool.croft("hold", 2)
     assert told(pool, "soft") == "saved"
+
+    make_image(pool.work / "carried")
+    (pool.work / "in").write_text("sent\n")
+    more = "container_image = carried\ntransfer_executable = true\nshould_transfer_files = YES"
+    script = 'read word <in; read place </marker; echo "$word $place" >back'
+    output_of(pool, script, f"{more}\ntransfer_input_files = in")
+    assert (pool.work / "back").read_text() == "sent inside\n"

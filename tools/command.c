@@ -104,15 +104,21 @@ int command_failed(const struct error *err)
     return EXIT_FAILURE;
 }
 
-static void print_option(const struct command_option *option)
+char *command_option_form(const struct command_option *option)
 {
-    g_autoptr(GString) form = g_string_new(NULL);
+    GString *form = g_string_new(NULL);
     if (option->alias)
         g_string_append_printf(form, "-%s, ", option->alias);
     g_string_append_printf(form, "--%s", option->name);
     if (option->value)
         g_string_append_printf(form, " %s%s", option->value, option->gathers ? "..." : "");
-    printf("  %-26s %s\n", form->str, option->help);
+    return g_string_free(form, false);
+}
+
+static void print_option(const struct command_option *option)
+{
+    g_autofree char *form = command_option_form(option);
+    printf("  %-26s %s\n", form, option->help);
 }
 
 static void print_help(const struct arguments *arguments)

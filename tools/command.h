@@ -18,6 +18,9 @@ struct command_option {
     const char *help;
 };
 
+/* As help shows it: "-n, --name VALUE". The caller frees it. */
+char *command_option_form(const struct command_option *option);
+
 struct arguments;
 
 struct command {

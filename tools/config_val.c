@@ -9,6 +9,7 @@
 #include "common/config/macros.h"
 #include "common/config/text.h"
 #include "tools/command.h"
+#include "tools/manual.h"
 
 static void print_assignment(const char *verb, const char *name, const char *text,
                              struct origin origin)
@@ -150,16 +151,33 @@ static void print_knobs(void)
     }
 }
 
+/* For croft_config(5). */
+static void print_knobs_as_scdoc(void)
+{
+    const struct knob *previous = NULL;
+    EACH_KNOB(knob) {
+        if (!previous || knob->section != previous->section)
+            printf("## %s\n\n", section_title(knob->section));
+        const char *by_default = shown_default(knob);
+        g_autofree char *names = g_strjoin(", ", knob->name, knob->alias, NULL);
+        g_autofree char *kind = g_strjoin("; by default ", knob->type->name, by_default, NULL);
+        manual_print_entry(names, kind, knob->help);
+        previous = knob;
+    }
+}
+
 static int run(const struct arguments *arguments)
 {
     const GPtrArray *names = arguments_operands(arguments);
     bool lists_knobs = arguments_has(arguments, "knobs");
     if (lists_knobs == (names->len > 0))
         return usage_error(arguments, "give either the knobs to look up, or --knobs");
-    if (arguments_has(arguments, "json") && !lists_knobs)
-        return usage_error(arguments, "--json goes with --knobs");
+    bool as_json = arguments_has(arguments, "json");
+    bool as_scdoc = arguments_has(arguments, "scdoc");
+    if ((as_json || as_scdoc) && !lists_knobs)
+        return usage_error(arguments, "--%s goes with --knobs", as_json ? "json" : "scdoc");
     if (lists_knobs) {
-        (arguments_has(arguments, "json") ? print_knobs_as_json : print_knobs)();
+        (as_json ? print_knobs_as_json : as_scdoc ? print_knobs_as_scdoc : print_knobs)();
         return EXIT_SUCCESS;
     }
 
@@ -186,6 +204,7 @@ const struct command config_val_command = {
             {.name = "verbose", .help = "Also say where each was set, and what that replaced"},
             {.name = "knobs", .help = "List the knobs that croft acts on"},
             {.name = "json", .help = "With --knobs: as JSON"},
+            {.name = "scdoc", .help = "With --knobs: as the source of a man page"},
             {0},
         },
     .run = run,

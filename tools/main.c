@@ -5,6 +5,7 @@
 
 #include "build_info.h"
 #include "tools/command.h"
+#include "tools/manual.h"
 
 extern const struct command up_command, down_command, submit_command, q_command, status_command,
     history_command, rm_command, hold_command, release_command, prio_command, qedit_command,
@@ -41,9 +42,12 @@ static int run_named(const char *name, char **argv)
 static int help(const char *name)
 {
     char option[] = "--help";
-    if (name)
+    if (!name)
+        print_commands(stdout);
+    else if (g_str_equal(name, "--scdoc"))
+        manual_print_commands(commands, G_N_ELEMENTS(commands));
+    else
         return run_named(name, (char *[]){option, NULL});
-    print_commands(stdout);
     return EXIT_SUCCESS;
 }
 

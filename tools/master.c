@@ -1,10 +1,12 @@
 /* master.c: croft-master, which starts what DAEMON_LIST names, and starts again whatever dies.
  *
  * It finds the daemons by their pid files and keeps nothing, so a new master takes over from one
- * that was killed. It never stops the keeper, whose end would evict the jobs. */
+ * that was killed. It never stops the keeper, which would evict the jobs. After an upgrade it kills
+ * the old one instead, and the new one adopts them. */
 #include <signal.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "common/daemon/reconfig.h"
@@ -71,6 +73,7 @@ static bool take_charge(struct ward *ward, struct error *err)
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
     ward->since_ms = daemon_now_ms();
+    processes_kill_outdated(processes, ward->daemon);
     if (!processes_find(processes, ward->daemon) && !processes_start(processes, ward->daemon, err))
         return false;
     pid_t pid = processes_find(processes, ward->daemon);
@@ -91,12 +94,14 @@ static void on_retry(UNUSED evutil_socket_t fd, UNUSED short what, void *ward)
         retry_later(ward, err.cause);
 }
 
-/* `croft reconfig` reaches the others, but cannot signal root's keeper. */
+/* This is the only way to root's keeper, which `croft reconfig` cannot signal. */
 static void pass_on_hangup(void *master)
 {
-    pid_t keeper = processes_find(processes_of(master), POOL_KEEPER);
-    if (keeper)
-        kill(keeper, SIGHUP);
+    for (enum pool_daemon which = 0; which < POOL_DAEMON_COUNT; which++) {
+        pid_t pid = processes_find(processes_of(master), which);
+        if (pid)
+            kill(pid, SIGHUP);
+    }
 }
 
 static bool start_all(struct master *master, struct error *err)
@@ -122,10 +127,12 @@ int main(int argc, char **argv)
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){.adopt = pass_on_hangup, .arg = &master});
     OWNED(warden) *warden = start_all(&master, &err) ? warden_create(daemon, &err) : NULL;
-    if (warden)
+    if (warden) {
         daemon_ready(daemon);
-    else
+        sd_notify(false, "READY=1");
+    } else {
         daemon_fail(daemon, &err);
+    }
 
     int status = daemon_run(daemon);
     for (enum pool_daemon which = 0; which < POOL_DAEMON_COUNT; which++)

@@ -5,6 +5,7 @@ tools_sources = files(
   'dump.c',
   'eval.c',
   'main.c',
+  'manual.c',
   'negotiate.c',
   'submit.c',
   'table.c',
@@ -22,10 +23,16 @@ subdir('why')
 subdir('data')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
-executable(
+croft_master = executable(
   'croft-master',
   files('agent/warden.c', 'master.c', 'pool/processes.c'),
-  dependencies: common,
+  dependencies: [common, libsystemd],
+  install: true,
+)
+executable(
+  'croft-anchor',
+  files('anchor.c', 'pool/processes.c'),
+  dependencies: [common, libsystemd],
   install: true,
 )
 

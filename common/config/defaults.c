@@ -13,6 +13,7 @@ static const char *const defaults[][2] = {
     {"KEEPER_LOG", "$(LOG)/KeeperLog"},
     {"AGENT_LOG", "$(LOG)/AgentLog"},
     {"MASTER_LOG", "$(LOG)/MasterLog"},
+    {"ANCHOR_LOG", "$(LOG)/AnchorLog"},
     {"MAX_NEGOTIATOR_LOG", "$(MAX_DEFAULT_LOG)"},
     {"MAX_STARTD_LOG", "$(MAX_DEFAULT_LOG)"},
 

@@ -91,8 +91,8 @@ const struct knob log_knobs[] = {
      .fallback = "$(LOG)/ToolLog",
      .scope = KNOB_SUBSYSTEM,
      .help =
-         "The log of NEGOTIATOR, STARTD, DEFRAG, KEEPER, AGENT or MASTER: NegotiatorLog, StartLog, "
-         "DefragLog, KeeperLog, AgentLog or MasterLog in LOG, unless set."},
+         "The log of NEGOTIATOR, STARTD, DEFRAG, KEEPER, AGENT, MASTER or ANCHOR: NegotiatorLog, "
+         "StartLog, DefragLog, KeeperLog, AgentLog, MasterLog or AnchorLog in LOG, unless set."},
     {.name = "ALL_DEBUG",
      LOGS(level),
      .type = &knob_debug_flags,

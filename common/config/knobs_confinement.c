@@ -60,8 +60,9 @@ const struct knob confinement_knobs[] = {
      .type = &knob_cgroup,
      .default_text = "croft",
      .may_be_empty = true,
-     .help = "Holds the jobs' cgroups. It lies in the keeper's own, unless it starts with a slash. "
-             "If empty, as in a personal pool, jobs get none."},
+     .help = "Holds the jobs' cgroups. Unless it starts with a slash, it lies in that of "
+             "`croft-anchor`, or else in the keeper's own. If empty, as in a personal pool, jobs "
+             "get none."},
     {.name = "CGROUP_MEMORY_LIMIT_POLICY",
      KEEPER(memory_policy),
      CHOICES("none", "soft", "hard"),

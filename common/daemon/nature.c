@@ -9,6 +9,7 @@ static const struct nature natures[] = {
     {"defrag", RIGHTS_OF_ACCOUNT, .dials = true},
     {"agent", RIGHTS_OF_USER, .dials = true},
     {"keeper", .rights = RIGHTS_OF_STARTER},
+    {"anchor", .rights = RIGHTS_OF_STARTER},
     {"master", RIGHTS_OF_STARTER, .warns = true},
 };
 

@@ -82,8 +82,8 @@ static bool is_crofts(const char *pid)
     return g_str_has_prefix(name, "croft-");
 }
 
-/* The master and what else it started are there too. Strangers are not ours to move. */
-static void move_companions(const char *from, const char *to)
+/* Strangers are not ours to move. */
+static void move_daemons(const char *from, const char *to)
 {
     g_autofree char *list = cgroup_read_text(from, "cgroup.procs");
     for (char *rest = list, *pid; (pid = strsep(&rest, "\n"));)
@@ -97,9 +97,9 @@ static bool step_aside(const char *own, struct error *err)
     g_autofree char *leaf = g_build_filename(own, OWN_LEAF, NULL);
     if (!cgroup_has_file(own, "cgroup.type"))
         return true;
-    if (!cgroup_delegate(leaf, CGROUP_KILLING) || !cgroup_write(leaf, "cgroup.procs", "0\n"))
-        return error_errno(err, "cannot move to %s", leaf);
-    move_companions(own, leaf);
+    if (!cgroup_delegate(leaf, CGROUP_KILLING))
+        return error_errno(err, "cannot make %s", leaf);
+    move_daemons(own, leaf);
     return true;
 }
 

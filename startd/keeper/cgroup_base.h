@@ -3,7 +3,8 @@
 
 #include "startd/keeper/cgroup.h"
 
-/* The text of /proc/self/mountinfo and of /proc/self/cgroup. */
+/* The text of /proc/self/mountinfo and of /proc/PID/cgroup for the process in whose cgroup a
+ * relative name begins. */
 struct cgroup_view {
     const char *mounts;
     const char *membership;
@@ -11,7 +12,7 @@ struct cgroup_view {
 
 /* `name` is BASE_CGROUP. Each role goes to its v1 hierarchy if that is mounted, and else to v2.
  * One note says what cannot be had. A v2 cgroup can pass controllers on only while it holds no
- * process, so the caller and the daemons beside it may be moved to a child of theirs, `daemons`. */
+ * process, so croft's daemons in that one may be moved to its child `daemons`. */
 struct cgroup cgroup_base_open(const char *name, struct cgroup_view view,
                                const struct notes *notes);
 

@@ -209,13 +209,21 @@ static void adopt(struct herd *herd, struct claim_id id)
     clean_up(herd, id, state, false);
 }
 
+/* See tools/anchor.c. */
+static char *path_of_membership(const struct host_settings *host)
+{
+    pid_t anchor = daemon_find(host, "anchor");
+    return g_strdup_printf("/proc/%d/cgroup", anchor ? anchor : getpid());
+}
+
 static void open_cgroups(struct herd *herd)
 {
+    g_autofree char *membership_path = path_of_membership(&herd->daemon->settings->host);
     const char *name = herd->daemon->settings->keeper.base_cgroup;
     g_autofree char *mounts = NULL;
     g_autofree char *membership = NULL;
     g_file_get_contents("/proc/self/mountinfo", &mounts, NULL, NULL);
-    g_file_get_contents("/proc/self/cgroup", &membership, NULL, NULL);
+    g_file_get_contents(membership_path, &membership, NULL, NULL);
     struct cgroup_view view = {mounts ? mounts : "", membership ? membership : ""};
     if (name)
         herd->base = cgroup_base_open(name, view, &herd->daemon->notes);

@@ -58,6 +58,15 @@ bool processes_lost(struct processes processes, enum pool_daemon daemon)
     return !processes_find(processes, daemon) && g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
+void processes_kill_outdated(struct processes processes, enum pool_daemon daemon)
+{
+    pid_t pid = processes_find(processes, daemon);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = pid ? g_file_read_link(link, NULL) : NULL;
+    if (program && g_str_has_suffix(program, " (deleted)"))
+        kill(pid, SIGKILL);
+}
+
 static void leave_session(UNUSED void *arg)
 {
     setsid();

@@ -16,6 +16,9 @@ pid_t processes_find(struct processes processes, enum pool_daemon daemon);
 /* Whether the daemon is dead, and did not stop in good order. */
 bool processes_lost(struct processes processes, enum pool_daemon daemon);
 
+/* Kills the daemon if its program has been replaced since it started. That harms no job. */
+void processes_kill_outdated(struct processes processes, enum pool_daemon daemon);
+
 /* Returns once the daemon is ready. If it fails instead, it has said why on stderr. */
 bool processes_start(struct processes processes, enum pool_daemon daemon, struct error *err);
 

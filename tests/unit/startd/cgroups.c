@@ -1,5 +1,7 @@
 /* What is written to cgroups and read from them, in directories that imitate the kernel's.
  * tests/test_confinement.py has the real thing. */
+#include <sys/prctl.h>
+
 #include "startd/keeper/cgroup_base.h"
 #include "tests/unit/scratch.h"
 
@@ -54,9 +56,10 @@ static void create(const struct cgroup *job, struct cgroup_limits limits)
 static void test_v2_limits_in_a_delegated_cgroup(void)
 {
     scratch_enter();
-    shell(V2_TREE);
+    prctl(PR_SET_NAME, "croft-test");
+    shell(V2_TREE "printf '%s\\n' 1 $PPID >top/unit/cgroup.procs");
     AUTO_CGROUP job = job_in("croft", (struct cgroup_view){V2_MOUNT, "0::/unit\n"}, "");
-    shell("grep -qx 0 top/unit/daemons/cgroup.procs");
+    shell("grep -qxE \"($PPID)+\" top/unit/daemons/cgroup.procs");
     EXPECT_FILE("top/cgroup.subtree_control", "");
     EXPECT_FILE("top/unit/cgroup.subtree_control", "+memory\n+cpu\n");
     EXPECT_FILE("top/unit/croft/cgroup.subtree_control", "+memory\n+cpu\n");
