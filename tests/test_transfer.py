@@ -166,6 +166,13 @@ def test_a_machine_fills_in_a_name_but_cannot_redirect_it(pool):
     assert code == INPUT_ERROR and "cannot be part of the name" in reason
 
 
+def test_an_executable_needs_no_mode_and_draws_no_warning(pool):
+    write(pool.work, {"plain": "#!/bin/sh\n"})
+    write(pool.work, {"job.sub": "executable = plain\nshould_transfer_files = YES\nqueue"})
+    done = pool.croft("submit", "-terse", "job.sub")
+    assert (done.stderr, outcome(pool, done.stdout.split()[0])["ExitCode"]) == ("", 0)
+
+
 def test_on_success_a_failed_job_returns_only_its_streams(pool):
     more = "when_to_transfer_output = ON_SUCCESS\narguments = $(Process)\noutput = out$(Process)"
     pool.croft("wait", submit(pool, "echo said; touch made$1; exit $1", more, count=2))
@@ -181,6 +188,17 @@ def test_an_evicted_job_finds_its_files_again(pool):
     assert outcome(pool, cluster)["NumJobStarts"] == 2
     assert files_in(pool.work) == {"progress": "xx"}
     wait_for(lambda: not list((pool.directory / "spool" / "kept").iterdir()), "the copy to be dropped")
+
+
+def test_what_was_kept_for_a_job_that_has_left_is_dropped(pool):
+    waiting = submit(pool, "true", "hold = true")
+    kept = pool.directory / "spool" / "kept"
+    write(kept, {f"{waiting}.0/now/a": "1", "9999.0/now/a": "2"})
+    pool.crash_and_restart("agent")
+    wait_for(lambda: not (kept / "9999.0").exists(), "the agent to sweep")
+    assert files_in(kept) == {f"{waiting}.0/now/a": "1"}
+    pool.croft("release", waiting)
+    pool.croft("wait", waiting)
 
 
 def test_many_jobs_share_one_agent(pool):

@@ -1,12 +1,13 @@
 """File transfer between the hosts of a system pool, for two real users."""
 
 import os
+import pwd
 import signal
 
 import pytest
 
 from pool import HELD, TERMINATED, events, is_alive, wait_for
-from system_pool import ANN, BOB, SystemPool, needs_root, write_private
+from system_pool import ANN, BOB, SystemPool, User, needs_root, write_private
 
 pytestmark = needs_root
 
@@ -14,7 +15,8 @@ pytestmark = needs_root
 @pytest.fixture(scope="module")
 def site():
     with SystemPool() as pool:
-        pool.add_host("node.test", "STARTD", "FILESYSTEM_DOMAIN = node.test")
+        config = "FILESYSTEM_DOMAIN = node.test\nNOBODY_SLOT_USER = nobody\nSTARTD_DEBUG = D_FULLDEBUG"
+        pool.add_host("node.test", "STARTD", config)
         desk = pool.add_host("desk.test", "SCHEDD")
         yield pool, pool.add_user(ANN, desk), pool.add_user(BOB, desk)
 
@@ -102,3 +104,41 @@ def test_an_agent_comes_back_unasked(site, with_master):
     assert outcome(bob, cluster)["ExitCode"] == 0
     assert (bob.home / f"made-{with_master}").owner() == BOB
     assert os.stat(f"/proc/{agent_pid(bob)}").st_uid == bob.home.stat().st_uid
+
+
+def test_output_crosses_the_network_although_the_negotiator_is_killed(site):
+    pool, ann, _ = site
+    script = f"""head -c 5000000 /dev/urandom | tee a > {ann.home}/original
+        echo $PWD > {ann.home}/sandbox; truncate -s 100G big"""
+    cluster = submit(ann, script, 'transfer_output_remaps = "big = /dev/null"')
+    wait_for(lambda: list(ann.home.glob(".croft-aside-*")), "the first file to arrive")
+    killed = pool.manager.pid("negotiator")
+    os.kill(killed, signal.SIGKILL)
+    wait_for(lambda: not is_alive(killed))
+    os.truncate((ann.home / "sandbox").read_text().strip() + "/big", 0)
+    wait_for((ann.home / "a").exists, "the second try")
+    assert outcome(ann, cluster)["NumJobStarts"] == 1
+    assert (ann.home / "a").read_bytes() == (ann.home / "original").read_bytes()
+    assert not list(ann.home.glob(".croft-aside-*"))
+
+
+def test_a_machines_other_users_cannot_call_for_a_job(site):
+    pool, ann, _ = site
+    cluster = submit(ann, "sleep 600")
+    wait_for(lambda: ann.ads("q", cluster)[0]["NumJobStarts"])
+    node = next(host for host in pool.hosts if host.name == "node.test")
+    arguments = ("show", node.directory / "run" / "gateway.sock", f"{cluster}.0.1", 1)
+    User(node, ANN).run("croft-porter", *arguments, status=1)
+    assert "turned away" not in node.log("StartLog")
+    User(node, BOB).run("croft-porter", *arguments, status=1)
+    assert f"turned away uid {pwd.getpwnam(BOB).pw_uid}" in node.log("StartLog")
+    ann.croft("rm", cluster)
+
+
+def test_a_job_that_runs_as_the_guest_has_its_owners_files(site):
+    _, ann, _ = site
+    write_private(ann.home / "lent", "lent", ANN)
+    more = "run_as_owner = false\ntransfer_input_files = lent"
+    assert outcome(ann, submit(ann, "id -un | cat - lent > guest", more))["ExitCode"] == 0
+    assert (ann.home / "guest").read_text() == "nobody\nlent"
+    assert (ann.home / "guest").owner() == ANN

@@ -82,13 +82,23 @@ static void on_negotiator_down(void *arg, UNUSED const char *cause)
 }
 
 /* The keeper gave the scratch directory to whoever it ran the job as. */
-static bool is_porters(const struct passage *passage, const struct call_message *call)
+static bool may_call(const struct passage *passage, struct claim_id id)
 {
-    g_autofree char *scratch_dir =
-        keeper_scratch_path(&passage->gateway->daemon->settings->host, call->id);
+    const struct daemon *daemon = passage->gateway->daemon;
+    g_autofree char *scratch_dir = keeper_scratch_path(&daemon->settings->host, id);
     struct stat status;
-    return !call->cargo && call->step == (call->topic == CALL_TAIL ? CALL_ANSWER : CALL_ASK) &&
-           lstat(scratch_dir, &status) == 0 && status.st_uid == passage->uid;
+    if (lstat(scratch_dir, &status) != 0)
+        return false;
+    if (status.st_uid != passage->uid)
+        note(&daemon->notes, LOG_LEVEL_DEBUG, "turned away uid %u, which does not run job %d.%d",
+             passage->uid, id.job.cluster, id.job.proc);
+    return status.st_uid == passage->uid;
+}
+
+static bool is_porters(const struct message *message)
+{
+    return message->kind == MESSAGE_CALL && !message->call.cargo &&
+           message->call.step == (message->call.topic == CALL_TAIL ? CALL_ANSWER : CALL_ASK);
 }
 
 static void on_porter_frame(void *arg, const uint8_t *bytes, size_t length)
@@ -98,7 +108,7 @@ static void on_porter_frame(void *arg, const uint8_t *bytes, size_t length)
     struct error err;
     if (passage->request.kind == MESSAGE_CALL || length > REQUEST_LIMIT_BYTES ||
         !wire_decode(&gateway->wire, bytes, length, &passage->request, &err) ||
-        passage->request.kind != MESSAGE_CALL || !is_porters(passage, &passage->request.call)) {
+        !is_porters(&passage->request) || !may_call(passage, passage->request.call.id)) {
         close_passage(passage);
         return;
     }

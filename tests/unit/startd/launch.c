@@ -51,6 +51,20 @@ static const char *content_of(const struct launch *launch, const char *name)
 #define EXPECT_VARIABLE(launch, name, value)                                                       \
     g_assert_cmpstr(g_environ_getenv((launch)->environment, name), ==, value)
 
+static void test_a_job_whose_files_travel(void)
+{
+    OWNED(launch) *launch =
+        launch_of(JOB "ShouldTransferFiles = \"YES\"\nIn = \"d/in\"\nOut = \"o\"\n"
+                      "Err = \"/tmp/e\"\nTransferErr = false\n",
+                  SLOT);
+    g_assert_cmpstr(launch->directory, ==, "/scratch");
+    g_assert_cmpstr(launch->arguments[0], ==, "/scratch/x");
+    g_assert_cmpstr(launch->input, ==, "/scratch/in");
+    g_assert_cmpstr(launch->output, ==, "_condor_stdout");
+    g_assert_cmpstr(launch->error, ==, "/tmp/e");
+    g_assert_nonnull(launch->cargo);
+}
+
 static void test_a_bare_job(void)
 {
     OWNED(launch) *launch = launch_of(JOB, SLOT);
@@ -186,6 +200,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/startd/launch/a-bare-job", test_a_bare_job);
+    g_test_add_func("/startd/launch/files-that-travel", test_a_job_whose_files_travel);
     g_test_add_func("/startd/launch/arguments-and-macros", test_arguments_and_macros);
     g_test_add_func("/startd/launch/the-job-chooses-all-but-its-whereabouts",
                     test_the_job_chooses_all_but_its_whereabouts);
