@@ -29,11 +29,12 @@ static struct classad_value evaluate(const struct transformer *self,
     return classad_eval(expr, (struct classad_env){job, job, self->now_s});
 }
 
-/* What a user wrote stays text: it names no macro, and it ends no string that it is put in. */
+/* A user's string stays text: it names no macro, and ends no string that it is put in. NULL for an
+ * attribute that is absent. */
 static char *macro_text(const struct classad_expr *expr)
 {
     const struct classad_value *literal = classad_expr_literal(expr);
-    if (!expr || (literal && literal->type == CLASSAD_UNDEFINED))
+    if (!expr)
         return NULL;
     GString *text = g_string_new(NULL);
     if (literal && literal->type == CLASSAD_STRING) {
@@ -121,17 +122,10 @@ static void change(struct transformer *self, const char *name, const struct clas
     macros_forget_builtins(self->macros);
 }
 
-static bool is_unset(const struct classad *job, const char *name)
-{
-    const struct classad_expr *expr = classad_get(job, name);
-    const struct classad_value *literal = classad_expr_literal(expr);
-    return !expr || (literal && literal->type == CLASSAD_UNDEFINED);
-}
-
 static bool run_setting(struct transformer *self, const struct transform_step *step)
 {
     g_autofree char *name = name_from(self, step->name);
-    if (name && step->verb == TRANSFORM_DEFAULT && !is_unset(self->job, name))
+    if (name && step->verb == TRANSFORM_DEFAULT && classad_get(self->job, name))
         return true;
     OWNED(classad_expr) *expr = name ? expression_of(self, step) : NULL;
     if (!expr)
@@ -143,7 +137,7 @@ static bool run_setting(struct transformer *self, const struct transform_step *s
         return true;
     }
     g_autofree char *text = macro_text(value);
-    return macros_assign(self->macros, name, text ? text : "undefined", NOWHERE, self->err);
+    return macros_assign(self->macros, name, text, NOWHERE, self->err);
 }
 
 /* `to` is unused for a deletion. */
@@ -167,11 +161,6 @@ static bool move_named(struct transformer *self, const struct transform_step *st
     return true;
 }
 
-static int compare_attributes(gconstpointer a, gconstpointer b)
-{
-    return g_ascii_strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool move_matching(struct transformer *self, const struct transform_step *step)
 {
     g_autofree char *form = expanded(self, step->text ? step->text : "\\0");
@@ -179,7 +168,7 @@ static bool move_matching(struct transformer *self, const struct transform_step 
     for (struct classad_cursor at = {.ad = self->job}; form && classad_next(&at);)
         if (g_regex_match(step->pattern, at.attribute.name->text, 0, NULL))
             g_ptr_array_add(names, g_strdup(at.attribute.name->text));
-    g_ptr_array_sort(names, compare_attributes);
+    g_ptr_array_sort(names, text_compare_elements);
     for (size_t i = 0; i < names->len; i++) {
         g_autoptr(GMatchInfo) match = NULL;
         g_regex_match(step->pattern, names->pdata[i], 0, &match);

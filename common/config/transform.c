@@ -72,12 +72,13 @@ bool transform_check_name(const char *name, struct error *err)
            error_set(err, "\"%.200s\" is not the name of an attribute", name);
 }
 
-/* Takes the word at `*text`, and the blanks after it. */
+/* Takes the word at `*text`, and the blanks after it with any `=` or `,` among them. */
 static bool take_name(struct reading *reading, const char **text, char **name)
 {
-    size_t length = strcspn(*text, BLANKS);
+    size_t length = strcspn(*text, BLANKS "=,");
     *name = g_strndup(*text, length);
     *text = text_skip_blanks(*text + length);
+    *text = text_skip_blanks(*text + (**text == '=' || **text == ','));
     return has_macros(*name) || transform_check_name(*name, reading->err);
 }
 

@@ -9,11 +9,11 @@ struct transform_case {
 };
 
 static const struct transform_case transform_cases[] = {
-    {"set", TRANSFORM("NAME x\nSET A B + 1\nevalset C B + 1\nTRANSFORM"), "B = 1",
+    {"set", TRANSFORM("NAME x\nSET A = B + 1\nevalset C B + 1\nTRANSFORM"), "B = 1",
      "strcat(" SHOW(A) ", \",\", " SHOW(C) ")", "B + 1,2"},
     {"default", TRANSFORM("DEFAULT A 1\nDEFAULT B 1\nDEFAULT C 1"), "A = 7; B = undefined",
-     "strcat(A, B, C)", "711"},
-    {"move", TRANSFORM("COPY A A2\nRENAME B B2\nDELETE C\nCOPY Missing A"), "A = 1; B = 2; C = 3",
+     "join(\",\", A, B, C)", "7,1"},
+    {"move", TRANSFORM("COPY A A2\nRENAME B, B2\nDELETE C\nCOPY Missing A"), "A = 1; B = 2; C = 3",
      "join(\",\", A, A2, B, B2, C)", "1,1,2"},
     {"patterns",
      TRANSFORM("COPY /^want(.+)$/ Old\\1\nRENAME /^Want(A)/ New\\1\nDELETE /^WantB|^Owner/"),
