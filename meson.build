@@ -63,7 +63,9 @@ subdir('startd')
 subdir('negotiator')
 subdir('tools')
 subdir('packaging')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif
 
 # Examples to copy: a policy installed where croft reads it would take effect unasked.
 install_subdir('config.d', install_dir: get_option('datadir') / 'croft')

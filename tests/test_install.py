@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, croft, environment
+from harness import BUILD, ROOT, croft, environment
 from pool import is_alive
 from system_pool import ANN, end_process, needs_root
 
@@ -44,11 +44,20 @@ def run(*command, cwd=None, **variables):
     return done.stdout
 
 
+def lend_objects(build):
+    """Spare a new build directory most of its work. Returns the options that the objects suit."""
+    own = "meson-info", "meson-logs", "meson-private", "build.ninja", "tests"
+    shutil.copytree(BUILD, build, symlinks=True, ignore=shutil.ignore_patterns(*own))
+    listed = json.loads(run("meson", "introspect", "--buildoptions", BUILD))
+    options = {option["name"]: option["value"] for option in listed}
+    return [f"-D{name}={str(options[name]).lower()}" for name in ("optimization", "debug", "werror")]
+
+
 def build_into(place):
     """One build serves both: another prefix changes only a few files."""
     source = shutil.copytree(ROOT, place / "source", ignore=shutil.ignore_patterns("build*", ".*"))
     build, prefix = source / "build-package", place / "prefix"
-    options = f"--prefix={prefix}", "--libdir=lib", "--buildtype=plain"
+    options = f"--prefix={prefix}", "--libdir=lib", "-Dtests=false", *lend_objects(build)
     run(source / "dev", "build", *options, CROFT_BUILD=build)
     run("meson", "install", "-C", build)
     with open(prefix / "etc/croft/croft_config", "a") as config:
