@@ -48,6 +48,23 @@ def test_ranks_of_any_form_count_even_across_lanes(replay):
     assert starts(replay, jobs) == [300, 200, 100]
 
 
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"Rank": 'Machine == eval("Home")'},
+        {"Rank": 'Machine == MY["Home"]'},
+        {"Rank": "A", "A": "B", "B": "C", "C": "D", "D": "Machine == Home"},
+    ],
+)
+def test_equal_ranks_may_differ_in_what_they_read_indirectly(replay, attributes):
+    assert starts(replay, [job(1, Home=f'"{home}"', **attributes) for home in (LARGE, SMALL)]) == [200, 100]
+
+
+def test_a_slots_best_job_does_not_hide_the_next_when_it_cannot_start(replay):
+    jobs = [likes(SMALL, ConcurrencyLimits='"db"')] + [likes(LARGE)] * 200 + [likes(SMALL)]
+    assert starts(replay, jobs, "DB_LIMIT = 0")[-1] == 100
+
+
 def test_a_job_far_down_a_long_queue_is_found(replay):
     assert starts(replay, [likes(LARGE)] * 2000 + [likes(SMALL)])[-1] == 100
 
@@ -73,6 +90,18 @@ def test_a_job_that_cannot_have_the_slot_does_not_get_it(replay):
 )
 def test_a_job_that_is_due_is_passed_over_only_for_its_patience(replay, config, own, start):
     assert starts(replay, [likes(LARGE, **own)] + [likes(SMALL)] * 30, config)[0] == start
+
+
+def test_a_job_without_a_rank_may_shorten_its_patience_too(replay):
+    assert starts(replay, [likes(LARGE), job(1, RankPatience=200)] + [likes(SMALL)] * 30)[1] == 200 + 200
+
+
+def test_patience_holds_behind_many_overdue_jobs_that_cannot_start(replay):
+    stuck = [likes(LARGE, RequestMemory=3000)] * 100
+    jobs = stuck + [likes(LARGE), likes(LARGE, RankPatience=0)] + [likes(SMALL)] * 150
+    patient, hasty = starts(replay, jobs)[100:102]
+    assert patient == 10100 + 1100
+    assert 10200 < hasty <= 10400
 
 
 def test_jobs_that_start_early_do_not_bring_anothers_turn_forward(replay):

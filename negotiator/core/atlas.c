@@ -1,5 +1,7 @@
 #include "negotiator/core/atlas.h"
 
+#include "common/data_file.h"
+
 struct atlas {
     struct farm *farm;
     GPtrArray *by_row;   /* places; NULL where no slot is advertised */
@@ -86,13 +88,17 @@ static void unlist_under(struct atlas *atlas, const char *name, struct place *pl
         g_hash_table_remove(atlas->by_host, name);
 }
 
+static const char *host_of(const struct place *place)
+{
+    return classad_expr_literal(place->name[LOCALITY_MACHINE])->string->text;
+}
+
 static void under_each_name(struct atlas *atlas, struct place *place,
                             void (*act)(struct atlas *, const char *, struct place *))
 {
     if (!place || !place->name[LOCALITY_MACHINE])
         return;
-    const struct classad_value *host = classad_expr_literal(place->name[LOCALITY_MACHINE]);
-    g_autofree char *name = g_ascii_strdown(host->string->text, -1);
+    g_autofree char *name = g_ascii_strdown(host_of(place), -1);
     act(atlas, name, place);
     char *domain = strchr(name, '.');
     if (domain) {
@@ -145,8 +151,12 @@ const struct place *atlas_of_host(struct atlas *atlas, const char *name)
 {
     catch_up(atlas);
     const GPtrArray *places = g_hash_table_lookup(atlas->by_host, name);
+    if (!places) {
+        g_autofree char *label = g_strndup(name, strcspn(name, "."));
+        places = g_hash_table_lookup(atlas->by_host, label);
+    }
     for (guint i = 1; places && i < places->len; i++)
         if (place_distance(places->pdata[0], places->pdata[i]) != LOCALITY_MACHINE)
             return NULL;
-    return places ? places->pdata[0] : NULL;
+    return places && is_same_host(host_of(places->pdata[0]), name) ? places->pdata[0] : NULL;
 }

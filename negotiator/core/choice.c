@@ -16,6 +16,9 @@ enum {
 /* The part of its patience after which a job settles for less. */
 static const double RESTLESS_FROM = 0.9;
 
+/* A survey is soon made again once the farm is this many times as large, as after a restart. */
+static const double OUTGROWN_FROM = 1.1;
+
 struct bid {
     struct suitor *suitor;
     double rank;
@@ -63,7 +66,13 @@ static void survey(const struct choice *choice, struct suitor *suitor)
         classad_rows_empty(&best);
     suitor_set_favourites(suitor, rank, &best, choice->request.now_ms);
     suitor->roster_version = farm->roster_version;
+    suitor->farm_cores = farm->cores;
     toll_charge(farm->toll, suitor->job, &before, choice->request.now_ms);
+}
+
+static bool is_outgrown(const struct choice *choice, const struct suitor *suitor)
+{
+    return (double)choice->farm->cores > OUTGROWN_FROM * (double)suitor->farm_cores;
 }
 
 static bool catch_up_on_surveys(const struct choice *choice, struct circle *circle)
@@ -72,6 +81,10 @@ static bool catch_up_on_surveys(const struct choice *choice, struct circle *circ
         if (*choice->budget <= 0 || submitter_is_benched(circle->submitter, choice->request.now_ms))
             return false;
         survey(choice, circle->unsurveyed.head->data);
+    }
+    for (int i = 0; i < SAMPLE_SIZE && is_outgrown(choice, circle->surveyed.head->data); i++) {
+        survey(choice, circle->surveyed.head->data);
+        --*choice->budget;
     }
     struct suitor *stalest = g_queue_peek_head(&circle->surveyed);
     if (stalest->roster_version != choice->farm->roster_version &&
@@ -146,30 +159,34 @@ static bool give_to_highest(const struct choice *choice, GArray *bids, struct ma
     return false;
 }
 
-static bool has_waited(const struct choice *choice, const struct suitor *suitor, double part)
+static bool is_restless(const struct choice *choice, const struct suitor *suitor)
 {
-    return (double)(choice->request.now_ms - suitor->due_ms) >= part * (double)suitor->patience_ms;
+    return (double)(choice->request.now_ms - suitor->due_ms) >=
+           RESTLESS_FROM * (double)suitor->patience_ms;
 }
 
-/* The heap's first items are those nearest to their deadlines, more or less in order. */
-static bool give_to_impatient(const struct choice *choice, const struct circle *circle,
-                              struct match *match)
+/* Any number may be unable to start at all, so a sample that fails goes to the back. */
+static bool give_to_overdue(const struct choice *choice, struct circle *circle, struct match *match)
 {
-    for (guint i = 0; i < MIN(circle->by_deadline.count, SAMPLE_SIZE); i++) {
-        const struct suitor *suitor = circle->by_deadline.items[i];
-        if (has_waited(choice, suitor, 1) && give(choice, suitor, match))
+    circle_find_overdue(circle, SAMPLE_SIZE, choice->request.now_ms);
+    GQueue *overdue = &circle->overdue;
+    int asked = 0;
+    for (const GList *link = overdue->head; link && asked < SAMPLE_SIZE; link = link->next, asked++)
+        if (give(choice, link->data, match))
             return true;
-    }
+    while (asked-- > 0)
+        g_queue_push_tail_link(overdue, g_queue_pop_head_link(overdue));
     return false;
 }
 
+/* The heap's first items are those nearest to their deadlines, more or less in order. */
 static bool give_to_restless(const struct choice *choice, const struct circle *circle,
                              const struct classad *slot, struct match *match)
 {
     g_autoptr(GArray) bids = g_array_new(false, false, sizeof(struct bid));
     for (guint i = 0; i < MIN(circle->by_deadline.count, SAMPLE_SIZE); i++) {
         struct bid bid = {.suitor = circle->by_deadline.items[i]};
-        if (!has_waited(choice, bid.suitor, RESTLESS_FROM))
+        if (!is_restless(choice, bid.suitor))
             continue;
         bid.rank = rank_of(choice, bid.suitor, slot);
         if (bid.rank > worst_rank(choice, bid.suitor))
@@ -178,13 +195,28 @@ static bool give_to_restless(const struct choice *choice, const struct circle *c
     return give_to_highest(choice, bids, match);
 }
 
+static void add_bid(const struct choice *choice, struct suitor *suitor, const struct classad *slot,
+                    GArray *bids)
+{
+    g_array_append_vals(bids, &(struct bid){suitor, rank_of(choice, suitor, slot)}, 1);
+}
+
+static struct suitor *fan_at(const struct heap *fans, guint index)
+{
+    return fans && index < fans->count ? ((const struct fan *)fans->items[index])->suitor : NULL;
+}
+
+/* The oldest jobs, and some of the keenest of `fans`, which may be NULL. */
 static void give_to_best_of_sample(const struct choice *choice, const struct circle *circle,
-                                   const struct classad *slot, struct match *match)
+                                   const struct heap *fans, const struct classad *slot,
+                                   struct match *match)
 {
     g_autoptr(GArray) bids = g_array_new(false, false, sizeof(struct bid));
     for (const GList *link = circle->by_age.head; link && bids->len < SAMPLE_SIZE;
          link = link->next)
-        g_array_append_vals(bids, &(struct bid){link->data, rank_of(choice, link->data, slot)}, 1);
+        add_bid(choice, link->data, slot, bids);
+    for (guint i = 0; i < SAMPLE_SIZE && fan_at(fans, i); i++)
+        add_bid(choice, fan_at(fans, i), slot, bids);
     give_to_highest(choice, bids, match);
 }
 
@@ -222,17 +254,18 @@ static bool is_scarce(const struct choice *choice, const struct suitor *first)
 
 static void choose(const struct choice *choice, const struct suitor *first, struct match *match)
 {
-    const struct circle *circle = first->circle;
-    if (give_to_impatient(choice, circle, match))
+    struct circle *circle = first->circle;
+    if (give_to_overdue(choice, circle, match) || first->is_overdue)
         return;
     const struct classad *slot = farm_slot_ad(choice->farm, match->placement.slot);
-    const struct suitor *fan = circle_best_fan(circle, match->placement.slot->row);
+    const struct heap *fans = circle_fans(circle, match->placement.slot->row);
+    const struct suitor *fan = fan_at(fans, 0);
     if ((!fan || fan->due_ms == NEVER) && give_to_restless(choice, circle, slot, match))
         return;
     bool fan_will_do = fan && circle->by_age.length > SAMPLE_SIZE &&
                        rank_of(choice, fan, slot) >= rank_of(choice, first, slot);
     if (!fan_will_do || !give(choice, fan, match))
-        give_to_best_of_sample(choice, circle, slot, match);
+        give_to_best_of_sample(choice, circle, fan_will_do ? fans : NULL, slot, match);
 }
 
 bool choice_reconsider(const struct choice *choice, struct match *match)

@@ -6,6 +6,11 @@
 #include "common/instant.h"
 #include "negotiator/core/waiting.h"
 
+/* How many of a job's attributes a rank is followed through. */
+enum {
+    TASTE_DEPTH = 4
+};
+
 struct circles {
     GHashTable *all;
     int64_t patience_ms;
@@ -64,29 +69,35 @@ void circles_destroy(struct circles *circles)
     g_free(circles);
 }
 
+struct taste {
+    uint64_t hash;
+    bool is_obscure; /* it may depend on more than went into the hash */
+};
+
 /* Expressions are interned, so jobs with equal ones have equal addresses. */
-static uint64_t taste_of(const struct classad *job, const struct classad_expr *expr, int depth)
+static void add_to_taste(struct taste *taste, const struct classad *job,
+                         const struct classad_expr *expr, int depth)
 {
-    uint64_t taste = (uintptr_t)expr;
-    if (!expr || depth == 0)
-        return taste;
+    taste->hash = taste->hash * 31 + (uintptr_t)expr;
+    if (!expr || classad_expr_literal(expr))
+        return;
     const struct classad_dependencies *read = classad_expr_dependencies(expr);
-    for (size_t i = 0; i < read->count; i++)
-        taste = taste * 31 + taste_of(job, classad_find(job, read->names[i]), depth - 1);
-    return taste;
+    taste->is_obscure |= depth == 0 || (read->traits & CLASSAD_READS_ANY_NAME);
+    for (size_t i = 0; i < read->count && !taste->is_obscure; i++)
+        add_to_taste(taste, job, classad_find(job, read->names[i]), depth - 1);
 }
 
-static struct circle *circle_for(struct circles *circles, struct circle sought, uint64_t taste)
+static struct circle *circle_for(struct circles *circles, struct circle sought, struct taste taste)
 {
     struct circle *circle = g_hash_table_lookup(circles->all, &sought);
     if (!circle) {
         circle = g_memdup2(&sought, sizeof sought);
-        circle->first_taste = taste;
+        circle->first_taste = taste.hash;
         circle->by_deadline.order = &deadline_order;
         circle->fans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         g_hash_table_add(circles->all, circle);
     }
-    circle->tastes_differ |= taste != circle->first_taste;
+    circle->tastes_differ |= taste.is_obscure || taste.hash != circle->first_taste;
     return circle;
 }
 
@@ -100,20 +111,23 @@ void circles_join(struct circles *circles, struct job *job, const struct submitt
                   int64_t cores, int64_t now_ms)
 {
     const struct classad_expr *rank = job_rank(job->ad);
-    if (!rank || classad_expr_literal(rank) || circles->patience_ms == 0)
-        return;
-    struct circle *circle =
-        circle_for(circles, (struct circle){submitter, job->priority, .cores = cores},
-                   taste_of(job->ad, rank, 3));
     int64_t patience_s = classad_integer_of(job->ad, "RankPatience", INT32_MAX);
+    int64_t patience_ms = MIN(CLAMP(patience_s, 0, INT32_MAX) * MS_PER_S, circles->patience_ms);
+    bool is_indifferent = !rank || classad_expr_literal(rank);
+    if (circles->patience_ms == 0 || (is_indifferent && patience_ms == circles->patience_ms))
+        return;
+    struct taste taste = {0};
+    add_to_taste(&taste, job->ad, rank, TASTE_DEPTH);
+    struct circle *circle =
+        circle_for(circles, (struct circle){submitter, job->priority, .cores = cores}, taste);
     struct suitor *suitor = job->suitor = g_new(struct suitor, 1);
     *suitor = (struct suitor){
         .job = job,
         .circle = circle,
         .in_age.data = suitor,
-        .in_undue.data = suitor,
+        .in_turn.data = suitor,
         .in_surveys.data = suitor,
-        .patience_ms = MIN(CLAMP(patience_s, 0, INT32_MAX) * MS_PER_S, circles->patience_ms),
+        .patience_ms = patience_ms,
         .due_ms = NEVER,
         .surveyed_ms = NEVER,
     };
@@ -126,7 +140,7 @@ void circles_join(struct circles *circles, struct job *job, const struct submitt
         fall_due(suitor, now_ms);
     } else {
         g_queue_push_tail_link(&circle->by_age, &suitor->in_age);
-        g_queue_push_tail_link(&circle->undue, &suitor->in_undue);
+        g_queue_push_tail_link(&circle->undue, &suitor->in_turn);
     }
 }
 
@@ -139,6 +153,18 @@ void circle_count_start(const struct job *job, int64_t now_ms)
         fall_due(next, now_ms);
     else
         g_free(next);
+}
+
+void circle_find_overdue(struct circle *circle, int most, int64_t now_ms)
+{
+    for (; most > 0; most--) {
+        struct suitor *next = heap_first(&circle->by_deadline);
+        if (!next || next->due_ms + next->patience_ms > now_ms)
+            return;
+        heap_remove(&circle->by_deadline, next);
+        next->is_overdue = true;
+        g_queue_push_tail_link(&circle->overdue, &next->in_turn);
+    }
 }
 
 static void forget_favourites(struct suitor *suitor)
@@ -164,10 +190,12 @@ void circles_leave(struct circles *circles, struct job *job)
     forget_favourites(suitor);
     g_queue_unlink(&circle->by_age, &suitor->in_age);
     bool is_due = suitor->due_ms != NEVER;
-    if (is_due)
+    if (suitor->is_overdue)
+        g_queue_unlink(&circle->overdue, &suitor->in_turn);
+    else if (is_due)
         heap_remove(&circle->by_deadline, suitor);
     else if (!job->claim)
-        g_queue_unlink(&circle->undue, &suitor->in_undue);
+        g_queue_unlink(&circle->undue, &suitor->in_turn);
     suitor->job = NULL;
     if (is_due || !job->claim)
         g_free(suitor);
@@ -205,8 +233,7 @@ void suitor_set_favourites(struct suitor *suitor, double rank,
     }
 }
 
-struct suitor *circle_best_fan(const struct circle *circle, size_t row)
+const struct heap *circle_fans(const struct circle *circle, size_t row)
 {
-    const struct heap *fans = g_hash_table_lookup(circle->fans, GSIZE_TO_POINTER(row));
-    return fans ? ((const struct fan *)heap_first(fans))->suitor : NULL;
+    return g_hash_table_lookup(circle->fans, GSIZE_TO_POINTER(row));
 }

@@ -23,14 +23,17 @@ struct fan {
 struct suitor {
     struct job *job; /* NULL once it has started ahead of its turn */
     struct circle *circle;
-    GList in_age, in_undue, in_surveys;
+    GList in_age, in_surveys;
+    GList in_turn; /* among the undue, and later among the overdue */
     int64_t patience_ms;
     int64_t due_ms; /* NEVER until it is */
     uint32_t deadline_place;
+    bool is_overdue;
 
     /* From its last survey of the farm, as that is when empty. */
     int64_t surveyed_ms; /* NEVER before the first */
     uint64_t roster_version;
+    int64_t farm_cores;
     double best_rank;
     double worst_rank; /* NAN until it is wanted */
     struct fan *fans;
@@ -45,8 +48,9 @@ struct circle {
     bool tastes_differ;
 
     GQueue by_age;
-    GQueue undue;                /* with those that have started */
-    struct heap by_deadline;     /* the due */
+    GQueue undue;            /* with those that have started */
+    struct heap by_deadline; /* the due, until they are found to be overdue */
+    GQueue overdue;
     GQueue unsurveyed, surveyed; /* the latter by how long ago */
     GHashTable *fans; /* a heap for each row that has some: the highest rank, then the oldest */
 };
@@ -58,13 +62,17 @@ struct circles *circles_create(int64_t patience_ms);
 /* Every job must have left. */
 void circles_destroy(struct circles *circles);
 
-/* A job whose Rank is a constant joins none. One that leaves with a claim has started. */
+/* A job whose Rank is a constant joins only if it has a patience of its own. One that leaves with a
+ * claim has started. */
 void circles_join(struct circles *circles, struct job *job, const struct submitter *submitter,
                   int64_t cores, int64_t now_ms);
 void circles_leave(struct circles *circles, struct job *job);
 
 /* Call before the job leaves. */
 void circle_count_start(const struct job *job, int64_t now_ms);
+
+/* Moves up to `most` jobs whose patience has run out to the end of `overdue`. */
+void circle_find_overdue(struct circle *circle, int most, int64_t now_ms);
 
 /* It keeps its place, and will be surveyed again. */
 void suitor_rank_changed(struct suitor *suitor);
@@ -74,4 +82,4 @@ void suitor_set_favourites(struct suitor *suitor, double rank,
                            const struct classad_rows *favourites, int64_t now_ms);
 
 /* NULL if the slot has none. */
-struct suitor *circle_best_fan(const struct circle *circle, size_t row);
+const struct heap *circle_fans(const struct circle *circle, size_t row);

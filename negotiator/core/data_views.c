@@ -9,52 +9,25 @@ enum {
 
 struct data_views {
     const struct catalogue *catalogue;
-    const struct farm *farm;
-    GHashTable *hosts; /* those in the pool, in lower case: whether that is the whole Machine */
-    uint64_t roster_version;
+    struct atlas *atlas;
+    struct classad_context *context;
 };
 
-struct data_views *data_views_create(const struct catalogue *catalogue, const struct farm *farm)
+struct data_views *data_views_create(const struct catalogue *catalogue, struct atlas *atlas,
+                                     struct classad_context *context)
 {
-    struct data_views *views = g_new(struct data_views, 1);
-    *views = (struct data_views){
-        catalogue, farm, .hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    return views;
+    return g_memdup2(&(struct data_views){catalogue, atlas, context}, sizeof(struct data_views));
 }
 
 void data_views_destroy(struct data_views *views)
 {
-    if (views)
-        g_hash_table_unref(views->hosts);
     g_free(views);
-}
-
-static char *short_name(const char *host)
-{
-    return g_ascii_strdown(host, (gssize)strcspn(host, "."));
-}
-
-static void call_the_roll(struct data_views *views)
-{
-    const struct farm *farm = views->farm;
-    if (views->roster_version == farm->roster_version)
-        return;
-    views->roster_version = farm->roster_version;
-    g_hash_table_remove_all(views->hosts);
-    CLASSAD_ROWS_EACH(row, &farm->advertised) {
-        const struct slot *slot = farm->by_row->pdata[row];
-        const char *host = classad_string_of(slot->ad, "Machine", "");
-        g_autofree char *label = short_name(host);
-        if (!g_hash_table_contains(views->hosts, label))
-            g_hash_table_insert(views->hosts, g_steal_pointer(&label), GINT_TO_POINTER(false));
-        g_hash_table_insert(views->hosts, g_ascii_strdown(host, -1), GINT_TO_POINTER(true));
-    }
 }
 
 static bool is_in_pool(const struct data_views *views, const char *machine)
 {
-    g_autofree char *whole = g_ascii_strdown(machine, -1), *label = short_name(machine);
-    return g_hash_table_contains(views->hosts, whole) || g_hash_table_lookup(views->hosts, label);
+    g_autofree char *folded = g_ascii_strdown(machine, -1);
+    return atlas_of_host(views->atlas, folded) != NULL;
 }
 
 static void set_if_any(struct classad *ad, const char *name, const char *text)
@@ -78,7 +51,7 @@ static void describe_replicas(const struct data_views *views, const struct data_
     struct classad_value *values = g_new(struct classad_value, count);
     for (size_t i = 0; i < count; i++) {
         const struct replica *replica = data_file_replica(file, i);
-        struct classad *record = classad_create(views->farm->context);
+        struct classad *record = classad_create(views->context);
         g_ptr_array_add(records, record);
         classad_set_string(record, "Machine", replica->machine);
         set_if_any(record, "Path", replica->path);
@@ -149,7 +122,7 @@ struct showing {
 static void show(const struct showing *showing, const char *name)
 {
     const struct data_views *views = showing->views;
-    OWNED(classad) *ad = classad_create(views->farm->context);
+    OWNED(classad) *ad = classad_create(views->context);
     classad_set_string(ad, "Name", name);
     classad_set_boolean(ad, "Known",
                         views->catalogue && showing->subject->describe(views, name, ad));
@@ -190,7 +163,6 @@ bool data_views_each(struct data_views *views, const struct query_message *query
     struct showing showing = {views, &subjects[query->subject], &query->selection, page, visit,
                               arg};
     const GPtrArray *names = query->selection.owners;
-    call_the_roll(views);
     if (query->subject == QUERY_DATASET_FILES) {
         if (names->len != 1)
             return error_set(err, "name one dataset");

@@ -1,12 +1,13 @@
 /* data_views.h: the catalogue as clients see it. docs/catalogue.md lists the attributes. */
 #pragma once
 
-#include "negotiator/core/farm.h"
+#include "negotiator/core/atlas.h"
 
 struct data_views;
 
 /* `catalogue` may be NULL, which is as if it were empty. */
-struct data_views *data_views_create(const struct catalogue *catalogue, const struct farm *farm);
+struct data_views *data_views_create(const struct catalogue *catalogue, struct atlas *atlas,
+                                     struct classad_context *context);
 void data_views_destroy(struct data_views *views);
 
 static inline bool is_data_subject(enum query_subject subject)

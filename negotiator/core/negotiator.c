@@ -55,7 +55,8 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     };
     self->matcher = matcher_create(matching, now_ms);
     self->review = review_create(matching, self->matcher, &self->setup.notes);
-    self->data_views = data_views_create(self->setup.catalogue, self->farm);
+    self->data_views =
+        data_views_create(self->setup.catalogue, self->steering.atlas, self->farm->context);
     self->calls = calls_create(self->queue, self->farm, &self->outbox);
     self->claims = (struct claims){
         .queue = self->queue,

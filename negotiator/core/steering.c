@@ -85,14 +85,15 @@ static double own_rank_of(const struct classad *job, const struct classad *slot,
     return classad_number_or(classad_eval(classad_get(job, "Rank"), env), 0);
 }
 
-/* Gives the slot a name that no place has, of the type that a rank would compare its own with. */
+/* Gives the slot a name that no place has, of the type that a rank would compare its own with.
+ * An empty one would not do: as a pattern, it matches everything. */
 static void mask(struct classad *slot, const struct place *place, enum locality level)
 {
     const struct classad_expr *name = place->name[level];
     if (name && classad_expr_literal(name)->type == CLASSAD_INTEGER)
         classad_set_integer(slot, locality_words[level].place, -1);
     else
-        classad_set_string(slot, locality_words[level].place, "");
+        classad_set_string(slot, locality_words[level].place, "~");
 }
 
 /* The nearest level whose name alone raises the rank above that of the same slot with no names. So

@@ -132,6 +132,40 @@ static void test_a_machine_that_is_gone_attracts_nothing(void)
     expect_jobs(WHERE, "n3:remote n0:machine");
 }
 
+static void test_a_machine_may_lack_the_domain_that_the_catalogue_gives(void)
+{
+    OWNED(catalogue) *catalogue = catalogue_create_in_memory();
+    OWNED(stage) *stage = farm(catalogue, "");
+    put(catalogue, "a", 1, "n2.example.org");
+    stage_submit(stage, USER1, READS(A), 1);
+    expect_jobs(WHERE, "n2:machine");
+    expect_text(stage_list(stage, QUERY_FILES, "Replicas[0].InPool"), "true");
+}
+
+static void test_a_name_that_fits_no_one_machine_is_not_in_the_pool(void)
+{
+    OWNED(catalogue) *catalogue = catalogue_create_in_memory();
+    OWNED(stage) *stage = farm(catalogue, "");
+    stage_join(stage, N3 + 1, "Cpus = 1; Machine = \"twin.east\"", NULL, 0);
+    stage_join(stage, N3 + 2, "Cpus = 1; Machine = \"twin.west\"", NULL, 0);
+    put(catalogue, "a", 1, "twin");
+    put(catalogue, "b", 1, "twin.north");
+    put(catalogue, "c", 1, "twin.west");
+    expect_text(stage_list(stage, QUERY_FILES, "Replicas[0].InPool"), "false false true");
+}
+
+/* As after a restart, when the first machine to come back has room. */
+static void test_ranks_take_in_the_machines_of_a_farm_that_grows(void)
+{
+    OWNED(stage) *stage = stage_create("");
+    stage_submit(stage, USER1, "Rank = Machine == \"n0\"", 100);
+    stage_submit(stage, USER1, "Rank = Machine == \"n2\"", 1);
+    join(stage, N0);
+    join(stage, N1);
+    join(stage, N2);
+    expect_news("claim 1.0#1 claim 1.1#1 claim 2.0#1");
+}
+
 static void test_a_rank_of_any_form_has_a_level(void)
 {
     static const char *const ranks[] = {
@@ -140,6 +174,7 @@ static void test_a_rank_of_any_form_has_a_level(void)
         ": RackGroup == 1",
         "Near = 2 * (TARGET.Rack == \"r1\") + (RackGroup == 1); Rank = Memory + Near + (Machine == "
         "\"n1\")",
+        "Rank = 4 * regexp(Machine, \"n1 n9\") + 2 * regexp(Rack, \"r1\") + (RackGroup == 1)",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++) {
         OWNED(stage) *stage = farm(NULL, "");
@@ -175,6 +210,9 @@ void add_locality_stories(void)
     STORY(an_unknown_file_holds_nothing_up);
     STORY(waiting_jobs_follow_their_files);
     STORY(a_machine_that_is_gone_attracts_nothing);
+    STORY(a_machine_may_lack_the_domain_that_the_catalogue_gives);
+    STORY(a_name_that_fits_no_one_machine_is_not_in_the_pool);
+    STORY(ranks_take_in_the_machines_of_a_farm_that_grows);
     STORY(a_rank_of_any_form_has_a_level);
     STORY(the_hours_outlast_a_restart);
 }
