@@ -72,11 +72,6 @@ static bool read_knob(const struct knob_reader *reader, const struct knob *knob,
     return parsed || (!*err->file && error_wrap(err, value.origin, "%s", name));
 }
 
-static int compare_names(const void *a, const void *b, UNUSED void *arg)
-{
-    return g_ascii_strcasecmp(a, b);
-}
-
 static void add_member(GTree *members, const struct knob *family, const char *name)
 {
     char *member = member_of(family, name);
@@ -87,7 +82,7 @@ static void add_member(GTree *members, const struct knob *family, const char *na
 static bool read_family(const struct knob_reader *reader, const struct knob *family, void *record,
                         struct error *err)
 {
-    g_autoptr(GTree) members = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    g_autoptr(GTree) members = g_tree_new_full(text_compare_folded_keys, NULL, g_free, NULL);
     g_autofree char *prefix = g_strconcat(config_subsystem(reader->config), ".", NULL);
     const GPtrArray *set = macros_all(config_macros(reader->config));
     for (size_t i = 0; i < set->len; i++) {

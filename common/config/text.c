@@ -115,6 +115,16 @@ int text_compare_elements(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
+int text_compare_keys(const void *a, const void *b, G_GNUC_UNUSED void *arg)
+{
+    return strcmp(a, b);
+}
+
+int text_compare_folded_keys(const void *a, const void *b, G_GNUC_UNUSED void *arg)
+{
+    return g_ascii_strcasecmp(a, b);
+}
+
 static unsigned hash_folded(const void *key)
 {
     unsigned hash = 5381;

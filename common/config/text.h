@@ -53,6 +53,10 @@ bool text_size(const char *text, int64_t unit_bytes, int64_t *units);
 /* Byte order, for sorting an array of strings. */
 int text_compare_elements(const void *a, const void *b);
 
+/* For the string keys of a GTree: byte order, and the same ignoring letter case. */
+int text_compare_keys(const void *a, const void *b, void *arg);
+int text_compare_folded_keys(const void *a, const void *b, void *arg);
+
 /* A table whose string keys ignore letter case. */
 GHashTable *text_table_create(GDestroyNotify free_key, GDestroyNotify free_value);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "classad/eval.h"
+#include "common/config/text.h"
 #include "common/instant.h"
 
 enum {
@@ -359,11 +360,6 @@ static enum visit load(void *accounts, UNUSED struct span key, struct classad *a
     return VISIT_NEXT;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 struct accounts *accounts_create(const struct negotiator_settings *settings, struct groups *groups,
                                  struct records records, struct error *err)
 {
@@ -372,7 +368,7 @@ struct accounts *accounts_create(const struct negotiator_settings *settings, str
         .settings = settings,
         .groups = groups,
         .records = records,
-        .submitters = g_tree_new_full(compare_names, NULL, NULL, submitter_destroy),
+        .submitters = g_tree_new_full(text_compare_keys, NULL, NULL, submitter_destroy),
         .unsaved = g_ptr_array_new(),
         .sweep_at_count = LEAST_SWEEP_COUNT,
     };

@@ -1,6 +1,7 @@
 #include "negotiator/core/drains.h"
 
 #include "classad/eval.h"
+#include "common/config/text.h"
 #include "negotiator/core/selection.h"
 #include "negotiator/core/slot_views.h"
 #include "queue/lifecycle.h"
@@ -73,11 +74,6 @@ static enum visit load(void *drains, UNUSED struct span key, struct classad *ad,
     return VISIT_NEXT;
 }
 
-static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 struct drains *drains_create(struct debts *debts, struct records records, const struct notes *notes,
                              struct error *err)
 {
@@ -87,7 +83,7 @@ struct drains *drains_create(struct debts *debts, struct records records, const 
         .farm = debts->farm,
         .records = records,
         .notes = notes,
-        .all = g_tree_new_full(compare_names, NULL, NULL, drain_destroy),
+        .all = g_tree_new_full(text_compare_keys, NULL, NULL, drain_destroy),
         .due_ms = NEVER,
     };
     struct records_scan scan = {.table = STORE_DRAINS, .visit = load, .arg = drains};

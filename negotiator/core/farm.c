@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "classad/print.h"
+#include "common/config/text.h"
 
 enum {
     SIZE_LIMIT = 16
@@ -24,11 +25,6 @@ static void machine_destroy(void *doomed)
     g_free(machine);
 }
 
-static int compare_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll)
 {
     struct farm *farm = g_new(struct farm, 1);
@@ -39,7 +35,7 @@ struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll
         .table = classad_table_create(setup->context),
         .toll = toll,
         .emptied = classad_table_create(setup->context),
-        .machines = g_tree_new_full(compare_names, NULL, NULL, machine_destroy),
+        .machines = g_tree_new_full(text_compare_keys, NULL, NULL, machine_destroy),
         .pre_job_rank.shared = true,
         .post_job_rank.shared = true,
         .by_row = g_ptr_array_new(),

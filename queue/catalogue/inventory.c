@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/config/text.h"
 #include "queue/catalogue/sheet.h"
 #include "queue/catalogue/sorter.h"
 
@@ -26,18 +27,13 @@ struct inventory {
     struct sorted_row next;
 };
 
-static int compare_places(const void *a, const void *b, UNUSED void *arg)
-{
-    return g_ascii_strcasecmp(a, b);
-}
-
 struct inventory *inventory_create(void)
 {
     struct inventory *inventory = g_new0(struct inventory, 1);
     inventory->texts = g_string_chunk_new(4096);
     inventory->sorter = sorter_create(SORT_MEMORY_BYTES);
     for (size_t i = 0; i < G_N_ELEMENTS(inventory->places); i++)
-        inventory->places[i] = g_tree_new_full(compare_places, NULL, NULL, g_free);
+        inventory->places[i] = g_tree_new_full(text_compare_folded_keys, NULL, NULL, g_free);
     return inventory;
 }
 

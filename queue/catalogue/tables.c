@@ -1,5 +1,6 @@
 #include "queue/catalogue/tables.h"
 
+#include "common/config/text.h"
 #include "queue/records.h"
 
 enum {
@@ -12,18 +13,13 @@ G_STATIC_ASSERT(sizeof(uint64_t) + DATA_NAME_LIMIT_BYTES < STORE_KEY_LIMIT_BYTES
 static const struct shelf PROGRESS_SHELF = {.table = STORE_PROGRESS};
 static const char PROGRESS_NAME[] = "catalogue";
 
-static int compare_names(const void *a, const void *b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 struct tables *tables_create(struct store *store)
 {
     struct tables *tables = g_new0(struct tables, 1);
     tables->store = store;
     tables->step_bytes = STEP_BYTES;
     tables->writes = batch_create();
-    tables->totals = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    tables->totals = g_tree_new_full(text_compare_keys, NULL, g_free, g_free);
     return tables;
 }
 

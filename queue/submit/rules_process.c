@@ -165,11 +165,6 @@ static void import_environment(GTree *variables, const char *wanted)
     }
 }
 
-static int compare_names(const void *a, const void *b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 void rule_environment(struct draft *draft, const struct submit_command *command, const char *text)
 {
     bool is_new = text && *text == '"';
@@ -180,7 +175,7 @@ void rule_environment(struct draft *draft, const struct submit_command *command,
     if (!entries && !wanted)
         return;
 
-    g_autoptr(GTree) variables = g_tree_new_full(compare_names, NULL, g_free, g_free);
+    g_autoptr(GTree) variables = g_tree_new_full(text_compare_keys, NULL, g_free, g_free);
     if (wanted)
         import_environment(variables, wanted);
     for (char **entry = entries; entry && *entry; entry++)

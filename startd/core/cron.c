@@ -107,14 +107,9 @@ static void kill_run(struct cron *cron, struct job *job, const char *fault)
 
 /* Output */
 
-static int compare_tags(const void *a, const void *b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 static GTree *bulletins_create(void)
 {
-    return g_tree_new_full(compare_tags, NULL, NULL, (GDestroyNotify)bulletin_destroy);
+    return g_tree_new_full(text_compare_keys, NULL, NULL, (GDestroyNotify)bulletin_destroy);
 }
 
 /* Of the bulletins that would count if the complete ones did. */

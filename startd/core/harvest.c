@@ -1,5 +1,6 @@
 #include "startd/core/harvest.h"
 
+#include "common/config/text.h"
 #include "common/instant.h"
 
 struct harvest {
@@ -38,7 +39,7 @@ struct harvest *harvest_create(const struct startd_settings *settings, struct no
         .settings = settings,
         .shelves = g_ptr_array_new_with_free_func((GDestroyNotify)shelf_destroy),
         .created_ms = now_ms,
-        .changed = g_tree_new_full(shelf_compare_names, NULL, g_free, NULL),
+        .changed = g_tree_new_full(text_compare_keys, NULL, g_free, NULL),
     };
     struct shelf_listener listener = {on_change, harvest};
     for (guint i = 0; i < settings->data_dirs->len; i++)

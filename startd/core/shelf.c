@@ -1,5 +1,6 @@
 #include "startd/core/shelf.h"
 
+#include "common/config/text.h"
 #include "common/instant.h"
 
 enum {
@@ -35,11 +36,6 @@ struct shelf {
     char *swept_through;  /* a name; NULL unless a sweep is under way */
 };
 
-int shelf_compare_names(const void *a, const void *b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 struct shelf *shelf_create(const struct startd_settings *settings, guint directory,
                            struct shelf_listener listener, struct notes notes)
 {
@@ -49,7 +45,7 @@ struct shelf *shelf_create(const struct startd_settings *settings, guint directo
         .directory = &g_array_index(settings->data_dirs, struct data_dir_settings, directory),
         .listener = listener,
         .notes = notes,
-        .files = g_tree_new_full(shelf_compare_names, NULL, NULL, g_free),
+        .files = g_tree_new_full(text_compare_keys, NULL, NULL, g_free),
         .blind_spots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .skipped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .give_up_ms = NEVER,

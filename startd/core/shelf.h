@@ -44,8 +44,5 @@ enum shelf_knowledge shelf_knowledge(const struct shelf *shelf);
 /* Fills in the path and size, if a file of that name is here. */
 bool shelf_describe(const struct shelf *shelf, struct harvested_file *file);
 
-/* The order of names, which is strcmp()'s, for a GTree. */
-int shelf_compare_names(const void *a, const void *b, void *arg);
-
 /* The first that comes after `name`, or NULL. It lasts until the next shelf_work(). */
 const char *shelf_name_after(const struct shelf *shelf, const char *name);

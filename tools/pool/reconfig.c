@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "classad/eval.h"
+#include "common/config/text.h"
 #include "common/instant.h"
 #include "tools/pool/session.h"
 #include "tools/table.h"
@@ -11,17 +12,12 @@ enum {
     LONGEST_PATIENCE_S = 3600
 };
 
-static int compare_names(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void print_daemons(const GPtrArray *ads)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < ads->len; i++)
         g_ptr_array_add(names, printable_text(classad_string_of(ads->pdata[i], "Name", "?")));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, text_compare_elements);
     for (guint i = 0; i < names->len; i++)
         printf("%s has the new configuration\n", (const char *)names->pdata[i]);
 }

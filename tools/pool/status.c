@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "classad/eval.h"
+#include "common/config/text.h"
 #include "tools/pool/cells.h"
 #include "tools/pool/listing.h"
 #include "tools/pool/status_locality.h"
@@ -45,14 +46,9 @@ static void tally_destroy(void *tally)
     g_free(tally);
 }
 
-static int compare_names(const void *a, const void *b, UNUSED void *arg)
-{
-    return strcmp(a, b);
-}
-
 static GTree *tallies_create(void)
 {
-    return g_tree_new_full(compare_names, NULL, g_free, tally_destroy);
+    return g_tree_new_full(text_compare_keys, NULL, g_free, tally_destroy);
 }
 
 static struct tally *tally_named(GTree *tallies, const char *name, const char *platform)

@@ -1,6 +1,7 @@
 /* What the catalogue is told of the data directories, and when. */
 #include "startd/core/harvest.h"
 
+#include "common/config/text.h"
 #include "common/instant.h"
 
 #define TIMES "STARTD_DATA_INTERVAL = 100\nSTARTD_DATA_PATIENCE = 250\n"
@@ -33,7 +34,7 @@ static struct bench *bench_init(struct bench *bench, const char *config)
     g_assert_nonnull(bench->settings);
     bench->walks = g_array_new(false, false, sizeof(guint));
     bench->story = g_string_new(NULL);
-    bench->catalogue = g_tree_new_full(shelf_compare_names, NULL, g_free, g_free);
+    bench->catalogue = g_tree_new_full(text_compare_keys, NULL, g_free, g_free);
     bench->log = g_string_new(NULL);
     struct notes notes = {write_note, bench->log, LOG_LEVEL_INFO};
     bench->harvest = harvest_create(&bench->settings->startd, notes, bench->now_ms);

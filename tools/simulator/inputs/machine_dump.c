@@ -202,14 +202,9 @@ static bool add_host(GArray *machines, const struct host *host, struct error *er
     return true;
 }
 
-static int compare_host_names(gconstpointer a, gconstpointer b, UNUSED void *arg)
-{
-    return g_ascii_strcasecmp(a, b);
-}
-
 bool machine_dump_read(const struct farm_source *source, const char *path, struct error *err)
 {
-    g_autoptr(GTree) hosts = g_tree_new_full(compare_host_names, NULL, NULL, host_destroy);
+    g_autoptr(GTree) hosts = g_tree_new_full(text_compare_folded_keys, NULL, NULL, host_destroy);
     g_autoptr(GHashTable) slot_lines = text_table_create(g_free, NULL);
     struct survey survey = {source, hosts, .slot_lines = slot_lines};
     bool read = ad_file_read(source->context, path, add_slot, &survey, err);
