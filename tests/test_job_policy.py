@@ -68,7 +68,8 @@ def test_the_site_removes_a_running_job(pool):
 
 def test_the_site_alters_warns_and_refuses(pool):
     job = "executable = /bin/true\nhold = true\n"
-    done = pool.croft("submit", "-terse", "-", stdin=job + '+Project = "old"\n+Requirements = true\nqueue 2')
+    old = job + '+Project = "old"\n+Requirements = true\nqueue 2'
+    done = pool.croft("submit", "-terse", "-", stdin=old)
     assert done.stderr == "<stdin>: warning: that project ends soon\n"
     cluster = done.stdout.partition(".")[0]
     assert pool.rows("q", cluster, "-af", "Label", "JobStatus", "unparse(Requirements)") == [
@@ -100,7 +101,8 @@ def test_a_machine_that_fails_every_job_is_shown_and_left_alone(tmp_path):
             pool.croft("wait", pool.submit(f'{job}requirements = Machine == "{machine}"\nqueue'))
         (row,) = [row for row in pool.rows("status") if "Quarantined" in row]
         assert row.startswith("slot1@bad.test") and row.endswith("fail here at once")
-        assert "bad.test is in quarantine for 300 s" in (pool.directory / "log" / "NegotiatorLog").read_text()
+        log = (pool.directory / "log" / "NegotiatorLog").read_text()
+        assert "bad.test is in quarantine for 300 s" in log
         cluster = pool.submit(f"{job}queue 5")
         pool.croft("wait", cluster)
         assert [ad["ExitCode"] for ad in pool.history(cluster)] == [0] * 5
@@ -112,11 +114,13 @@ def simulate(tmp_path, policy, jobs=None):
     (tmp_path / "farm").write_text("1 machine of 1 core\n")
     (tmp_path / "feeder").write_text(jobs or "")
     (tmp_path / "history").write_text("".join(
-        f'ClusterId = 1\nProcId = {proc}\nOwner = "a"\nQDate = 1800000000\nRemoteWallClockTime = 1000\n\n'
+        f'ClusterId = 1\nProcId = {proc}\nOwner = "a"\nQDate = 1800000000\n'
+        "RemoteWallClockTime = 1000\n\n"
         for proc in range(4)
     ))
     workload = ["--feeder", "feeder", "--duration", "1h"] if jobs else ["--history", "history"]
-    done = croft("simulate", "--config", "config", "--machines", "farm", *workload, "--json", cwd=tmp_path)
+    options = "--config", "config", "--machines", "farm", "--json"
+    done = croft("simulate", *options, *workload, cwd=tmp_path)
     return json.loads(done.stdout)[0]["all"]
 
 

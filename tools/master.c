@@ -45,7 +45,7 @@ static void stop_watching(struct ward *ward)
         close(pidfd);
 }
 
-static void on_retry(evutil_socket_t fd, short what, void *arg);
+static void on_retry(evutil_socket_t fd, short what, void *ward);
 
 static void retry_later(struct ward *ward, const char *cause)
 {

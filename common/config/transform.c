@@ -403,7 +403,7 @@ static bool read_record(struct reading *reading, const struct config *config,
 struct transform *transform_read(const struct config *config, const char *knob,
                                  struct classad_context *context, struct error *err)
 {
-    OWNED(transform) *transform = g_new(struct transform, 1);
+    struct transform *transform = g_new(struct transform, 1);
     *transform = (struct transform){
         .knob = g_strdup(knob),
         .steps = g_array_new(false, false, sizeof(struct transform_step)),
@@ -416,7 +416,8 @@ struct transform *transform_read(const struct config *config, const char *knob,
                               branches,  macro->origin,         err};
     bool is_record = *text_skip_blanks(macro->text->str) == '[';
     if (is_record ? read_record(&reading, config, macro) : read_statements(&reading, macro))
-        return g_steal_pointer(&transform);
+        return transform;
     error_wrap(err, reading.origin, "%s", knob);
+    transform_destroy(transform);
     return NULL;
 }
