@@ -14,7 +14,7 @@
  *       commits, then FORGET ->   drops the result
  *
  * On every new connection a startd sends MACHINE, then STARTED and ENDED again for each claim
- * not yet forgotten, so that either side may die at any point. */
+ * not yet forgotten, so that either side may die at any point. Only WELCOME renews its leases. */
 #pragma once
 
 #include "classad/ad.h"
@@ -25,7 +25,8 @@
 enum message_kind {
     MESSAGE_FAILURE, /* the answer to any request that was refused */
 
-    MESSAGE_MACHINE,
+    MESSAGE_MACHINE, /* answered by WELCOME */
+    MESSAGE_WELCOME,
     MESSAGE_SLOT,
     MESSAGE_CLAIM,
     MESSAGE_STARTED,

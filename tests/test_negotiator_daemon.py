@@ -15,7 +15,7 @@ from pool import wait_for
 
 NEGOTIATOR = BUILD / "tools" / "croft-negotiator"
 GREETING = b"croft protocol 1"
-FAILURE, MACHINE, SLOT = 1, 2, 3
+FAILURE, MACHINE, SLOT, WELCOME = 1, 2, 3, 39
 NEW_CLUSTER, CLUSTER, JOBS, COMMIT, DONE, QUERY, PAGE = 9, 10, 11, 12, 13, 14, 16
 
 
@@ -200,7 +200,8 @@ def test_a_reply_too_large_for_a_frame_becomes_a_failure(site):
     peer = site.peer()
     slots = [b'Cpus = 1\nName = "slot%d@node"\n' % number for number in (1, 2)]
     padding = b"".join(b'Padding%d = "%s"\n' % (number, b"x" * 3_000_000) for number in range(3))
-    peer.send(field(MACHINE, field(1, b"node") + field(2, slots[0]) + field(2, slots[1])))
+    machine = field(1, b"node") + field(2, slots[0]) + field(2, slots[1])
+    assert peer.ask(field(MACHINE, machine))[0] == WELCOME
     peer.send(*(field(SLOT, slot + padding) for slot in slots))
 
     kind, body = peer.ask(ALL_SLOTS)

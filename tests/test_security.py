@@ -13,7 +13,7 @@ import pytest
 from pool import HELD, Pool, wait_for
 from system_pool import ANN, BOB, SERVICE, SystemPool, User, free_port, needs_root, write_private
 from test_negotiator_daemon import ALL_JOBS, ALL_SLOTS, FAILURE, GREETING, MACHINE, PAGE, SLOT
-from test_negotiator_daemon import DONE, NEW_CLUSTER, Peer, field, frame, parse
+from test_negotiator_daemon import DONE, NEW_CLUSTER, WELCOME, Peer, field, frame, parse
 
 pytestmark = needs_root
 
@@ -37,6 +37,9 @@ class Remote(Peer):
 
     def send(self, *payloads):
         self.write(b"".join(map(frame, payloads)))
+
+    def join(self, arrival):
+        assert self.ask(arrival) == (WELCOME, b"")
 
     def refusal(self, *payloads):
         self.send(*payloads)
@@ -165,8 +168,8 @@ def test_revoked_key():
         token, spared = pool.token("machine", "n1.test"), pool.token("machine", "n2.test")
         notice = f"token {token.split(':')[3]} has been revoked"
         with dial(pool, token) as n1, dial(pool, spared) as n2:
-            n1.send(machine("n1.test"))
-            n2.send(machine("n2.test"))
+            n1.join(machine("n1.test"))
+            n2.join(machine("n2.test"))
             pool.await_machines("n1.test", "n2.test")
             pool.root.croft("token", "revoke", "n1.test")
             assert n1.last_words() == notice
@@ -249,7 +252,7 @@ def test_an_administrators_token_works_from_afar(site):
 def test_a_machine_cannot_speak_for_another(site):
     first, second = (site.token("machine", name) for name in ("n1.test", "n2.test"))
     with dial(site, first) as n1, dial(site, second) as n2:
-        n1.send(machine("n1.test"))
+        n1.join(machine("n1.test"))
         site.await_machines("n1.test")
         for lie in (
             machine("n1.test"),
@@ -258,7 +261,7 @@ def test_a_machine_cannot_speak_for_another(site):
             machine("n2.test", host="n1.test"),
         ):
             assert "n2.test cannot speak for" in n2.refusal(lie)
-        n2.send(machine("second@n2.test", host="n2.test"))
+        n2.join(machine("second@n2.test", host="n2.test"))
         for lie in ('"n1.test"', 'time() > 0 ? "n1.test" : "n2.test"'):
             slot = f'Machine = {lie}\nName = "slot2@second@n2.test"\n'
             assert "n2.test cannot speak for" in n2.refusal(field(SLOT, slot.encode()))

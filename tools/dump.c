@@ -105,9 +105,11 @@ static bool add_free_slot(struct dump *dump, struct classad *ad, struct error *e
     g_ptr_array_add(arrival.machine.slots, classad_retain(ad));
     negotiator_connected(dump->negotiator, dump->slots->len, "dump", ROLE_ADMINISTRATOR);
     negotiator_receive(dump->negotiator, dump->slots->len, &arrival, dump->now_ms);
-    const GArray *letters = negotiator_outbox(dump->negotiator)->letters;
-    return letters->len == 0 ||
-           error_set(err, "%s", g_array_index(letters, struct letter, 0).message.failure);
+    GArray *letters = negotiator_outbox(dump->negotiator)->letters;
+    const struct message *last = &g_array_index(letters, struct letter, letters->len - 1).message;
+    bool accepted = last->kind == MESSAGE_WELCOME || error_set(err, "%s", last->failure);
+    g_array_set_size(letters, 0);
+    return accepted;
 }
 
 /* A partitionable slot shows only what is left of it. */

@@ -43,10 +43,11 @@ static void trace_claim(const struct cycle *cycle, const struct letter *letter)
     trace_add(cycle->trace, &stay);
 }
 
-/* The machines say nothing back, so every letter is a claim. */
+/* The machines say nothing back, so every letter after their welcomes is a claim. */
 static void run_cycle(struct cycle *cycle)
 {
     GArray *letters = negotiator_outbox(cycle->negotiator)->letters;
+    g_array_set_size(letters, 0);
     int64_t began_us = g_get_monotonic_time();
     snapshot_assume_steady(cycle->negotiator, cycle->now_ms);
     while (negotiator_next_work_ms(cycle->negotiator) <= cycle->now_ms) {

@@ -61,8 +61,8 @@ const struct knob hosts_knobs[] = {
      .default_text = "60",
      .least = 4,
      .most = 3600,
-     .help = "Within this time both sides notice a cut link. It is also the longest that a user "
-             "may take over sending one message."},
+     .help = "Within this time both sides notice a cut link, so a machine's must not exceed the "
+             "negotiator's. It is also the longest that a user may take over sending one message."},
     {.name = "PERSONAL_POOL",
      HOST(is_personal),
      .type = &knob_boolean,

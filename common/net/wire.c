@@ -25,6 +25,7 @@ static const struct codec {
     CODEC(EVENTS, events),   CODEC(RECONFIG, reconfig),
     CODEC(HARVEST, harvest), CODEC(IMPORT, import),
     CODEC(UNLIST, unlist),   CODEC(CALL, call),
+    CODEC(WELCOME, nothing),
 };
 
 GBytes *wire_encode(const struct wire *wire, const struct message *message)

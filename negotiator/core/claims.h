@@ -28,6 +28,7 @@ struct claims {
     struct negotiator_outbox *outbox;
     const struct notes *notes;
     bool jobs_run_unwatched;
+    int64_t notice_ms;      /* how much later than we a machine may notice that it is cut off */
     int64_t lease_check_ms; /* start both at NEVER */
     int64_t rest_end_ms;
 };

@@ -16,6 +16,7 @@ struct toll;
 struct machine {
     char *name;
     peer_id peer; /* 0 while it is away */
+    peer_id latest_peer;
     int64_t away_since_ms;
     GPtrArray *slots;
     struct drain *drain; /* drains.c's, or NULL */

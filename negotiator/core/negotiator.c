@@ -58,6 +58,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     self->data_views =
         data_views_create(self->setup.catalogue, self->steering.atlas, self->farm->context);
     self->calls = calls_create(self->queue, self->farm, &self->outbox);
+    const struct host_settings *host = &self->setup.settings->host;
     self->claims = (struct claims){
         .queue = self->queue,
         .farm = self->farm,
@@ -75,6 +76,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .outbox = &self->outbox,
         .notes = &self->setup.notes,
         .jobs_run_unwatched = self->setup.jobs_run_unwatched,
+        .notice_ms = host->listen.text ? host->connection_timeout_ms : 0,
         .lease_check_ms = NEVER,
         .rest_end_ms = NEVER,
     };

@@ -11,7 +11,7 @@
 #include "common/security/role.h"
 #include "queue/catalogue/catalogue.h"
 
-/* A connection, numbered by the shell from 1 and never reused. */
+/* A connection, numbered by the shell from 1 in the order of their coming. */
 typedef uint64_t peer_id;
 
 struct letter {

@@ -63,16 +63,20 @@ static bool on_machine(const struct request *request, struct error *err)
 {
     struct negotiator *negotiator = request->negotiator;
     const struct machine_message *arrival = &request->message->machine;
+    const struct machine *known = g_tree_lookup(negotiator->farm->machines, arrival->name);
+    if (known && known->latest_peer > request->peer->id) /* its list of claims is out of date */
+        return error_set(err, "%s has joined on a later connection", known->name);
     part_with_machine(negotiator, request->peer, request->now_ms);
     displace_namesake(negotiator, arrival->name, request->now_ms);
 
     struct machine *machine = farm_machine(negotiator->farm, arrival->name, request->now_ms);
-    machine->peer = request->peer->id;
+    machine->peer = machine->latest_peer = request->peer->id;
     request->peer->machine = machine;
     g_free(request->peer->host);
     request->peer->host = g_strdup(
         arrival->slots->len ? classad_string_of(arrival->slots->pdata[0], "Machine", "") : "");
     note(&negotiator->setup.notes, LOG_LEVEL_INFO, "machine %s has joined", machine->name);
+    reply(request, (struct message){.kind = MESSAGE_WELCOME});
 
     /* Its claims are settled even if a slot is refused. */
     bool accepted = true;

@@ -76,12 +76,13 @@ static int64_t ruling_due_ms(const struct claim *claim)
                claim->phase == CLAIM_VACATING ? claim->kill_ms : claim->overdue_ms);
 }
 
-/* When the lease calls for the job's next signal. */
+/* When the lease calls for the job's next signal. While WELCOME may be on its way, the soft one
+ * waits as long as it can. */
 static int64_t lease_due_ms(const struct startd *startd, struct claim *claim, int64_t now_ms)
 {
-    if (in_touch(startd) || claim->phase >= CLAIM_KILLING)
+    if (startd->cut_off_ms == NEVER || claim->phase >= CLAIM_KILLING)
         return NEVER;
-    if (claim->phase == CLAIM_VACATING)
+    if (claim->phase == CLAIM_VACATING || in_touch(startd))
         return startd->cut_off_ms + claim_lease_kill_ms(claim);
     struct look look = look_at(startd, claim, now_ms);
     return startd->cut_off_ms + claim_lease_interrupt_ms(claim, policy_vacate_ms(&look));

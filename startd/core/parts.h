@@ -17,7 +17,7 @@ struct startd {
     bool informed;    /* a keeper has said what it holds */
     bool keeper_lost; /* since then */
     bool updates_paused;
-    int64_t cut_off_ms; /* when the leases began to run down, unless in_touch() */
+    int64_t cut_off_ms; /* when the leases began to run down; NEVER from WELCOME on */
     int64_t update_ms;  /* when the slots are next advertised */
     int64_t due_ms;     /* no claim is due before this */
 };

@@ -127,6 +127,20 @@ static void end_without_job(struct startd *startd, struct claim *claim, enum cla
 
 /* News of the negotiator */
 
+/* The keeper must know, since it sees the leases out if the startd dies. */
+static void set_cut_off(struct startd *startd, int64_t cut_off_ms)
+{
+    startd->cut_off_ms = cut_off_ms;
+    emit(startd, (struct startd_action){.kind = STARTD_LEASES, .cut_off_ms = cut_off_ms});
+}
+
+/* A connection alone renews nothing: it may break before the negotiator has heard MACHINE. */
+static void receive_welcome(struct startd *startd, int64_t now_ms)
+{
+    set_cut_off(startd, NEVER);
+    conduct_review(startd, now_ms);
+}
+
 static void run_job(struct startd *startd, struct claim *claim, struct slot *slot,
                     struct claim_message *offer)
 {
@@ -190,7 +204,9 @@ void startd_receive(struct startd *startd, struct message *message, int64_t now_
         note(&startd->notes, LOG_LEVEL_ERROR, "the negotiator says: %s", message->failure);
     if (!in_touch(startd))
         return;
-    if (message->kind == MESSAGE_CLAIM)
+    if (message->kind == MESSAGE_WELCOME)
+        receive_welcome(startd, now_ms);
+    else if (message->kind == MESSAGE_CLAIM)
         receive_claim(startd, &message->claim, now_ms);
     else if (message->kind == MESSAGE_STOP)
         receive_stop(startd, message->stop, now_ms);
@@ -209,8 +225,8 @@ void startd_connected(struct startd *startd, int64_t now_ms)
 
 void startd_disconnected(struct startd *startd, int64_t now_ms)
 {
-    if (in_touch(startd))
-        startd->cut_off_ms = now_ms;
+    if (startd->cut_off_ms == NEVER)
+        set_cut_off(startd, now_ms);
     startd->connected = false;
     ROLL_EACH(entry, &startd->claims)
         conduct_cut_off(startd, entry->claim, now_ms);
@@ -252,13 +268,14 @@ static void settle_claim(struct startd *startd, struct claim *claim, int64_t now
 void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms)
 {
     startd->keeper_lost = false;
+    set_cut_off(startd, startd->informed ? startd->cut_off_ms
+                                         : MIN(startd->cut_off_ms, unattended_since_ms));
     ROLL_EACH(entry, &startd->claims)
         settle_claim(startd, entry->claim, now_ms);
     if (startd->informed) {
         advertise_slots(startd, now_ms);
     } else {
         startd->informed = true;
-        startd->cut_off_ms = MIN(startd->cut_off_ms, unattended_since_ms);
         announce_machine(startd, now_ms);
     }
     conduct_review(startd, now_ms);

@@ -43,13 +43,14 @@ enum startd_action_kind {
     STARTD_MEASURE_WITH_DISK, /* the same */
     STARTD_RECORD,            /* keep this identity in place of the one that RUN gave */
     STARTD_FORGET,            /* drop the job's result */
+    STARTD_LEASES, /* they have run down since `cut_off_ms`; or do not, if that is NEVER */
 };
 
 struct run_order {
     struct claim_message claim;
     struct classad *slot;     /* as advertised */
     struct classad *identity; /* as in struct slot_claim */
-    int64_t unattended_ms;    /* how long the job may outlive its startd */
+    int64_t unattended_ms;    /* how long the job may run once its lease is running down */
 };
 
 struct record_order {
@@ -76,6 +77,7 @@ struct startd_action {
         struct message message;     /* SEND */
         struct run_order run;       /* RUN */
         struct record_order record; /* RECORD */
+        int64_t cut_off_ms;         /* LEASES */
         struct claim_id id;         /* the others */
     };
 };
@@ -120,7 +122,7 @@ void startd_receive(struct startd *startd, struct message *message, int64_t now_
 void startd_adopt(struct startd *startd, struct claim_id id, const struct claim_message *offer,
                   const struct classad *identity);
 
-/* The keeper's jobs have been without a startd since `unattended_since_ms`. */
+/* The keeper's jobs have been without a negotiator since `unattended_since_ms`. */
 void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int64_t now_ms);
 
 /* No job can start until a keeper is ready again, so the slots go offline. */

@@ -449,6 +449,17 @@ bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper_
     return true;
 }
 
+void herd_note_unattended(struct herd *herd, int64_t since_ms)
+{
+    if (!spool_note_unattended(herd->spool, since_ms))
+        note(&herd->daemon->notes, LOG_LEVEL_ERROR, "cannot write to SPOOL: %s", g_strerror(errno));
+}
+
+int64_t herd_unattended_since_ms(const struct herd *herd)
+{
+    return spool_unattended_since_ms(herd->spool);
+}
+
 int64_t herd_expire(struct herd *herd, int64_t unattended_ms)
 {
     int64_t next_ms = NEVER;

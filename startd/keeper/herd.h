@@ -42,7 +42,11 @@ void herd_amend(struct herd *herd, const Keeper__Amendment *amendment);
 void herd_visit(struct herd *herd, const Keeper__Visit *visit);
 bool herd_measure(struct herd *herd, struct claim_id id, bool with_disk, Keeper__Usage *usage);
 
-/* Kills the jobs that may not go `unattended_ms` without a startd. Returns how long the next may,
+/* For the next keeper: since when the jobs have been unattended, or NEVER. */
+void herd_note_unattended(struct herd *herd, int64_t since_ms);
+int64_t herd_unattended_since_ms(const struct herd *herd);
+
+/* Kills the jobs that may not be unattended for `unattended_ms`. Returns how long the next may,
  * or NEVER. */
 int64_t herd_expire(struct herd *herd, int64_t unattended_ms);
 

@@ -13,8 +13,8 @@ enum {
 struct keeper {
     struct daemon *daemon;
     struct herd *herd;
-    struct connection *startd; /* or NULL */
-    int64_t unattended_since_ms;
+    struct connection *startd;   /* or NULL */
+    int64_t unattended_since_ms; /* NEVER while a startd has the negotiator's ear */
     struct event *expiry;
     bool closing;
 };
@@ -53,7 +53,8 @@ static void report_usage(const struct keeper *keeper, Keeper__Id *id, bool with_
         send_report(keeper, &report);
 }
 
-/* With no startd, nobody else would see to it that a job is dead when its lease runs out. */
+/* The startd may die at any time, and nobody else would see to it that a job is dead when its lease
+ * runs out. */
 static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
     struct keeper *keeper = arg;
@@ -62,14 +63,28 @@ static void on_expiry(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
                    next_ms == NEVER ? NEVER : keeper->unattended_since_ms + next_ms);
 }
 
+static void set_unattended(struct keeper *keeper, int64_t since_ms)
+{
+    if (since_ms != keeper->unattended_since_ms)
+        herd_note_unattended(keeper->herd, since_ms);
+    keeper->unattended_since_ms = since_ms;
+    daemon_wake_at(keeper->expiry, since_ms);
+}
+
+/* The end of a daemon does not lengthen leases that were running down already. */
+static void do_without_startd(struct keeper *keeper)
+{
+    int64_t now_ms = daemon_now_ms();
+    set_unattended(keeper, MIN(keeper->unattended_since_ms, now_ms));
+}
+
 static void drop_startd(void *arg, const char *cause)
 {
     struct keeper *keeper = arg;
     if (cause)
         note(&keeper->daemon->notes, LOG_LEVEL_WARNING, "lost the startd: %s", cause);
     g_clear_pointer(&keeper->startd, connection_destroy);
-    keeper->unattended_since_ms = daemon_now_ms();
-    daemon_wake_at(keeper->expiry, keeper->unattended_since_ms);
+    do_without_startd(keeper);
 }
 
 static bool is_runnable(const Keeper__Run *run)
@@ -116,6 +131,11 @@ static bool obey(struct keeper *keeper, const Keeper__Request *request)
         if (request->visit->errand->n_arguments > 0)
             herd_visit(keeper->herd, request->visit);
         return true;
+    case KEEPER__REQUEST__WHAT_UNATTENDED_SINCE_MS:
+        set_unattended(keeper, request->unattended_since_ms < NEVER / 2
+                                   ? MAX(request->unattended_since_ms, 0)
+                                   : NEVER);
+        return true;
     default:
         return false;
     }
@@ -136,7 +156,6 @@ static void on_accepted(void *arg, int fd, UNUSED uid_t peer)
         drop_startd(keeper, "another has connected");
     struct connection_handlers handlers = {on_frame, drop_startd, keeper};
     keeper->startd = connection_adopt(keeper->daemon->base, fd, handlers);
-    daemon_wake_at(keeper->expiry, NEVER);
 
     herd_list(keeper->herd, (struct herd_listener){report_held, keeper});
     Keeper__Report report = KEEPER__REPORT__INIT;
@@ -195,7 +214,7 @@ int main(int argc, char **argv)
 {
     struct error err;
     OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper", SETTINGS_KEEPER);
-    struct keeper keeper = {.daemon = daemon, .unattended_since_ms = daemon_now_ms()};
+    struct keeper keeper = {.daemon = daemon};
     OWNED(herd) *herd = herd_create(daemon, (struct herd_listener){report_changed, &keeper}, &err);
     struct listener *listener = herd ? open_socket(&keeper, &err) : NULL;
     if (!listener)
@@ -204,7 +223,8 @@ int main(int argc, char **argv)
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){.adopt = on_new_settings, .arg = herd});
     keeper.expiry = evtimer_new(daemon->base, on_expiry, &keeper);
-    daemon_wake_at(keeper.expiry, keeper.unattended_since_ms);
+    keeper.unattended_since_ms = herd_unattended_since_ms(herd);
+    do_without_startd(&keeper);
 
     daemon_ready(daemon);
     int status = daemon_run(daemon);

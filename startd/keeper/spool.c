@@ -9,12 +9,15 @@
 #include <unistd.h>
 
 #include "common/disk.h"
+#include "common/instant.h"
 #include "common/security/account.h"
 
 /* A result with the longest reason, and the small notes before it. */
 enum {
     LATER_NEWS_BYTES = 2048
 };
+
+static const char unattended_name[] = "unattended-since";
 
 static char *name_of(struct claim_id id)
 {
@@ -182,6 +185,22 @@ GBytes *spool_read_amendment(int spool, struct claim_id id)
     GBytes *text = read_whole(file);
     close(file);
     return text;
+}
+
+bool spool_note_unattended(int spool, int64_t since_ms)
+{
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, since_ms);
+    unlinkat(spool, unattended_name, 0);
+    return since_ms == NEVER || symlinkat(text, spool, unattended_name) == 0;
+}
+
+int64_t spool_unattended_since_ms(int spool)
+{
+    char text[32] = "";
+    gint64 since_ms = NEVER;
+    if (readlinkat(spool, unattended_name, text, sizeof text - 1) > 0)
+        g_ascii_string_to_signed(text, 10, 0, NEVER, &since_ms, NULL);
+    return since_ms;
 }
 
 bool spool_is_locked(int spool, struct claim_id id)

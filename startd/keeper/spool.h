@@ -37,5 +37,10 @@ struct cgroup spool_cgroup(const Keeper__State *state);
 bool spool_amend(int spool, struct claim_id id, ProtobufCBinaryData text);
 GBytes *spool_read_amendment(int spool, struct claim_id id);
 
+/* Kept as the target of a symbolic link, which is made whole and takes no block of a full disk.
+ * There is none for NEVER. */
+bool spool_note_unattended(int spool, int64_t since_ms);
+int64_t spool_unattended_since_ms(int spool);
+
 bool spool_is_locked(int spool, struct claim_id id);
 void spool_remove(int spool, struct claim_id id);

@@ -159,6 +159,14 @@ static void send_amendment(const struct keeper_talk *talk, const struct record_o
     send_request(talk, &request);
 }
 
+static void send_cut_off(const struct keeper_talk *talk, int64_t cut_off_ms)
+{
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = KEEPER__REQUEST__WHAT_UNATTENDED_SINCE_MS;
+    request.unattended_since_ms = cut_off_ms;
+    send_request(talk, &request);
+}
+
 static void send_order(const struct keeper_talk *talk, const struct startd_action *action)
 {
     static const Keeper__Request__WhatCase cases[] = {
@@ -184,6 +192,8 @@ void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_act
         run_job(talk, &action->run, now_ms);
     else if (action->kind == STARTD_RECORD)
         send_amendment(talk, &action->record);
+    else if (action->kind == STARTD_LEASES)
+        send_cut_off(talk, action->cut_off_ms);
     else
         send_order(talk, action);
 }

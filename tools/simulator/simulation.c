@@ -233,7 +233,7 @@ bool simulation_run(const struct simulation_setup *setup, struct error *err)
                                     .lively_ms = start_ms};
     population_init(&simulation.population, setup);
     simulation.nodes = nodes_create(setup, negotiator, &simulation.population, start_ms, err);
-    negotiator_connected(negotiator, defrag_peer(&simulation), "defrag", true);
+    negotiator_connected(negotiator, defrag_peer(&simulation), "defrag", ROLE_ADMINISTRATOR);
     defrag_connected(defrag, start_ms);
     if (simulation.nodes)
         describe_farm(&simulation);

@@ -98,6 +98,55 @@ static void test_a_lease_runs_out_and_the_old_attempt_counts_for_nothing(void)
     expect_jobs("RemoteHost", "slot1@n1");
 }
 
+static void test_a_machine_across_a_network_has_time_to_notice_a_cut(void)
+{
+    OWNED(stage) *stage = stage_create("NEGOTIATOR_LISTEN = *\nCONNECTION_TIMEOUT = 30");
+    stage_join(stage, N0, "Cpus = 1", NULL, 0);
+    stage_submit(stage, USER1, "JobLeaseDuration = 100", 1);
+    stage_leave(stage, N0);
+    stage_join(stage, N1, "Cpus = 1", NULL, 0);
+    stage_pass(stage, 129);
+    expect_news("claim 1.0#1");
+    stage_pass(stage, 1);
+    expect_news("claim 1.0#2");
+}
+
+static void test_after_a_restart_a_machine_has_time_to_notice(void)
+{
+    OWNED(stage) *stage = stage_create("NEGOTIATOR_LISTEN = *\nCONNECTION_TIMEOUT = 20");
+    stage_join(stage, N0, "Cpus = 1", NULL, 0);
+    stage_submit(stage, USER1, "JobLeaseDuration = 5", 1);
+    stage_restart(stage);
+    stage_join(stage, N1, "Cpus = 1", NULL, 0);
+    stage_pass(stage, 24);
+    expect_news("");
+    stage_pass(stage, 1);
+    expect_news("claim 1.0#2");
+}
+
+static void join_as_n1_without_claims(struct stage *stage, peer_id connection)
+{
+    struct machine_message arrival = {g_strdup("n1"), classad_array_create(),
+                                      g_array_new(false, false, sizeof(struct claim_id))};
+    stage_send(stage, connection, (struct message){.kind = MESSAGE_MACHINE, .machine = arrival});
+}
+
+static void test_a_machine_is_not_believed_on_an_earlier_connection(void)
+{
+    OWNED(stage) *stage = stage_create("");
+    stage_join(stage, N1, "Cpus = 1", NULL, 0);
+    g_assert_cmpuint(stage_take(stage, MESSAGE_WELCOME).to, ==, N1);
+    stage_submit(stage, USER1, "", 1);
+    join_as_n1_without_claims(stage, N0);
+    expect_news("claim 1.0#1 n1 has joined on a later connection");
+    stage_leave(stage, N1);
+    join_as_n1_without_claims(stage, N0);
+    expect_jobs("JobStatus", "2");
+
+    join_as_n1_without_claims(stage, N1 + 1);
+    expect_jobs("JobStatus", "1");
+}
+
 static void test_a_job_released_while_it_is_stopping_waits_for_that(void)
 {
     OWNED(stage) *stage = stage_create("");
@@ -261,6 +310,9 @@ void add_stories(void)
         STORY(a_submitter_cannot_forge_the_queues_record),
         STORY(a_restart_keeps_jobs_claims_and_their_counts),
         STORY(a_lease_runs_out_and_the_old_attempt_counts_for_nothing),
+        STORY(a_machine_across_a_network_has_time_to_notice_a_cut),
+        STORY(after_a_restart_a_machine_has_time_to_notice),
+        STORY(a_machine_is_not_believed_on_an_earlier_connection),
         STORY(a_job_released_while_it_is_stopping_waits_for_that),
         STORY(a_removed_job_leaves_when_its_room_is_free),
         STORY(a_refusal_does_not_spin),

@@ -159,8 +159,39 @@ static void test_reconnecting_renews_the_leases(void)
     startd_disconnected(rig->core, rig->now_ms);
     rig_pass_to(rig, 40000);
     startd_connected(rig->core, rig->now_ms);
+    rig_welcome(rig);
     rig_pass_to(rig, 9000000);
     EXPECT(rig, "run 1 in slot1_1; MACHINE 1");
+}
+
+static void test_a_connection_without_a_welcome_renews_nothing(void)
+{
+    OWNED(rig) *rig = rig_in_touch(QUIET);
+    rig_claim(rig, 1, "slot1", "JobLeaseDuration = 100\n");
+    startd_disconnected(rig->core, rig->now_ms);
+    rig_pass_to(rig, 40000);
+    startd_connected(rig->core, rig->now_ms);
+    startd_disconnected(rig->core, rig->now_ms);
+    startd_connected(rig->core, rig->now_ms);
+    rig_pass_to(rig, 89999);
+    EXPECT(rig, "run 1 in slot1_1; MACHINE 1; MACHINE 1");
+    rig_pass_to(rig, 90000);
+    EXPECT(rig, "interrupt 1; kill 1");
+}
+
+static void test_each_keeper_is_told_whether_the_leases_run_down(void)
+{
+    OWNED(rig) *rig = rig_in_touch(QUIET);
+    g_assert_cmpint(rig->cut_off_ms, ==, NEVER);
+    startd_disconnected(rig->core, RIG_START_MS + 5);
+    EXPECT(rig, "");
+    g_assert_cmpint(rig->cut_off_ms, ==, RIG_START_MS + 5);
+
+    rig->cut_off_ms = 0;
+    startd_keeper_lost(rig->core, RIG_START_MS + 6);
+    startd_keeper_ready(rig->core, RIG_START_MS + 7, RIG_START_MS + 7);
+    EXPECT(rig, "");
+    g_assert_cmpint(rig->cut_off_ms, ==, RIG_START_MS + 5);
 }
 
 static void adopt(struct rig *rig, int cluster, const char *slot, int number, const char *job)
@@ -263,6 +294,10 @@ int main(int argc, char **argv)
                     test_jobs_are_dead_before_their_leases_end);
     g_test_add_func("/startd/claims/reconnecting-renews-the-leases",
                     test_reconnecting_renews_the_leases);
+    g_test_add_func("/startd/claims/a-connection-without-a-welcome-renews-nothing",
+                    test_a_connection_without_a_welcome_renews_nothing);
+    g_test_add_func("/startd/claims/each-keeper-is-told-whether-the-leases-run-down",
+                    test_each_keeper_is_told_whether_the_leases_run_down);
     g_test_add_func("/startd/claims/a-new-startd-takes-over-what-the-keeper-holds",
                     test_a_new_startd_takes_over_what_the_keeper_holds);
     g_test_add_func("/startd/claims/jobs-without-a-slot-are-stopped",

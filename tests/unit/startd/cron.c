@@ -113,6 +113,7 @@ static void reconfigure(struct bench *bench, const char *config)
     cron_publish(bench->cron, rig->core, rig->now_ms);
     startd_keeper_ready(rig->core, rig->now_ms, rig->now_ms);
     startd_connected(rig->core, rig->now_ms);
+    rig_welcome(rig);
     EXPECT(rig, "MACHINE");
 }
 

@@ -223,6 +223,7 @@ static void test_a_torn_spool_file_is_an_eviction(void)
 static void test_a_job_does_not_go_unattended_for_ever(void)
 {
     OWNED(keeper_rig) *rig = keeper_rig_create();
+    keeper_rig_say_unattended(rig, NEVER);
     keeper_rig_run(rig, (struct test_job){1, "echo $$ >brief; " LINGER, .unattended_ms = 50});
     run(rig, 2, LINGER);
     keeper_rig_await_start(rig, 1);
@@ -235,12 +236,46 @@ static void test_a_job_does_not_go_unattended_for_ever(void)
     g_assert_null(keeper_rig_state(rig, 2)->result);
 }
 
+/* What the keeper said when it was last ready. */
+static int64_t unattended_since_ms(const struct keeper_rig *rig)
+{
+    const Keeper__Report *report = rig->reports->pdata[rig->reports->len - 1];
+    g_assert_cmpint(report->what_case, ==, KEEPER__REPORT__WHAT_READY_UNATTENDED_SINCE_MS);
+    return report->ready_unattended_since_ms;
+}
+
+static void test_no_daemons_end_lengthens_a_lease(void)
+{
+    const int64_t hour_ms = INT64_C(3600) * MS_PER_S,
+                  cut_off_ms = g_get_real_time() / 1000 - hour_ms;
+    OWNED(keeper_rig) *rig = keeper_rig_create();
+    keeper_rig_run(rig, (struct test_job){1, LINGER, .unattended_ms = hour_ms});
+    keeper_rig_await_start(rig, 1);
+    keeper_rig_say_unattended(rig, cut_off_ms);
+    EXPECT_END(rig, 1, EVICTED, 0);
+
+    keeper_rig_disconnect(rig);
+    keeper_rig_connect(rig);
+    g_assert_cmpint(unattended_since_ms(rig), ==, cut_off_ms);
+    keeper_rig_stop(rig, SIGKILL);
+    keeper_rig_connect(rig);
+    g_assert_cmpint(unattended_since_ms(rig), ==, cut_off_ms);
+
+    keeper_rig_say_unattended(rig, NEVER);
+    run(rig, 2, "true");
+    EXPECT_END(rig, 2, EXITED, 0);
+    keeper_rig_stop(rig, SIGKILL);
+    keeper_rig_connect(rig);
+    g_assert_cmpint(unattended_since_ms(rig), >=, cut_off_ms + hour_ms);
+}
+
 static void test_sigterm_evicts_every_job(void)
 {
     OWNED(keeper_rig) *rig = keeper_rig_create();
     run(rig, 1, "trap 'echo saved >soft; exit 0' TERM; echo >polite; " LINGER);
     run(rig, 2, "trap '' TERM; echo $$ >deaf; " LINGER);
     keeper_rig_await_start(rig, 1);
+    keeper_rig_await_start(rig, 2);
     g_free(keeper_rig_read(rig, "polite"));
     g_free(keeper_rig_read(rig, "deaf"));
     g_assert_cmpint(keeper_rig_stop(rig, SIGTERM), ==, 0);
@@ -278,6 +313,8 @@ int main(int argc, char **argv)
                     test_a_torn_spool_file_is_an_eviction);
     g_test_add_func("/startd/keeper/a-job-does-not-go-unattended-for-ever",
                     test_a_job_does_not_go_unattended_for_ever);
+    g_test_add_func("/startd/keeper/no-daemons-end-lengthens-a-lease",
+                    test_no_daemons_end_lengthens_a_lease);
     g_test_add_func("/startd/keeper/sigterm-evicts-every-job", test_sigterm_evicts_every_job);
     g_test_add_func("/startd/keeper/a-shepherd-starts-afresh-with-each-job",
                     test_a_shepherd_starts_afresh_with_each_job);

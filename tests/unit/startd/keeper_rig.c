@@ -175,6 +175,14 @@ void keeper_rig_order(struct keeper_rig *rig, Keeper__Request__WhatCase what, in
     send_request(rig, &request);
 }
 
+void keeper_rig_say_unattended(struct keeper_rig *rig, int64_t since_ms)
+{
+    Keeper__Request request = KEEPER__REQUEST__INIT;
+    request.what_case = KEEPER__REQUEST__WHAT_UNATTENDED_SINCE_MS;
+    request.unattended_since_ms = since_ms;
+    send_request(rig, &request);
+}
+
 const Keeper__Job *keeper_rig_state(const struct keeper_rig *rig, int cluster)
 {
     for (guint i = rig->reports->len; i-- > 0;) {

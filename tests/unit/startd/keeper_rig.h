@@ -2,6 +2,7 @@
  * Jobs are attempt 1 of <cluster>.0, and run in that directory. */
 #pragma once
 
+#include "common/instant.h"
 #include "common/net/connection.h"
 #include "startd/keeper/protocol.h"
 
@@ -53,6 +54,7 @@ struct test_job {
 
 void keeper_rig_run(struct keeper_rig *rig, struct test_job job);
 void keeper_rig_order(struct keeper_rig *rig, Keeper__Request__WhatCase what, int cluster);
+void keeper_rig_say_unattended(struct keeper_rig *rig, int64_t since_ms);
 
 /* The latest report of a job, or NULL. */
 const Keeper__Job *keeper_rig_state(const struct keeper_rig *rig, int cluster);

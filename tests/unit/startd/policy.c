@@ -67,6 +67,7 @@ static void restart(struct rig *rig, const char *job)
     startd_job_started(rig->core, rig_id(1), NULL, RIG_START_MS);
     startd_connected(rig->core, rig->now_ms);
     startd_keeper_ready(rig->core, rig->now_ms, rig->now_ms);
+    rig_welcome(rig);
 }
 
 static void test_only_a_changing_policy_is_polled(void)
@@ -171,6 +172,7 @@ static void test_a_retirement_is_not_carried_over_to_another_connection(void)
     evict(rig, EVICT_RETIRING, "wanted");
     startd_disconnected(rig->core, rig->now_ms);
     startd_connected(rig->core, rig->now_ms);
+    rig_welcome(rig);
     rig_pass_to(rig, SECONDS(7200));
     EXPECT(rig, "Retiring 1; MACHINE 1; Busy 1");
 }

@@ -49,6 +49,11 @@ void rig_destroy(struct rig *rig)
     g_free(rig);
 }
 
+void rig_welcome(struct rig *rig)
+{
+    startd_receive(rig->core, &(struct message){.kind = MESSAGE_WELCOME}, rig->now_ms);
+}
+
 struct rig *rig_in_touch(const char *config)
 {
     struct rig *rig = rig_create(config);
@@ -56,6 +61,7 @@ struct rig *rig_in_touch(const char *config)
         g_error("%s", rig->err.cause);
     startd_keeper_ready(rig->core, rig->now_ms, rig->now_ms);
     startd_connected(rig->core, rig->now_ms);
+    rig_welcome(rig);
     EXPECT(rig, "MACHINE");
     return rig;
 }
@@ -165,6 +171,10 @@ char *rig_story(struct rig *rig)
         const struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
         if (action->kind == STARTD_RECORD) {
             keep_identity(rig, action->record.identity);
+            continue;
+        }
+        if (action->kind == STARTD_LEASES) {
+            rig->cut_off_ms = action->cut_off_ms;
             continue;
         }
         g_string_append(story, story->len ? "; " : "");

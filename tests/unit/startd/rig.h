@@ -18,6 +18,7 @@ struct rig {
     struct classad *identity; /* of the job last run, started or recorded */
     char *reason;             /* of the last ENDED */
     int32_t code, subcode;    /* the same */
+    int64_t cut_off_ms;       /* as the keeper was last told */
 };
 
 struct rig *rig_create(const char *config);
@@ -26,6 +27,9 @@ DEFINE_OWNED(rig, rig_destroy)
 
 /* Puts a new core in place of the old. */
 void rig_restart(struct rig *rig);
+
+/* The negotiator answers MACHINE. */
+void rig_welcome(struct rig *rig);
 
 /* One that has met an empty keeper and the negotiator. */
 struct rig *rig_in_touch(const char *config);
