@@ -1,6 +1,7 @@
 simulator_sources = files('../ad_file.c', 'calendar.c', 'nodes.c', 'population.c', 'simulation.c')
 simulator_dependencies = [defrag_core, negotiator_core, startd_core]
 subdir('inputs')
+subdir('faults')
 subdir('results')
 subdir('report')
 simulator = declare_dependency(

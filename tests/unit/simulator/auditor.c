@@ -45,12 +45,8 @@ static const struct simulated_group *group_at(const struct books *books, int ind
 static bool has_room(const struct books *books, const struct plain_job *job, guint machine,
                      bool if_empty)
 {
-    struct resources free =
-        g_array_index(books->world->machines, struct machine_description, machine).total;
-    if (!if_empty)
-        resources_subtract(&free, &books->used[machine]);
-    return (job->rack == ANY_RACK || job->rack == world_rack_of((int)machine)) &&
-           resources_shortfall(&job->request, &free) < 0;
+    return world_has_room(books->world, job, machine,
+                          if_empty ? &(struct resources){0} : &books->used[machine]);
 }
 
 static bool has_room_anywhere(const struct books *books, const struct plain_job *job, bool if_empty)
@@ -69,7 +65,7 @@ static bool is_entitled(const struct books *books, const struct plain_job *job)
             (double)cores > group_at(books, at)->quota + 1e-6)
             return false;
     }
-    return !job->licensed || books->licences < LICENCES;
+    return books->licences + job->licences <= LICENCES;
 }
 
 static void enter(struct books *books, const struct simulated_job *job, int sign)
@@ -79,7 +75,7 @@ static void enter(struct books *books, const struct simulated_job *job, int sign
     for (int at = job->group; at >= 0; at = group_at(books, at)->parent)
         books->subtree_cores[at] += cores;
     books->busy_cores += cores;
-    books->licences += plain(books, number_of(job))->licensed ? sign : 0;
+    books->licences += (int64_t)sign * plain(books, number_of(job))->licences;
     books->audit.digest = books->audit.digest * 31 + number_of(job) + (uint32_t)job->machine * 7 +
                           (uint32_t)books->now_ms;
 }

@@ -31,7 +31,7 @@ static const struct regime regimes[] = {
 
 static struct audit audit_seed(const struct regime *regime, uint32_t seed)
 {
-    OWNED(world) *world = world_create(seed, regime->policy);
+    OWNED(world) *world = world_create(seed, WORLD_LARGE, regime->policy);
     struct audit audit = audit_world(world);
     if (audit.fault)
         g_error("CROFT_WORLDS=%u-%u fails %s, under\n%s", seed, seed, audit.fault,
@@ -42,10 +42,8 @@ static struct audit audit_seed(const struct regime *regime, uint32_t seed)
 static void test_invariants(const void *arg)
 {
     const struct regime *regime = arg;
-    const char *chosen = g_getenv("CROFT_WORLDS");
-    char *rest = NULL;
-    guint64 first = g_ascii_strtoull(chosen ? chosen : "1-60", &rest, 10);
-    guint64 last = g_ascii_strtoull(rest + (*rest == '-'), NULL, 10);
+    guint64 first = 1, last = 60;
+    bool chosen = world_seeds_chosen("CROFT_WORLDS", &first, &last);
     unsigned causes = 0;
     bool evicts = false;
     for (guint64 seed = first; seed <= last; seed++) {

@@ -4,15 +4,33 @@ enum {
     START_S = 1800000000,
     RACKS = 3,
     CORE_MIB = 2048,
+    LATE_S = 900,
 };
-
-#define ONE_OF(random, ...)                                                                        \
-    ((const int[]){                                                                                \
-        __VA_ARGS__}[g_rand_int_range(random, 0, sizeof(int[]){__VA_ARGS__} / sizeof(int))])
 
 int world_rack_of(int machine)
 {
     return machine % RACKS;
+}
+
+bool world_has_room(const struct world *world, const struct plain_job *job, guint machine,
+                    const struct resources *used)
+{
+    struct resources free =
+        g_array_index(world->machines, struct machine_description, machine).total;
+    resources_subtract(&free, used);
+    return (job->rack == ANY_RACK || job->rack == world_rack_of((int)machine)) &&
+           resources_shortfall(&job->request, &free) < 0;
+}
+
+bool world_seeds_chosen(const char *variable, guint64 *first, guint64 *last)
+{
+    const char *chosen = g_getenv(variable);
+    if (!chosen)
+        return false;
+    char *rest = NULL;
+    *first = g_ascii_strtoull(chosen, &rest, 10);
+    *last = *rest == '-' ? g_ascii_strtoull(rest + 1, NULL, 10) : *first;
+    return true;
 }
 
 static void clear_machine(void *element)
@@ -25,7 +43,8 @@ static void clear_machine(void *element)
 static int64_t invent_farm(struct world *world, GRand *random)
 {
     int64_t all_cores = 0;
-    for (int i = 0, count = g_rand_int_range(random, 1, 14); i < count; i++) {
+    int count = g_rand_int_range(random, 1, world->size == WORLD_SMALL ? 5 : 14);
+    for (int i = 0; i < count; i++) {
         int64_t cores = ONE_OF(random, 4, 8, 8, 16, 24);
         struct machine_description machine = {
             .name = g_strdup_printf("node%d", i),
@@ -56,23 +75,60 @@ static void invent_tree(struct world *world, GRand *random, int64_t cores, GPtrA
             g_string_append_printf(world->config, "GROUP_QUOTA_%s = %d\n", name,
                                    g_rand_int_range(random, 0, (int)cores / 2));
         g_string_append_printf(world->config, "GROUP_ACCEPT_SURPLUS_%s = %s\n", name,
-                               ONE_OF(random, 0, 1, 1) ? "true" : "false");
+                               world->size == WORLD_SMALL || ONE_OF(random, 0, 1, 1) ? "true"
+                                                                                     : "false");
     }
 }
 
-static void invent_jobs(struct world *world, GRand *random, int group_count)
+static struct plain_job invent_job(GRand *random, int64_t *at_s, int group_count)
+{
+    int64_t cores = ONE_OF(random, 1, 1, 1, 2, 4, 8, 16, 40);
+    return (struct plain_job){
+        .arrival_s = *at_s += ONE_OF(random, 0, 1, 30, 400),
+        .group = g_rand_int_range(random, 0, group_count),
+        .request = {{cores, cores * ONE_OF(random, 512, CORE_MIB, CORE_MIB, 6144), 0,
+                     ONE_OF(random, 0, 0, 0, 0, 1)}},
+        .rack = ONE_OF(random, ANY_RACK, ANY_RACK, ANY_RACK, 0, 2),
+        .licences = ONE_OF(random, 0, 0, 0, 0, 1),
+    };
+}
+
+static bool fits_somewhere(const struct world *world, const struct plain_job *job)
+{
+    for (guint machine = 0; machine < world->machines->len; machine++)
+        if (world_has_room(world, job, machine, &(struct resources){0}))
+            return true;
+    return false;
+}
+
+static void invent_few_jobs(struct world *world, GRand *random, int group_count)
+{
+    int64_t at_s = 0;
+    for (guint wanted = g_rand_int_range(random, 8, 30); world->jobs->len < wanted;) {
+        int64_t next_s = at_s;
+        struct plain_job job = invent_job(random, &next_s, group_count);
+        if (!fits_somewhere(world, &job))
+            continue;
+        at_s = next_s;
+        job.licences = ONE_OF(random, 0, 0, 0, 1, 3);
+        job.lease_s = ONE_OF(random, 5, 30, 100, 100, 300);
+        for (int count = ONE_OF(random, 1, 2, 6); count > 0; count--) {
+            job.run_s = g_rand_int_range(random, 1, ONE_OF(random, 10, 300, 1200));
+            g_array_append_val(world->jobs, job);
+        }
+    }
+    struct plain_job last[] = {
+        {at_s + LATE_S, 10, .request = {{1, 512}}, ANY_RACK, .licences = LICENCES},
+        {at_s + LATE_S, 10, .request = {{1, 512}}, ANY_RACK, .licences = 1},
+    };
+    g_array_append_vals(world->jobs, last, G_N_ELEMENTS(last));
+}
+
+static void invent_many_jobs(struct world *world, GRand *random, int group_count)
 {
     int64_t at_s = 0;
     for (int batches = g_rand_int_range(random, 5, 40); batches > 0; batches--) {
-        int64_t cores = ONE_OF(random, 1, 1, 1, 2, 4, 8, 16, 40);
-        struct plain_job job = {
-            .arrival_s = at_s += ONE_OF(random, 0, 1, 30, 400),
-            .group = g_rand_int_range(random, 0, group_count),
-            .request = {{cores, cores * ONE_OF(random, 512, CORE_MIB, CORE_MIB, 6144), 0,
-                         ONE_OF(random, 0, 0, 0, 0, 1)}},
-            .rack = ONE_OF(random, ANY_RACK, ANY_RACK, ANY_RACK, 0, 2),
-            .licensed = ONE_OF(random, 0, 0, 0, 0, 1),
-        };
+        struct plain_job job = invent_job(random, &at_s, group_count);
         for (int count = ONE_OF(random, 1, 4, 30); count > 0; count--) {
             job.run_s = g_rand_int_range(random, 1, ONE_OF(random, 10, 600, 3000));
             g_array_append_val(world->jobs, job);
@@ -113,8 +169,12 @@ static struct classad *ad_of(const struct world *world, const struct plain_job *
         classad_set(ad, "Rank", rank);
         classad_set_integer(ad, "Liked", number % RACKS);
     }
-    if (job->licensed)
-        classad_set_string(ad, "ConcurrencyLimits", "licence");
+    g_autofree char *limits = g_strdup_printf("licence:%d", job->licences);
+    if (job->licences)
+        classad_set_string(ad, "ConcurrencyLimits", limits);
+    if (job->lease_s)
+        classad_set_integer(ad, "JobLeaseDuration", job->lease_s);
+    classad_set_string(ad, "UserLog", "/log");
     return ad;
 }
 
@@ -132,12 +192,13 @@ static bool take(struct workload *workload, UNUSED int64_t now_ms, struct arriva
     return true;
 }
 
-struct world *world_create(uint32_t seed, const char *policy)
+struct world *world_create(uint32_t seed, enum world_size size, const char *policy)
 {
     static const struct workload_methods methods = {.next_ms = next_ms, .take = take};
     struct world *world = g_new(struct world, 1);
     *world = (struct world){
         .workload = {&methods, .start_ms = (int64_t)START_S * MS_PER_S},
+        .size = size,
         .context = classad_context_create(seed),
         .kinds = resource_kinds_create(),
         .config = g_string_new(NULL),
@@ -148,7 +209,7 @@ struct world *world_create(uint32_t seed, const char *policy)
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     invent_tree(world, random, invent_farm(world, random), names);
-    invent_jobs(world, random, (int)names->len);
+    (size == WORLD_SMALL ? invent_few_jobs : invent_many_jobs)(world, random, (int)names->len);
     g_string_append_printf(world->config, "LICENCE_LIMIT = %d\n%s\n", LICENCES, policy);
 
     struct error err;

@@ -9,17 +9,28 @@ enum {
     LICENCES = 6,
 };
 
+#define ONE_OF(random, ...)                                                                        \
+    ((const int[]){                                                                                \
+        __VA_ARGS__}[g_rand_int_range(random, 0, sizeof(int[]){__VA_ARGS__} / sizeof(int))])
+
 struct plain_job {
     int64_t arrival_s;
     int64_t run_s;
     int group; /* as the farm numbers them: 0 for none */
     struct resources request;
     int rack;
-    bool licensed;
+    int licences;
+    int lease_s; /* 0 for the default */
+};
+
+enum world_size {
+    WORLD_LARGE, /* with jobs that fit nowhere, and groups at their caps */
+    WORLD_SMALL, /* every job can run; the last two come late, and one needs all the licences */
 };
 
 struct world {
     struct workload workload;
+    enum world_size size;
     struct classad_context *context;
     struct resource_kinds *kinds;
     GString *config;
@@ -30,8 +41,15 @@ struct world {
 };
 
 /* `policy` ends the configuration. */
-struct world *world_create(uint32_t seed, const char *policy);
+struct world *world_create(uint32_t seed, enum world_size size, const char *policy);
 void world_destroy(struct world *world);
 DEFINE_OWNED(world, world_destroy)
 
 int world_rack_of(int machine);
+
+/* Whether the job would go on the machine, beside `used`. */
+bool world_has_room(const struct world *world, const struct plain_job *job, guint machine,
+                    const struct resources *used);
+
+/* The range that the variable gives as FIRST-LAST, or as one number. False if it is not set. */
+bool world_seeds_chosen(const char *variable, guint64 *first, guint64 *last);
