@@ -64,8 +64,13 @@ def test_bad_runs_are_logged_and_leave_the_last_good_values(tmp_path):
     pool.configure(
         job(pool, "moody", ". ./next", period="0.05s", time_limit=1)
         + job(pool, "lost", "", mode="OneShot", executable=tmp_path / "missing")
+        + job(pool, "dos", "", mode="OneShot")
+        + job(pool, "notepad", r"printf '\357\273\277Row = 7\r\n'", mode="OneShot")
     )
+    pool.script("dos", "").write_bytes(b"#!/bin/sh\r\n")
     with pool:
+        await_log(pool, "No such file or directory (its #! line ends in a carriage return")
+        await_value(pool, "Row", 7)
         await_log(pool, f"status 127: cannot run {tmp_path}/missing: No such file or directory")
         await_value(pool, "Value", 1)
         for script, cause in [

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "classad/eval.h"
+#include "classad/files/input.h"
 #include "classad/print.h"
 #include "common/host.h"
 #include "tools/ad_file.h"
@@ -63,11 +64,10 @@ static bool read_line(GString *line)
 static bool print_each_line(struct classad_context *context, struct classad_env env,
                             struct error *err)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t number = 1; read_line(line); number++) {
-        if (number == 1 && g_str_has_prefix(line->str, byte_order_mark))
-            g_string_erase(line, 0, sizeof byte_order_mark - 1);
+        if (number == 1 && g_str_has_prefix(line->str, BYTE_ORDER_MARK))
+            g_string_erase(line, 0, strlen(BYTE_ORDER_MARK));
         struct classad_error fault;
         if (!print_value(context, env, line->str, line->len, &fault)) {
             fprintf(stderr, "<stdin>:%zu: %s\n", number, fault.cause);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "classad/files/input.h"
 #include "common/config/text.h"
 
 struct lines {
@@ -19,10 +20,9 @@ struct lines {
 
 static struct lines *lines_create(char *text, const char *name)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     struct lines *lines = g_new0(struct lines, 1);
     lines->text = text;
-    lines->next = text + (g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    lines->next = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
     lines->origin.file = g_intern_string(name);
     lines->joined = g_string_new(NULL);
     return lines;

@@ -1,5 +1,6 @@
 #include "startd/core/bulletin.h"
 
+#include "classad/files/input.h"
 #include "common/config/evaluate.h"
 #include "common/config/text.h"
 #include "startd/core/advertisement.h"
@@ -88,7 +89,9 @@ bool bulletin_read(struct bulletin *bulletin, const char *line, size_t length, s
     if (memchr(line, '\0', length))
         return error_set(err, "it has a NUL byte");
     bulletin->bytes += length + 1;
-    g_autofree char *text = text_trimmed(line, length);
+    g_autofree char *trimmed = text_trimmed(line, length);
+    const char *marked = text_after(trimmed, BYTE_ORDER_MARK);
+    const char *text = marked ? text_skip_blanks(marked) : trimmed;
     if (*text == '-')
         bulletin->tag = tag_in(text + 1);
     else if (*text && *text != '#')

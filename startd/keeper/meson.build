@@ -16,6 +16,10 @@ keeper_cgroups = declare_dependency(
   dependencies: common,
 )
 
+execution_hint = declare_dependency(
+  link_with: static_library('execution-hint', 'execution_hint.c', dependencies: common),
+)
+
 croft_keeper = executable(
   'croft-keeper',
   files(
@@ -34,6 +38,6 @@ croft_keeper = executable(
     'user.c',
     'visitor.c',
   ),
-  dependencies: [keeper_cgroups, keeper_protocol],
+  dependencies: [execution_hint, keeper_cgroups, keeper_protocol],
   install: true,
 )

@@ -11,7 +11,7 @@ croft_startd = executable(
     'scripts.c',
     'walk.c',
   ),
-  dependencies: [keeper_protocol, startd_core, startd_launch],
+  dependencies: [execution_hint, keeper_protocol, startd_core, startd_launch],
   install: true,
 )
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/config/text.h"
+#include "startd/keeper/execution_hint.h"
 #include "startd/shell/child.h"
 
 enum {
@@ -110,9 +111,10 @@ static void tap_close(const struct tap *tap)
 
 /* Starting */
 
-static _Noreturn void give_up(const char *verb, const char *path)
+static _Noreturn void give_up(const char *verb, const char *path, int error_number,
+                              const char *hint)
 {
-    dprintf(STDERR_FILENO, "cannot %s %s: %s", verb, path, strerror(errno));
+    dprintf(STDERR_FILENO, "cannot %s %s: %s%s", verb, path, strerror(error_number), hint);
     _exit(CANNOT_RUN_STATUS);
 }
 
@@ -164,12 +166,13 @@ static pid_t fork_script(const struct cron_job_settings *job, const struct daemo
     child_leave_startd(output, errors);
     close(STDIN_FILENO);
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
-        give_up("open", "/dev/null");
+        give_up("open", "/dev/null", errno, "");
     setrlimit(RLIMIT_NOFILE, &daemon->inherited_descriptor_limit);
     if (job->directory && chdir(job->directory) != 0)
-        give_up("enter", job->directory);
+        give_up("enter", job->directory, errno, "");
     execve(job->executable, words, variables);
-    give_up("run", job->executable);
+    int error_number = errno;
+    give_up("run", job->executable, error_number, execution_hint(job->executable, error_number));
 }
 
 static bool spawn(struct script *script, struct error *err)

@@ -7,14 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "classad/files/input.h"
 #include "queue/event.h"
 
 enum {
     EVENT_LIMIT_BYTES = 1 << 20,
     CHUNK_BYTES = 1 << 16,
 };
-
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct log_reader {
     struct log_reader_setup setup;

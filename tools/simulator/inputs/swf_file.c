@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "classad/files/input.h"
 #include "common/config/text.h"
 #include "tools/simulator/inputs/notation.h"
 #include "tools/simulator/inputs/source.h"
@@ -81,7 +82,6 @@ static bool refill(struct swf_file *file, struct error *err)
 /* `*line` is NULL at the end, and otherwise lasts until the next call. */
 static bool next_line(struct swf_file *file, const char **line, struct error *err)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     file->line += file->line < INT_MAX;
     if (!refill(file, err))
         return false;
@@ -93,7 +93,7 @@ static bool next_line(struct swf_file *file, const char **line, struct error *er
         return error_set(err, "a NUL byte: this is binary or UTF-16, and must be saved as UTF-8");
     file->next = stop + (*stop != '\0') + (stop[0] == '\r' && stop[1] == '\n');
     *stop = '\0';
-    const char *marked = file->line == 1 ? text_after(start, byte_order_mark) : NULL;
+    const char *marked = file->line == 1 ? text_after(start, BYTE_ORDER_MARK) : NULL;
     *line = start == file->end ? NULL : text_skip_blanks(marked ? marked : start);
     return true;
 }
