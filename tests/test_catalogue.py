@@ -106,6 +106,52 @@ def test_add_and_remove(pool):
     assert data(pool, "list") == []
 
 
+def test_a_removal_from_stdin_that_was_cut_short_is_finished(pool):
+    assert data(pool, "remove", "-", "--machine", "n2", stdin="") == counts()
+    assert data(pool, "remove", "-", stdin="/store/a\r\n") == counts(removed=1)
+    both = "/store/a\n/store/b"
+    assert "no file /store/a" in pool.croft("data", "remove", "-", stdin=both, status=1).stderr
+    assert data(pool, "remove", "-", "--ignore-unknown", stdin=both) == counts(removed=1)
+    for gone in ["--dataset", "run7"], ["--machine", "n2"]:
+        assert data(pool, "remove", *gone, "--ignore-unknown") == counts()
+    assert [file["Name"] for file in data(pool, "list")] == ["/store/c, é"]
+
+
+@pytest.mark.parametrize("word", ["-", "NA", "#N/A", "nan", "NULL", "None", "\\N"])
+def test_a_word_for_an_empty_cell_names_nothing(pool, word):
+    rows = ["file,size,machine,path,rack,rack_group", "/store/a,1200,n2.example.org,?,?,?",
+            "/store/b,34,?,?,?,?", "/store/b,34,n2.example.org,?,?,?", ""]
+    assert data(pool, "import", "-", stdin="\n".join(rows).replace("?", word)) == counts()
+
+
+def test_a_spreadsheets_error_is_no_name(pool):
+    done = pool.croft("data", "import", "-", stdin="machine,rack\nn2,#REF!\n", status=1)
+    assert done.stderr.startswith("stdin:2: rack: #REF! is a spreadsheet's error, not a value\n")
+
+
+def test_a_machine_has_one_rack_with_or_without_its_domain(pool):
+    def place(*rows, status=0):
+        listing = "\n".join(["machine,rack", *rows, ""])
+        return pool.croft("data", "import", "-", stdin=listing, status=status).stderr
+
+    def racks():
+        return {row["Name"]: row["Rack"] for row in data(pool, "racks") if row["Name"][:2] == "m1"}
+
+    assert "m1.test has the rack b here, but a at stdin:2" in place("M1,a", "m1.test,b", status=1)
+    assert "m1 has the rack b here, but a at stdin:2" in place("m1.test,a", "m1-x,c", "m1,b", status=1)
+    for rows, wanted in [
+        (["m1,a"], {"m1": "a"}),
+        (["m1.test,b"], {"m1.test": "b"}),
+        (["m1,c", "m1.test,c"], {"m1.test": "c"}),
+        (["m1,d"], {"m1.test": "d"}),
+        (["m1.test,e", "m1.other,f"], {"m1.test": "e", "m1.other": "f"}),
+    ]:
+        place(*rows)
+        assert racks() == wanted
+    for machine in racks():
+        pool.croft("data", "remove", "--place", machine)
+
+
 def test_a_listing_replaces_only_what_its_source_said(pool):
     def replace(rows):
         listing = f"file,size,machine\n{rows}"

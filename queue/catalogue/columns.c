@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "common/config/text.h"
+
 static const struct {
     const char *title;
     const char *headings; /* between blanks, with only their letters and digits */
@@ -113,18 +115,25 @@ static int64_t value_of(const char *text)
     return value;
 }
 
-static bool is_among(const char *text, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (g_ascii_strcasecmp(text, words[i]) == 0)
-            return true;
-    return false;
-}
-
+/* As databases, R, pandas and a spreadsheet's failed lookup write an empty cell. */
 static bool means_unknown(const char *text)
 {
-    static const char *const words[] = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"};
-    return !g_ascii_isdigit(*text) && is_among(text, words, G_N_ELEMENTS(words));
+    static const char *const words[] = {"",    "-",    "na",   "n/a", "#n/a",
+                                        "nan", "null", "none", "\\n", NULL};
+    return !g_ascii_isdigit(*text) && text_is_among(text, words);
+}
+
+const char *column_value(enum data_column column, const char *cell)
+{
+    bool is_literal = column == COLUMN_FILE || column == COLUMN_DATASET || column == COLUMN_SIZE;
+    return !is_literal && means_unknown(cell) ? "" : cell;
+}
+
+static bool is_spreadsheet_error(const char *text)
+{
+    static const char *const words[] = {"#DIV/0!", "#ERROR!", "#N/A",    "#NAME?",  "#NULL!",
+                                        "#NUM!",   "#REF!",   "#SPILL!", "#VALUE!", NULL};
+    return *text == '#' && text_is_among(text, words);
 }
 
 static bool read_number(const struct listed_row *row, enum data_column column, int64_t *number,
@@ -147,6 +156,9 @@ static bool check_cell(const struct listed_row *row, enum data_column column, st
     const char *text = row->cells[column];
     if (!data_check_length("a value", text, columns[column].limit_bytes, err))
         return error_wrap(err, row->at, "%s", columns[column].title);
+    if (is_spreadsheet_error(text))
+        return error_at(err, row->at, "%s: %s is a spreadsheet's error, not a value",
+                        columns[column].title, text);
     for (; *text; text++)
         if (g_ascii_iscntrl(*text))
             return error_at(err, row->at,
@@ -182,7 +194,7 @@ static bool check_cells(const struct listed_row *row, struct error *err)
 
 bool listed_row_is_total(const struct listed_row *row)
 {
-    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum"};
+    static const char *const words[] = {"total", "totals", "total:", "grand total", "sum", NULL};
     static const enum data_column texts[] = {COLUMN_FILE, COLUMN_PATH, COLUMN_DATASET,
                                              COLUMN_MACHINE};
     const char *label = NULL;
@@ -192,7 +204,7 @@ bool listed_row_is_total(const struct listed_row *row)
             return false;
         label = *cell ? cell : label;
     }
-    return label && *row->cells[COLUMN_SIZE] && is_among(label, words, G_N_ELEMENTS(words));
+    return label && *row->cells[COLUMN_SIZE] && text_is_among(label, words);
 }
 
 bool listed_row_check_total(const struct listed_row *row, uint64_t bytes, struct error *err)

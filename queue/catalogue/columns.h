@@ -33,6 +33,10 @@ enum data_column column_headed(const char *heading);
 bool header_read(struct header *header, const GPtrArray *headings, struct origin at,
                  struct error *err);
 
+/* The cell, or "" for a word such as NULL in its place. A file or a dataset may have any name,
+ * and a size must be given. */
+const char *column_value(enum data_column column, const char *cell);
+
 struct listed_row {
     const char *cells[DATA_COLUMN_COUNT]; /* empty where there is nothing */
     struct origin at;

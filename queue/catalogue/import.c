@@ -7,17 +7,17 @@ void import_stage(struct tables *tables, const struct import_message *part, uint
         tables_put_file(tables, staged_shelf(number), part->files->pdata[i]);
 }
 
-/* What is said of "n1" is said of "n1.example.org", if that is the one that has a place. */
+/* "n1" and "n1.example.org" have one place, under the longer name once that has been given. */
 static void site(struct tables *tables, const struct siting *siting)
 {
     struct shelf shelf = places_shelf(siting->level);
     g_autofree char *name = g_ascii_strdown(siting->name, -1);
     g_autofree char *placed = tables_placed_name(tables, siting->level, name);
-    if (*siting->within)
-        tables_put_text(tables, shelf, placed && !strchr(name, '.') ? placed : name,
-                        siting->within);
-    else if (placed)
+    bool gains_domain = placed && strlen(placed) < strlen(name);
+    if (placed && (gains_domain || !*siting->within))
         tables_delete(tables, shelf, placed);
+    if (*siting->within)
+        tables_put_text(tables, shelf, placed && !gains_domain ? placed : name, siting->within);
 }
 
 void import_switch_in(struct tables *tables, const struct import_message *last, uint64_t number,

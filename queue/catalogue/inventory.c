@@ -58,16 +58,33 @@ static bool contradiction(struct error *err, const char *subject, const char *wh
                     earlier.file, earlier.line);
 }
 
+/* The row that placed it, or a machine's namesake with or without a domain. */
+static const struct place_row *earlier_place(const struct inventory *inventory, enum locality level,
+                                             const char *name)
+{
+    GTree *places = inventory->places[level];
+    const struct place_row *row = g_tree_lookup(places, name);
+    if (row || level != LOCALITY_MACHINE)
+        return row;
+    const char *domain = strchr(name, '.');
+    g_autofree char *other = domain ? g_strndup(name, domain - name) : g_strconcat(name, ".", NULL);
+    GTreeNode *node = g_tree_lower_bound(places, other);
+    return node && is_same_host(g_tree_node_key(node), name) ? g_tree_node_value(node) : NULL;
+}
+
 static bool add_place(struct inventory *inventory, enum locality level, const char *name,
                       const char *within, struct origin at, struct error *err)
 {
     if (!*name || !*within)
         return true;
-    const struct place_row *earlier = g_tree_lookup(inventory->places[level], name);
-    if (earlier)
-        return g_ascii_strcasecmp(earlier->within, within) == 0 ||
-               contradiction(err, name, level == LOCALITY_RACK ? "the rack group" : "the rack",
+    const struct place_row *earlier = earlier_place(inventory, level, name);
+    if (earlier && !text_same(earlier->within, within))
+        return contradiction(err, name, level == LOCALITY_RACK ? "the rack group" : "the rack",
                              within, at, earlier->within, earlier->at);
+    if (earlier && strlen(earlier->name) >= strlen(name))
+        return true;
+    if (earlier)
+        g_tree_remove(inventory->places[level], earlier->name); /* for the name with a domain */
     if (g_tree_nnodes(inventory->places[LOCALITY_MACHINE]) +
             g_tree_nnodes(inventory->places[LOCALITY_RACK]) ==
         DATA_SITING_LIMIT)

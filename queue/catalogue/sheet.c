@@ -193,7 +193,8 @@ static bool take_row(struct sheet *sheet, row_visitor *visit, void *arg)
         g_ptr_array_remove_index(cells, cells->len - 1);
     for (enum data_column column = 0; column < DATA_COLUMN_COUNT; column++) {
         int place = sheet->header->place[column];
-        row.cells[column] = place >= 0 && place < (int)cells->len ? cells->pdata[place] : "";
+        bool is_there = place >= 0 && place < (int)cells->len;
+        row.cells[column] = is_there ? column_value(column, cells->pdata[place]) : "";
     }
     if (repeats_header(sheet, &row))
         return header_read(sheet->header, cells, row.at, sheet->err);

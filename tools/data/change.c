@@ -10,6 +10,8 @@
 static const char NOTHING_IMPORTED[] = "Nothing was imported.";
 static const char ALL_OR_NOTHING_IMPORTED[] =
     "Either all was imported or nothing, and it is safe to try again.";
+static const char PARTLY_REMOVED[] =
+    "Part may have been removed. To finish, run this again with --ignore-unknown.";
 
 struct counts {
     int64_t files, replicas, places; /* that were sent */
@@ -57,7 +59,7 @@ static int print_counts(const struct errand *errand, struct counts counts)
     return EXIT_SUCCESS;
 }
 
-static int import_failed(const struct error *err, const char *result)
+static int change_failed(const struct error *err, const char *result)
 {
     error_report(err);
     fprintf(stderr, "%s\n", result);
@@ -78,17 +80,17 @@ static int send_inventory(const struct errand *errand, struct inventory *invento
     struct counts counts = {0};
     struct error err;
     if (source && !data_check_length("--source: a name", source, DATA_PLACE_LIMIT_BYTES, &err))
-        return import_failed(&err, NOTHING_IMPORTED);
+        return change_failed(&err, NOTHING_IMPORTED);
     for (bool last = false; !last;) {
         AUTO_MESSAGE part = {0};
         if (!inventory_next_part(inventory, source ? source : DEFAULT_SOURCE, &part, &err))
-            return import_failed(&err, NOTHING_IMPORTED);
+            return change_failed(&err, NOTHING_IMPORTED);
         last = part.import.last;
         part.import.replaces = arguments_has(errand->arguments, "replace");
         count_part(&part.import, &counts);
         /* Without an answer to the last part, there is no telling whether it was switched in. */
         if (!send_change(errand, &part, &counts, &err))
-            return import_failed(&err, last && errand->session->client ? ALL_OR_NOTHING_IMPORTED
+            return change_failed(&err, last && errand->session->client ? ALL_OR_NOTHING_IMPORTED
                                                                        : NOTHING_IMPORTED);
     }
     if (counts.files > 0 && counts.replicas == 0)
@@ -102,7 +104,7 @@ int data_import(const struct errand *errand)
     struct error err;
     for (size_t i = 0; i < errand->operands->len; i++)
         if (!inventory_read(inventory, errand->operands->pdata[i], &err))
-            return import_failed(&err, NOTHING_IMPORTED);
+            return change_failed(&err, NOTHING_IMPORTED);
     if (arguments_has(errand->arguments, "replace") && !inventory_lists_files(inventory))
         return usage_error(errand->arguments,
                            "--replace needs a listing of files, not only of racks");
@@ -140,10 +142,22 @@ static GPtrArray *only(const char *name)
     return names;
 }
 
+static bool ignores_unknown(const struct errand *errand)
+{
+    return arguments_has(errand->arguments, "ignore-unknown");
+}
+
+/* A name that is mistyped stops a removal before it begins. */
+static bool may_remove(const struct errand *errand, enum query_subject subject,
+                       const GPtrArray *names)
+{
+    return ignores_unknown(errand) || data_ask(errand, subject, names, NULL, NULL) == EXIT_SUCCESS;
+}
+
 static int forget_place(const struct errand *errand, const char *machine)
 {
     g_autoptr(GPtrArray) names = only(machine);
-    if (data_ask(errand, QUERY_PLACES, names, NULL, NULL) != EXIT_SUCCESS)
+    if (!may_remove(errand, QUERY_PLACES, names))
         return EXIT_FAILURE;
     AUTO_MESSAGE request = {
         .kind = MESSAGE_IMPORT,
@@ -159,9 +173,9 @@ static int forget_place(const struct errand *errand, const char *machine)
     return print_counts(errand, counts);
 }
 
-static int unlist(const struct errand *errand, const char *dataset, const char *machine)
+static int unlist(const struct errand *errand, const GPtrArray *files, const char *dataset,
+                  const char *machine)
 {
-    const GPtrArray *files = errand->operands;
     struct counts counts = {0};
     struct error err;
     size_t sent = 0;
@@ -173,9 +187,10 @@ static int unlist(const struct errand *errand, const char *dataset, const char *
         while (sent < files->len && request.unlist.names->len < DATA_BATCH_LIMIT)
             g_ptr_array_add(request.unlist.names, files->pdata[sent++]);
         if (!send_change(errand, &request, &counts, &err))
-            return command_failed(&err);
+            return errand->session->client ? change_failed(&err, PARTLY_REMOVED)
+                                           : command_failed(&err);
     } while (sent < files->len);
-    if (*machine && counts.changed + counts.removed == 0) {
+    if (*machine && !ignores_unknown(errand) && counts.changed + counts.removed == 0) {
         error_set(&err, "the catalogue has no such replica on %s", machine);
         return command_failed(&err);
     }
@@ -193,10 +208,12 @@ int data_remove(const struct errand *errand)
     if (*place || selections > 1 || (selections == 0 && !*machine))
         return usage_error(errand->arguments, "remove takes files or --dataset, perhaps with "
                                               "--machine; or --machine or --place alone");
-    g_autoptr(GPtrArray) datasets = only(dataset);
+    g_autoptr(GPtrArray) files = data_named_files(errand), datasets = only(dataset);
+    /* An empty stdin must not widen `remove - --machine HOST` to all of that machine. */
+    if (errand->operands->len > 0 && files->len == 0)
+        return print_counts(errand, (struct counts){0});
     if (selections > 0 &&
-        data_ask(errand, *dataset ? QUERY_DATASETS : QUERY_FILES,
-                 *dataset ? datasets : errand->operands, NULL, NULL) != EXIT_SUCCESS)
+        !may_remove(errand, *dataset ? QUERY_DATASETS : QUERY_FILES, *dataset ? datasets : files))
         return EXIT_FAILURE;
-    return unlist(errand, dataset, machine);
+    return unlist(errand, files, dataset, machine);
 }

@@ -1,6 +1,7 @@
 /* data.c: `croft data`, which hands over to one of its verbs. */
 #include <stdlib.h>
 
+#include "classad/files/input.h"
 #include "queue/catalogue/inventory.h"
 #include "tools/data/verbs.h"
 
@@ -18,7 +19,8 @@ static const struct verb {
     {"import", data_import, 1, MANY, "listings, or - for stdin", " source replace json "},
     {"add", data_add, 0, 1, "one file",
      " size machine path dataset events lumi-block rack rack-group source json "},
-    {"remove", data_remove, 0, MANY, "files", " machine dataset place json "},
+    {"remove", data_remove, 0, MANY, "files, or - for stdin",
+     " machine dataset place ignore-unknown json "},
     {"where", data_where, 1, MANY, "files, or - for stdin", " constraint json "},
     {"list", data_list, 0, 1, "one dataset at most", " constraint json "},
     {"datasets", data_datasets, 0, MANY, "datasets", " constraint json "},
@@ -40,10 +42,33 @@ static const struct command_option options[] = {
     {.name = "rack", .value = "NAME", .help = "The machine's rack"},
     {.name = "rack-group", .value = "NAME", .help = "The rack's group"},
     {.name = "place", .value = "HOST", .help = "Forget which rack this machine is in"},
+    {.name = "ignore-unknown", .help = "Remove what the catalogue has, though it lacks the rest"},
     CONSTRAINT_OPTION,
     {.name = "json", .help = "Print JSON"},
     {0},
 };
+
+static void add_names_on_stdin(GPtrArray *names)
+{
+    g_autofree char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, stdin) >= 0;) {
+        char *name = line + (g_str_has_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+        if (*g_strstrip(name))
+            g_ptr_array_add(names, g_strdup(name));
+    }
+}
+
+GPtrArray *data_named_files(const struct errand *errand)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < errand->operands->len; i++) {
+        if (g_str_equal(errand->operands->pdata[i], "-"))
+            add_names_on_stdin(names);
+        else
+            g_ptr_array_add(names, g_strdup(errand->operands->pdata[i]));
+    }
+    return names;
+}
 
 static int check_usage(const struct arguments *arguments, const struct verb *verb, size_t operands)
 {

@@ -5,7 +5,6 @@
 
 #include "classad/eval.h"
 #include "classad/files.h"
-#include "classad/files/input.h"
 #include "classad/print.h"
 #include "tools/data/verbs.h"
 #include "tools/table.h"
@@ -159,25 +158,9 @@ static void add_holders(struct table *table, const struct classad *file)
     }
 }
 
-static void add_names_on_stdin(GPtrArray *names)
-{
-    g_autofree char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, stdin) >= 0;) {
-        char *name = line + (g_str_has_prefix(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-        if (*g_strstrip(name))
-            g_ptr_array_add(names, g_strdup(name));
-    }
-}
-
 int data_where(const struct errand *errand)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < errand->operands->len; i++) {
-        if (g_str_equal(errand->operands->pdata[i], "-"))
-            add_names_on_stdin(names);
-        else
-            g_ptr_array_add(names, g_strdup(errand->operands->pdata[i]));
-    }
+    g_autoptr(GPtrArray) names = data_named_files(errand);
     struct view view = {QUERY_FILES, "FILE >BYTES MACHINE IN_POOL SOURCE PATH", add_holders};
     return show(errand, view, names->len > 0 ? names : NULL);
 }
