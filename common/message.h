@@ -134,12 +134,23 @@ struct jobs_message {
     GPtrArray *jobs;        /* ads of which only their own layer is sent */
 };
 
+enum {
+    USAGE_HOUR_S = 3600,
+    USAGE_KEPT_S = 400 * 24 * USAGE_HOUR_S,
+};
+
+/* In Unix time. Each end counts as the start of its hour. */
+struct period {
+    int64_t since_s, until_s;
+};
+
 /* The jobs that match any of `ids` and `owners`, or all if both are empty, and `constraint`. */
 struct selection {
     GArray *ids;                     /* struct job_id */
     GPtrArray *owners;               /* strings; for other things than jobs, their names */
     struct classad_expr *constraint; /* or NULL */
     GBytes *cursor;                  /* from the previous PAGE; NULL to begin */
+    struct period period;            /* for QUERY_USAGE alone */
 };
 
 enum query_subject {
@@ -164,6 +175,8 @@ enum query_subject {
     QUERY_WHY_JOBS,
     QUERY_WHY_MACHINE, /* the one that is named */
     QUERY_WHY_RANK,    /* of the first job that is selected */
+
+    QUERY_USAGE, /* an ad for each submitter that used cores in the selected period, by name */
     QUERY_SUBJECT_COUNT,
 };
 

@@ -63,6 +63,7 @@ SAME_NUMBER(QUERY_LOCALITY, CROFT__QUERY__SUBJECT__LOCALITY);
 SAME_NUMBER(QUERY_WHY_JOBS, CROFT__QUERY__SUBJECT__WHY_JOBS);
 SAME_NUMBER(QUERY_WHY_MACHINE, CROFT__QUERY__SUBJECT__WHY_MACHINE);
 SAME_NUMBER(QUERY_WHY_RANK, CROFT__QUERY__SUBJECT__WHY_RANK);
+SAME_NUMBER(QUERY_USAGE, CROFT__QUERY__SUBJECT__USAGE);
 SAME_NUMBER(ACTION_REMOVE, CROFT__ACT__ACTION__REMOVE);
 SAME_NUMBER(ACTION_HOLD, CROFT__ACT__ACTION__HOLD);
 SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
@@ -225,11 +226,14 @@ static bool selection(struct decoder *decoder, const Croft__Selection *in, struc
 {
     *out = selection_create();
     out->cursor = cursor(in->has_cursor, in->cursor);
+    out->period = (struct period){in->since_s, in->until_s};
     g_array_set_size(out->ids, in->n_ids);
     for (size_t i = 0; i < in->n_ids; i++)
         if (!job_id(decoder, in->ids[i], &g_array_index(out->ids, struct job_id, i)))
             return false;
-    return texts(decoder, in->owners, in->n_owners, out->owners) &&
+    return in_range(decoder, "a period's end", in->until_s, 0, NEVER / MS_PER_S) &&
+           in_range(decoder, "a period's start", in->since_s, 0, in->until_s) &&
+           texts(decoder, in->owners, in->n_owners, out->owners) &&
            (!in->has_constraint || expression(decoder, in->constraint, &out->constraint));
 }
 

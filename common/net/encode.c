@@ -125,6 +125,9 @@ static Croft__Selection *selection(struct encoder *encoder, const struct selecti
     out->constraint = expression(encoder, in->constraint);
     out->has_cursor = in->cursor != NULL;
     out->cursor = opaque(in->cursor);
+    out->has_since_s = out->has_until_s = in->period.until_s != 0;
+    out->since_s = in->period.since_s;
+    out->until_s = in->period.until_s;
     return out;
 }
 

@@ -17,6 +17,11 @@ static void charge(struct claims *claims, const struct claim *claim, int count, 
     concurrency_charge(claims->concurrency, claim->limits, count);
 }
 
+static double cores_of(const struct claim *claim)
+{
+    return (double)claim->portion.amount[RESOURCE_CPUS];
+}
+
 static void add_claim(struct claims *claims, struct job *job, const struct placement *placement,
                       struct submitter *submitter, int64_t now_ms)
 {
@@ -95,6 +100,7 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     struct job *job = match->job;
     const struct slot *slot = match->placement.slot;
     add_claim(claims, job, &match->placement, job->lane->submitter, now_ms);
+    meters_change(claims->meters, job->claim->submitter, cores_of(job->claim), now_ms);
     job->claim->duration_ms = job->lane->class->shape.duration_ms;
     job->claim->evictable = job->lane->class->evictable;
     circle_count_start(job, now_ms);
@@ -125,6 +131,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
         note(claims->notes, LOG_LEVEL_INFO, "job %d.%d on %s: %s", job->id.cluster, job->id.proc,
              slot->name, ended->reason);
     charge(claims, claim, -1, now_ms);
+    meters_change(claims->meters, claim->submitter, -cores_of(claim), now_ms);
     if (ended_by_itself(ended)) {
         heirs_bequeath(claims->debts, matcher_turns(claims->matcher), claim, now_ms);
         claim_completed(claim, ended->at_ms);
@@ -313,6 +320,7 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
     /* Charged as of the stored priority, since the job ran all the while that we were down. */
     struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
     add_claim(claims, job, &placement, submitter, submitter->updated_ms);
+    meters_resume(claims->meters, submitter, cores_of(job->claim), now_ms);
     job->claim->since_ms = classad_integer_of(job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
     job->claim->duration_ms = shape_duration_ms(job->ad);
     job->claim->evictable = job_accepts_eviction(job->ad);

@@ -7,6 +7,7 @@
 
 #include "negotiator/core/drains.h"
 #include "negotiator/core/matcher.h"
+#include "negotiator/core/meters.h"
 #include "negotiator/core/quarantine.h"
 #include "negotiator/core/reach_log.h"
 #include "queue/job_policy.h"
@@ -15,6 +16,7 @@ struct claims {
     struct queue *queue;
     struct farm *farm;
     struct accounts *accounts;
+    struct meters *meters;
     struct concurrency *concurrency;
     struct classes *classes;
     struct steering *steering;

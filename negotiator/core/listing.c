@@ -182,6 +182,38 @@ static void list_if_wanted(void *arg, struct classad *ad)
         list_ad(listing, ad);
 }
 
+/* A group's name takes in its subgroups. */
+static bool is_usage_of(const struct classad *usage, const GPtrArray *names)
+{
+    const char *submitter = classad_string_of(usage, "Name", "");
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        size_t length = strlen(name);
+        if (g_str_equal(name, classad_string_of(usage, "User", "")) ||
+            (g_ascii_strncasecmp(submitter, name, length) == 0 && strchr(".", submitter[length])))
+            return true;
+    }
+    return names->len == 0;
+}
+
+static bool list_usage(struct listing *listing, struct error *err)
+{
+    const struct meters *meters = listing->negotiator->meters;
+    const struct selection *selection = &listing->query->selection;
+    g_autofree char *first = selection_start_name(selection);
+    for (GTreeNode *node = meters_from(meters, first); node; node = g_tree_node_next(node)) {
+        const char *name = g_tree_node_key(node);
+        if (page_ends_before(&listing->page, (struct span){name, strlen(name)}))
+            break;
+        OWNED(classad) *ad = meters_describe(meters, node, selection->period, listing->now_ms, err);
+        if (!ad)
+            return false;
+        if (classad_real_of(ad, "CoreHours", 0) > 0 && is_usage_of(ad, selection->owners))
+            list_if_wanted(listing, ad);
+    }
+    return true;
+}
+
 /* They are few enough for one page. */
 static void list_hours(struct listing *listing)
 {
@@ -211,6 +243,8 @@ bool listing_page(struct negotiator *negotiator, struct query_message *query,
         listed = list_groups(&listing, err);
     else if (query->subject == QUERY_SUBMITTERS)
         list_submitters(&listing);
+    else if (query->subject == QUERY_USAGE)
+        listed = list_usage(&listing, err);
     else if (query->subject == QUERY_LOCALITY)
         list_hours(&listing);
     else if (query->subject == QUERY_WHY_JOBS)

@@ -28,6 +28,7 @@ negotiator_core = declare_dependency(
     'lingering.c',
     'listing.c',
     'matcher.c',
+    'meters.c',
     'negotiator.c',
     'outbox.c',
     'pairing.c',

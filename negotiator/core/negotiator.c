@@ -41,6 +41,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
     self->classes = classes_create(self->farm, self->concurrency);
     assemble_waiting(self);
     self->reach_log = reach_log_create(records, self->farm, &self->steering, err);
+    self->meters = meters_create(records, err);
     self->debts = debts_create(self->farm, self->concurrency, &self->outbox);
     self->drains = drains_create(self->debts, records, &self->setup.notes, err);
     struct matcher_setup matching = {
@@ -67,6 +68,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .classes = self->classes,
         .steering = &self->steering,
         .reach_log = self->reach_log,
+        .meters = self->meters,
         .waiting = self->waiting,
         .lingering = self->lingering,
         .matcher = self->matcher,
@@ -80,7 +82,7 @@ static bool assemble(struct negotiator *self, struct records records, int64_t no
         .lease_check_ms = NEVER,
         .rest_end_ms = NEVER,
     };
-    return self->reach_log && self->drains;
+    return self->reach_log && self->meters && self->drains;
 }
 
 struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64_t now_ms,
@@ -127,6 +129,7 @@ void negotiator_destroy(struct negotiator *negotiator)
     lingering_destroy(negotiator->lingering);
     waiting_destroy(negotiator->waiting);
     reach_log_destroy(negotiator->reach_log);
+    meters_destroy(negotiator->meters);
     atlas_destroy(negotiator->steering.atlas);
     classes_destroy(negotiator->classes);
     concurrency_destroy(negotiator->concurrency);
@@ -155,6 +158,7 @@ static void end_step(struct negotiator *negotiator, int64_t now_ms)
 {
     queue_save_counters(negotiator->queue);
     reach_log_save(negotiator->reach_log);
+    meters_save(negotiator->meters);
     accounts_save(negotiator->accounts, now_ms);
     quotas_observe(negotiator->quotas, now_ms);
     requests_announce_events(negotiator);

@@ -40,6 +40,7 @@ struct negotiator {
     struct classes *classes;
     struct steering steering;
     struct reach_log *reach_log;
+    struct meters *meters;
     struct waiting *waiting;
     struct lingering *lingering;
     struct tracking tracking;

@@ -28,6 +28,7 @@ enum store_table {
     STORE_STAGED,
     STORE_PROGRESS,
     STORE_LOCALITY,
+    STORE_USAGE,
     STORE_TABLE_COUNT,
 };
 

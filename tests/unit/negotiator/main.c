@@ -11,6 +11,7 @@ int main(int argc, char **argv)
     add_quota_stories();
     add_priority_stories();
     add_locality_stories();
+    add_usage_stories();
     add_policy_stories();
     add_site_stories();
     add_costly_stories();

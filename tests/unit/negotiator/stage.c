@@ -225,11 +225,18 @@ char *stage_news(struct stage *stage)
 
 char *stage_list(struct stage *stage, enum query_subject subject, const char *text)
 {
+    return stage_list_period(stage, subject, (struct period){0}, text);
+}
+
+char *stage_list_period(struct stage *stage, enum query_subject subject, struct period period,
+                        const char *text)
+{
     OWNED(classad_expr) *expr = classad_parse_builtin(stage->setup.context, text);
     GString *words = g_string_new(NULL);
     GBytes *cursor = NULL;
     do {
         struct query_message query = {subject, selection_create(), g_ptr_array_new()};
+        query.selection.period = period;
         query.selection.cursor = cursor;
         stage_send(stage, USER1, (struct message){.kind = MESSAGE_QUERY, .query = query});
         AUTO_MESSAGE answer = stage_take(stage, MESSAGE_PAGE).message;

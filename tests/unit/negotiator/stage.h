@@ -70,6 +70,8 @@ char *stage_news(struct stage *stage);
 
 /* The value of the expression in each listed ad, separated by blanks. */
 char *stage_list(struct stage *stage, enum query_subject subject, const char *text);
+char *stage_list_period(struct stage *stage, enum query_subject subject, struct period period,
+                        const char *text);
 
 #define expect_text(produced, wanted)                                                              \
     do {                                                                                           \
@@ -98,6 +100,7 @@ void add_shape_stories(void);
 void add_quota_stories(void);
 void add_priority_stories(void);
 void add_locality_stories(void);
+void add_usage_stories(void);
 void add_policy_stories(void);
 void add_site_stories(void);
 void add_costly_stories(void);
