@@ -18,6 +18,24 @@ foreach unit : ['croft.service', 'croft-anchor.service']
   )
 endforeach
 
+install_data(
+  'completion.sh',
+  rename: 'croft',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
+
+# In a folder of their own, so that they shadow HTCondor only for those who put it on their PATH.
+foreach command : [
+  'config_val', 'drain', 'history', 'hold', 'prio', 'q', 'qedit', 'reconfig', 'release', 'rm',
+  'status', 'submit', 'tail', 'userprio', 'wait', 'watch_q',
+]
+  install_symlink(
+    'condor_' + command,
+    pointing_to: '../../..' / get_option('bindir') / 'croft',
+    install_dir: 'lib/croft/condor',
+  )
+endforeach
+
 # Each page, and the command whose output goes into it.
 pages = {
   'croft.1': [croft, 'help', '--scdoc'],

@@ -13,6 +13,7 @@ import pytest
 
 from harness import CROFT, TESTS, croft, environment
 from pool import ABORTED, EVICTED, EXECUTE, HOLD, RELEASE, SUBMIT, TERMINATED, Pool, events, wait_for
+from real_condor import condor, condor_python
 
 SAMPLE = TESTS / "samples" / "job-events.log"
 WAITING = "executable = /bin/true\nrequirements = false\n"
@@ -61,27 +62,16 @@ def test_the_log_tells_each_jobs_life(full_log):
 
 
 def test_condor_wait_reads_the_log(full_log):
-    if not shutil.which("condor_wait"):
-        pytest.skip("HTCondor is not on PATH")
-    said = subprocess.check_output(
-        ["condor_wait", "-status", "-wait", "30", full_log],
-        env=environment(CONDOR_CONFIG="/dev/null"),
-        text=True,
-    )
+    said = condor("wait", "-status", "-wait", "30", full_log)
     assert said == croft("wait", "-status", full_log).stdout
 
 
 def test_htcondors_python_reads_the_log(full_log):
-    found = shutil.which("condor_wait")
-    python = found and shutil.which("python3", path=os.path.dirname(found))
-    env = environment(CONDOR_CONFIG="/dev/null")
-    if not python or subprocess.run([python, "-c", "import htcondor2"], env=env).returncode:
-        pytest.skip("HTCondor's Python bindings are not on PATH")
     program = (
         "import htcondor2, json, sys\n"
         "print(json.dumps([dict(e) for e in htcondor2.JobEventLog(sys.argv[1]).events(0)], default=str))"
     )
-    read = json.loads(subprocess.check_output([python, "-c", program, full_log], env=env))
+    read = json.loads(condor_python(program, full_log))
     for job, kinds in LIVES.items():
         assert [e["EventTypeNumber"] for e in read if f"{e['Cluster']}.{e['Proc']}" == job] == kinds
     event = {(e["Proc"], e["EventTypeNumber"]): e for e in read}

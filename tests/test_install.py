@@ -112,6 +112,13 @@ def test_installing_again_keeps_the_sites_configuration(prefix):
     ]
 
 
+def test_the_links_shadow_nothing_and_all_work(prefix):
+    links = list((prefix / "lib/croft/condor").iterdir())
+    assert len(links) > 10 and not list(prefix.glob("bin/condor*"))
+    assert all(run(link, "-help").startswith("Usage: croft ") for link in links)
+    assert (prefix / "share/bash-completion/completions/croft").is_file()
+
+
 def test_a_program_builds_against_the_installed_library(prefix, tmp_path):
     (tmp_path / "weigh.c").write_text(PROGRAM)
     flags = run(

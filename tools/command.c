@@ -6,20 +6,23 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/spelling.h"
+
 struct given {
     const struct command_option *option;
     bool present;
-    const char *modifiers;
     GPtrArray *values;
 };
 
 struct arguments {
     const struct command *command;
     GArray *options; /* struct given, one for each that the command accepts */
+    GArray *uses;    /* struct option_use */
     GPtrArray *operands;
+    bool as_htcondor;
 };
 
-static const struct command_option implied_options[] = {
+const struct command_option implied_options[] = {
     {.name = "config", .value = "FILE", .help = "The main configuration file"},
     {.name = "help", .alias = "h", .help = "Show this help"},
     {0},
@@ -54,9 +57,15 @@ const char *arguments_value(const struct arguments *arguments, const char *name)
     return values->len ? values->pdata[values->len - 1] : NULL;
 }
 
-const char *arguments_modifiers(const struct arguments *arguments, const char *name)
+const struct option_use *arguments_uses(const struct arguments *arguments)
 {
-    return given_named(arguments, name)->modifiers;
+    static const struct option_use none = {0};
+    return arguments->uses->len ? &g_array_index(arguments->uses, struct option_use, 0) : &none;
+}
+
+bool arguments_are_htcondors(const struct arguments *arguments)
+{
+    return arguments->as_htcondor;
 }
 
 const GPtrArray *arguments_operands(const struct arguments *arguments)
@@ -98,6 +107,21 @@ int usage_error(const struct arguments *arguments, const char *format, ...)
     return EXIT_USAGE;
 }
 
+int verb_error(const struct arguments *arguments)
+{
+    const char *typed = arguments->operands->len ? arguments->operands->pdata[0] : "";
+    g_auto(GStrv) verbs = g_strsplit(arguments->command->verbs, " ", -1);
+    struct spelling spelling = {.typed = typed};
+    for (char **verb = verbs; *verb; verb++)
+        spelling_offer(&spelling, *verb);
+    if (spelling.nearest)
+        return usage_error(arguments, "there is no \"%s\"; did you mean \"%s\"?", typed,
+                           spelling.nearest);
+    g_autofree char *last = g_steal_pointer(&verbs[g_strv_length(verbs) - 1]);
+    g_autofree char *others = g_strjoinv(", ", verbs);
+    return usage_error(arguments, "say %s or %s", others, last);
+}
+
 int command_failed(const struct error *err)
 {
     error_report(err);
@@ -126,36 +150,106 @@ static void print_help(const struct arguments *arguments)
     const struct command *command = arguments->command;
     printf("Usage: croft %s [OPTION...] %s\n%s.\n\n", command->name, command->operands,
            command->summary);
-    for (size_t i = 0; i < arguments->options->len; i++)
-        print_option(given_at(arguments, i)->option);
+    g_autoptr(GString) idle = g_string_new(NULL);
+    for (size_t i = 0; i < arguments->options->len; i++) {
+        const struct command_option *option = given_at(arguments, i)->option;
+        if (option->help)
+            print_option(option);
+        else
+            g_string_append_printf(idle, " --%s", option->name);
+    }
+    if (idle->len > 0)
+        printf("\nAccepted, and without effect:%s\n", idle->str);
     printf("\nExample:\n  %s\n", command->example);
 }
 
-/* An exact name or alias wins. So that -cons stays -constraint, a start that one of the command's
- * own options shares with an implied one means the former. */
-static struct given *find_option(const struct arguments *arguments, const char *name, int *matches)
+/* From worst to best. */
+enum fit {
+    FIT_NONE,
+    FIT_IMPLIED_START, /* so that -con is --constraint, and not --config */
+    FIT_START,
+    FIT_PAST_ALIAS,
+    FIT_EXACT,
+};
+
+static enum fit fit_of(const struct arguments *arguments, size_t index, const char *typed)
 {
-    struct given *found = NULL;
-    size_t own_count = arguments->options->len - (G_N_ELEMENTS(implied_options) - 1);
-    *matches = 0;
+    const struct command_option *option = given_at(arguments, index)->option;
+    if (g_str_equal(option->name, typed) || !g_strcmp0(option->alias, typed))
+        return FIT_EXACT;
+    if (!*typed || !g_str_has_prefix(option->name, typed))
+        return FIT_NONE;
+    bool is_implied = index >= arguments->options->len - (G_N_ELEMENTS(implied_options) - 1);
+    if (!is_implied && option->alias && g_str_has_prefix(typed, option->alias))
+        return FIT_PAST_ALIAS;
+    if (arguments->command->dashed_operands)
+        return FIT_NONE;
+    return is_implied ? FIT_IMPLIED_START : FIT_START;
+}
+
+/* Those that fit best, as struct given. */
+static GPtrArray *find_options(const struct arguments *arguments, const char *typed)
+{
+    GPtrArray *found = g_ptr_array_new();
+    enum fit best = FIT_IMPLIED_START;
     for (size_t i = 0; i < arguments->options->len; i++) {
-        struct given *given = given_at(arguments, i);
-        if (g_str_equal(given->option->name, name) || !g_strcmp0(given->option->alias, name)) {
-            *matches = 1;
-            return given;
-        }
-        bool may_abbreviate = !arguments->command->dashed_operands && (i < own_count || !found);
-        if (may_abbreviate && *name && g_str_has_prefix(given->option->name, name)) {
-            found = given;
-            ++*matches;
-        }
+        enum fit fit = fit_of(arguments, i, typed);
+        if (fit > best)
+            g_ptr_array_set_size(found, 0);
+        if (fit >= best)
+            g_ptr_array_add(found, given_at(arguments, i));
+        best = MAX(best, fit);
     }
-    return *matches == 1 ? found : NULL;
+    return found;
+}
+
+static int refuse_ambiguous(const struct arguments *arguments, const char *argument,
+                            const GPtrArray *found)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < found->len; i++)
+        g_string_append_printf(names, "%s--%s", i ? " or " : "",
+                               ((const struct given *)found->pdata[i])->option->name);
+    return usage_error(arguments, "ambiguous option %s: %s?", argument, names->str);
+}
+
+static int refuse_unknown(const struct arguments *arguments, const char *argument,
+                          const char *typed)
+{
+    struct spelling spelling = {.typed = typed};
+    for (size_t i = 0; i < arguments->options->len; i++)
+        spelling_offer(&spelling, given_at(arguments, i)->option->name);
+    if (!spelling.nearest)
+        return usage_error(arguments, "unknown option %s", argument);
+    return usage_error(arguments, "unknown option %s; did you mean --%s?", argument,
+                       spelling.nearest);
 }
 
 static bool looks_like_option(const char *argument)
 {
-    return argument[0] == '-' && argument[1];
+    return argument[0] == '-' && argument[1] && !g_ascii_isdigit(argument[1]);
+}
+
+/* `suffix` is what follows the option's name in its own argument. */
+static int read_values(struct arguments *arguments, struct given *given, char *suffix, char ***next)
+{
+    const struct command_option *option = given->option;
+    if ((*suffix == ':' && !option->modifiers) || (*suffix == '=' && !option->value))
+        return usage_error(arguments, "--%s takes no \"%s\"", option->name, suffix);
+    size_t first = given->values->len, least = first + (option->value != NULL) + option->is_pair;
+    if (*suffix == '=')
+        g_ptr_array_add(given->values, suffix + 1);
+    while (**next &&
+           (given->values->len < least || (option->gathers && !looks_like_option(**next))))
+        g_ptr_array_add(given->values, *(*next)++);
+    if (given->values->len < least)
+        return usage_error(arguments, "--%s needs %s", option->name, option->value);
+
+    struct option_use use = {option->name, *suffix == ':' ? suffix + 1 : "",
+                             .count = given->values->len - first};
+    g_array_append_val(arguments->uses, use);
+    given->present = true;
+    return EXIT_SUCCESS;
 }
 
 /* Reads the option at `**next` and its values, and moves past them. */
@@ -164,30 +258,15 @@ static int read_option(struct arguments *arguments, char ***next)
     char *argument = *(*next)++;
     char *start = argument + (argument[1] == '-' ? 2 : 1);
     char *suffix = start + strcspn(start, "=:");
-    g_autofree char *name = g_strndup(start, suffix - start);
-    int matches = 0;
-    struct given *given = find_option(arguments, name, &matches);
-    if (!given && arguments->command->dashed_operands) {
-        g_ptr_array_add(arguments->operands, argument);
-        return EXIT_SUCCESS;
-    }
-    if (!given)
-        return usage_error(arguments, "%s option %s", matches ? "ambiguous" : "unknown", argument);
-
-    const struct command_option *option = given->option;
-    if ((*suffix == ':' && !option->modifiers) || (*suffix == '=' && !option->value))
-        return usage_error(arguments, "--%s takes no \"%s\"", option->name, suffix);
-    given->present = true;
-    if (*suffix == ':')
-        given->modifiers = suffix + 1;
-    if (*suffix == '=')
-        g_ptr_array_add(given->values, suffix + 1);
-    else if (option->value && !**next)
-        return usage_error(arguments, "--%s needs %s", option->name, option->value);
-    else if (option->value)
-        g_ptr_array_add(given->values, *(*next)++);
-    while (option->gathers && **next && !looks_like_option(**next))
-        g_ptr_array_add(given->values, *(*next)++);
+    g_autofree char *typed = g_strndup(start, suffix - start);
+    g_autoptr(GPtrArray) found = find_options(arguments, typed);
+    if (found->len == 1)
+        return read_values(arguments, found->pdata[0], suffix, next);
+    if (found->len > 1)
+        return refuse_ambiguous(arguments, argument, found);
+    if (!arguments->command->dashed_operands)
+        return refuse_unknown(arguments, argument, typed);
+    g_ptr_array_add(arguments->operands, argument);
     return EXIT_SUCCESS;
 }
 
@@ -208,10 +287,26 @@ static int read_arguments(struct arguments *arguments, char **next)
     return status;
 }
 
+/* Only now, since the arrays of values move as they grow. */
+static void point_uses_at_values(const struct arguments *arguments)
+{
+    for (size_t i = 0; i < arguments->options->len; i++) {
+        const struct given *given = given_at(arguments, i);
+        size_t taken = 0;
+        for (size_t j = 0; j < arguments->uses->len; j++) {
+            struct option_use *use = &g_array_index(arguments->uses, struct option_use, j);
+            if (use->name != given->option->name || use->count == 0)
+                continue;
+            use->values = (char *const *)given->values->pdata + taken;
+            taken += use->count;
+        }
+    }
+}
+
 static void accept_options(struct arguments *arguments, const struct command_option *options)
 {
     for (; options && options->name; options++) {
-        struct given given = {.option = options, .modifiers = "", .values = g_ptr_array_new()};
+        struct given given = {.option = options, .values = g_ptr_array_new()};
         g_array_append_val(arguments->options, given);
     }
 }
@@ -221,18 +316,20 @@ static void given_clear(void *given)
     g_ptr_array_unref(((struct given *)given)->values);
 }
 
-int command_run(const struct command *command, char **argv)
+int command_run(const struct command *command, char **argv, bool as_htcondor)
 {
     g_autoptr(GArray) options = g_array_new(false, false, sizeof(struct given));
+    g_autoptr(GArray) uses = g_array_new(true, false, sizeof(struct option_use));
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
     g_array_set_clear_func(options, given_clear);
-    struct arguments arguments = {command, options, operands};
+    struct arguments arguments = {command, options, uses, operands, as_htcondor};
     accept_options(&arguments, command->options);
     accept_options(&arguments, implied_options);
 
     int status = read_arguments(&arguments, argv);
     if (status != EXIT_SUCCESS)
         return status;
+    point_uses_at_values(&arguments);
     if (!arguments_has(&arguments, "help"))
         return command->run(&arguments);
     print_help(&arguments);

@@ -44,7 +44,8 @@ static void print_command(const struct command *command)
     print_literal(usage);
     for (const struct command_option *option = command->options; option && option->name; option++) {
         g_autofree char *form = command_option_form(option);
-        manual_print_entry(form, NULL, option->help);
+        manual_print_entry(form, NULL,
+                           option->help ? option->help : "Accepted, and without effect");
     }
     puts("Example:\n");
     print_literal(command->example);

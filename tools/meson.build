@@ -1,6 +1,8 @@
 tools_sources = files(
   'backup.c',
+  'colour.c',
   'command.c',
+  'completion.c',
   'config_val.c',
   'dump.c',
   'eval.c',

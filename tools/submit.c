@@ -208,11 +208,13 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
 }
 
 /* Sorts the operands into assignments and the file; NULL unless there is exactly one of those.
- * HTCondor's -dry-run takes the place for its output, which here can only be `-`. */
+ * HTCondor's -dry-run takes the place for its output, which here can only be `-`, and
+ * condor_submit reads standard input unless it is given a file. */
 static const char *read_operands(const struct arguments *arguments, GPtrArray *assignments)
 {
     const GPtrArray *operands = arguments_operands(arguments);
     g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_ptr_array_extend(files, (GPtrArray *)arguments_values(arguments, "file"), NULL, NULL);
     for (size_t i = 0; i < operands->len; i++) {
         const char *operand = operands->pdata[i];
         bool assigns = operand[strcspn(operand, "=/")] == '=';
@@ -220,6 +222,8 @@ static const char *read_operands(const struct arguments *arguments, GPtrArray *a
     }
     if (files->len == 2 && arguments_has(arguments, "dry-run") && g_str_equal(files->pdata[0], "-"))
         return files->pdata[1];
+    if (files->len == 0 && arguments_are_htcondors(arguments))
+        return "-";
     return files->len == 1 ? files->pdata[0] : NULL;
 }
 
@@ -285,6 +289,7 @@ const struct command submit_command = {
              .value = "WORDS",
              .gathers = true,
              .help = "The `queue` statement of a file that has none; give it last"},
+            {.name = "file", .value = "FILE", .help = "The submit file, whatever its name is like"},
             {.name = "batch-name", .value = "NAME", .help = "Name the jobs' batch"},
             {0},
         },

@@ -12,10 +12,16 @@ struct column {
     int width;
 };
 
+struct cell {
+    char *text;
+    int width;
+};
+
 struct table {
     const char *separator;
     GArray *columns;
-    GPtrArray *cells; /* not yet printed, the headings first */
+    GArray *cells; /* not yet printed, the headings first */
+    enum colour next_colour;
     bool streaming;
 };
 
@@ -45,14 +51,26 @@ static struct column *column_of_cell(const struct table *table, size_t index)
     return &g_array_index(table->columns, struct column, index % table->columns->len);
 }
 
-static void add_cell(struct table *table, const char *text)
+static void cell_clear(void *cell)
 {
-    char *cell = printable_text(text);
+    g_free(((struct cell *)cell)->text);
+}
+
+static void add_cell(struct table *table, struct cell cell)
+{
     struct column *column = column_of_cell(table, table->cells->len);
-    int width = display_width(cell);
-    if (width <= WIDEST_PADDING)
-        column->width = MAX(column->width, width);
-    g_ptr_array_add(table->cells, cell);
+    if (cell.width <= WIDEST_PADDING)
+        column->width = MAX(column->width, cell.width);
+    g_array_append_val(table->cells, cell);
+    table->next_colour = COLOUR_PLAIN;
+}
+
+static void add_text(struct table *table, const char *text)
+{
+    g_autofree char *printable = printable_text(text);
+    GString *coloured = g_string_new(NULL);
+    colour_append(coloured, table->next_colour, printable);
+    add_cell(table, (struct cell){g_string_free(coloured, false), display_width(printable)});
 }
 
 struct table *table_create(const char *headings, const char *separator)
@@ -61,8 +79,9 @@ struct table *table_create(const char *headings, const char *separator)
     *table = (struct table){
         .separator = separator,
         .columns = g_array_new(false, false, sizeof(struct column)),
-        .cells = g_ptr_array_new_with_free_func(g_free),
+        .cells = g_array_new(false, false, sizeof(struct cell)),
     };
+    g_array_set_clear_func(table->cells, cell_clear);
     g_auto(GStrv) words = g_strsplit(headings, " ", -1);
     for (char **word = words; *word; word++)
         table_add_column(table, *word + (**word == '>'), **word == '>');
@@ -73,7 +92,14 @@ void table_add_column(struct table *table, const char *heading, bool right_align
 {
     struct column column = {.right_aligned = right_aligned};
     g_array_append_val(table->columns, column);
-    add_cell(table, heading);
+    table_colour(table, COLOUR_BOLD);
+    add_text(table, heading);
+}
+
+static void flush_if_due(struct table *table)
+{
+    if (table->cells->len == table->columns->len * (table->streaming ? 1 : MEASURED_ROWS))
+        table_flush(table);
 }
 
 void table_add(struct table *table, const char *format, ...)
@@ -82,27 +108,37 @@ void table_add(struct table *table, const char *format, ...)
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    add_cell(table, text);
-    if (table->cells->len == table->columns->len * (table->streaming ? 1 : MEASURED_ROWS))
-        table_flush(table);
+    add_text(table, text);
+    flush_if_due(table);
+}
+
+void table_colour(struct table *table, enum colour colour)
+{
+    table->next_colour = colour;
+}
+
+void table_add_drawing(struct table *table, const char *drawing, int width)
+{
+    add_cell(table, (struct cell){g_strdup(drawing), width});
+    flush_if_due(table);
 }
 
 static void print_cell(const struct table *table, size_t index)
 {
     const struct column *column = column_of_cell(table, index);
-    const char *cell = table->cells->pdata[index];
+    struct cell cell = g_array_index(table->cells, struct cell, index);
     bool last = (index + 1) % table->columns->len == 0;
-    int padding = MAX(column->width - display_width(cell), 0);
+    int padding = MAX(column->width - cell.width, 0);
     int before = column->right_aligned ? padding : 0;
     int after = last ? 0 : padding - before;
-    printf("%*s%s%*s%s", before, "", cell, after, "", last ? "\n" : table->separator);
+    printf("%*s%s%*s%s", before, "", cell.text, after, "", last ? "\n" : table->separator);
 }
 
 void table_flush(struct table *table)
 {
     for (size_t i = 0; i < table->cells->len; i++)
         print_cell(table, i);
-    g_ptr_array_set_size(table->cells, 0);
+    g_array_set_size(table->cells, 0);
     table->streaming = true;
 }
 
@@ -111,6 +147,6 @@ void table_destroy(struct table *table)
     if (!table)
         return;
     g_array_unref(table->columns);
-    g_ptr_array_unref(table->cells);
+    g_array_unref(table->cells);
     g_free(table);
 }

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "classad/owned.h"
+#include "tools/colour.h"
 
 struct table;
 
@@ -20,6 +21,12 @@ void table_add_column(struct table *table, const char *heading, bool right_align
 
 /* Fills the next cell, row by row, with the printable form of the text. */
 void table_add(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Colours the next cell. */
+void table_colour(struct table *table, enum colour colour);
+
+/* Fills the next cell with croft's own text, which may have colours, and takes `width` columns. */
+void table_add_drawing(struct table *table, const char *drawing, int width);
 
 /* Prints what was held back. */
 void table_flush(struct table *table);

@@ -135,6 +135,7 @@ static int run(const struct arguments *arguments)
 const struct command token_command = {
     .name = "token",
     .operands = "create user|machine|administrator NAME | list | revoke ID|NAME",
+    .verbs = "create list revoke",
     .summary = "Make, list or revoke the tokens that let other hosts in",
     .example = "croft token create machine node7.example.org --output node7.token",
     .options =

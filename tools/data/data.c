@@ -105,7 +105,7 @@ static int run(const struct arguments *arguments)
     for (size_t i = 0; operands->len > 0 && i < G_N_ELEMENTS(verbs); i++)
         if (g_str_equal(operands->pdata[0], verbs[i].name))
             return run_verb(arguments, &verbs[i]);
-    return usage_error(arguments, "say import, add, remove, where, list, datasets, racks or place");
+    return verb_error(arguments);
 }
 
 const struct command data_command = {
@@ -118,6 +118,7 @@ const struct command data_command = {
                 "       croft data where FILE...\n"
                 "       croft data (list [DATASET] | datasets [NAME]... | racks [HOST]...)\n"
                 "       croft data place HOST",
+    .verbs = "import add remove where list datasets racks place",
     .summary = "Say where files are, or change the catalogue",
     .example = "croft data import --source dcache --replace listing.csv",
     .options = options,

@@ -1,16 +1,18 @@
-/* autoformat.h: -af, which prints chosen expressions for each ad. */
+/* autoformat.h: -af and -format, which print chosen expressions for each ad. */
 #pragma once
 
-#include "common/error.h"
 #include "common/message.h"
+#include "tools/command.h"
 
 #define AUTOFORMAT_MODIFIERS "jlhVr,tng"
 
 struct autoformat;
 
-/* Borrows `texts` and `modifiers`. NULL if a text is not an expression. */
-struct autoformat *autoformat_create(struct classad_context *context, const GPtrArray *texts,
-                                     const char *modifiers, struct error *err);
+/* A column for each of their expressions, in the order given. Only jobs have ids for -af:j to
+ * show. NULL if an expression or a pattern is faulty. */
+struct autoformat *autoformat_create(struct classad_context *context,
+                                     const struct arguments *arguments, bool of_jobs,
+                                     struct error *err);
 void autoformat_destroy(struct autoformat *format);
 DEFINE_OWNED(autoformat, autoformat_destroy)
 

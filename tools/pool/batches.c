@@ -6,27 +6,20 @@
 #include "tools/pool/cells.h"
 #include "tools/pool/session.h"
 
-struct row {
-    char *owner;
-    char *name;
-    int64_t submitted_s;
-    struct job_id first, last;
-    int64_t running, idle, held, listed;
-    int64_t total; /* that were submitted in its clusters */
-};
-
 struct batches {
     bool whole_clusters;
     bool any_held;
-    int32_t cluster;         /* of the last job */
-    struct row *cluster_row; /* which counts that cluster's finished jobs */
-    GPtrArray *rows;         /* in order of their first job */
-    GHashTable *by_key;      /* "owner\nname" to a row */
+    int32_t cluster; /* of the last job */
+    struct batch_row
+        *cluster_row; /* which counts that cluster's finished jobs; NULL if an earlier round has */
+    GHashTable *counted; /* the clusters whose size is in a row */
+    GPtrArray *rows;     /* in order of their first job */
+    GHashTable *by_key;  /* "owner\nname" to a row */
 };
 
 static void row_destroy(void *arg)
 {
-    struct row *row = arg;
+    struct batch_row *row = arg;
     g_free(row->owner);
     g_free(row->name);
     g_free(row);
@@ -38,6 +31,7 @@ struct batches *batches_create(bool whole_clusters)
     *batches = (struct batches){
         .whole_clusters = whole_clusters,
         .rows = g_ptr_array_new_with_free_func(row_destroy),
+        .counted = g_hash_table_new(NULL, NULL),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return batches;
@@ -47,22 +41,23 @@ void batches_destroy(struct batches *batches)
 {
     if (!batches)
         return;
+    g_hash_table_unref(batches->counted);
     g_hash_table_unref(batches->by_key);
     g_ptr_array_unref(batches->rows);
     g_free(batches);
 }
 
-static struct row *row_of(struct batches *batches, const struct classad *job)
+static struct batch_row *row_of(struct batches *batches, const struct classad *job)
 {
     g_autofree char *unnamed = g_strdup_printf("ID: %d", job_id_of(job).cluster);
     g_autofree char *name = g_strdup(classad_string_of(job, "JobBatchName", unnamed));
     g_autofree char *owner = g_strdup(classad_string_of(job, "Owner", "?"));
     g_autofree char *key = g_strconcat(owner, "\n", name, NULL);
-    struct row *row = g_hash_table_lookup(batches->by_key, key);
+    struct batch_row *row = g_hash_table_lookup(batches->by_key, key);
     if (row)
         return row;
-    row = g_new(struct row, 1);
-    *row = (struct row){
+    row = g_new(struct batch_row, 1);
+    *row = (struct batch_row){
         .owner = g_steal_pointer(&owner),
         .name = g_steal_pointer(&name),
         .submitted_s = classad_integer_of(job, "QDate", 0),
@@ -73,34 +68,73 @@ static struct row *row_of(struct batches *batches, const struct classad *job)
     return row;
 }
 
+static void count_submitted(struct batches *batches, struct batch_row *row,
+                            const struct classad *job)
+{
+    int32_t cluster = job_id_of(job).cluster;
+    if (cluster != batches->cluster) {
+        batches->cluster = cluster;
+        batches->cluster_row =
+            g_hash_table_add(batches->counted, GINT_TO_POINTER(cluster)) ? row : NULL;
+        int64_t submitted = classad_integer_of(job, "TotalSubmitProcs", 0);
+        row->submitted += batches->cluster_row ? CLAMP(submitted, 0, INT32_MAX) : 0;
+    } else if (batches->cluster_row && row != batches->cluster_row) {
+        /* The jobs of a cluster may have different names. */
+        struct batch_row *first = batches->cluster_row;
+        first->submitted--;
+        first->progress.total = MAX(first->progress.total - 1, first->listed);
+        row->submitted++;
+    }
+}
+
 void batches_add(struct batches *batches, const struct classad *job)
 {
-    struct row *row = row_of(batches, job);
-    struct job_id id = job_id_of(job);
-    if (id.cluster != batches->cluster) {
-        batches->cluster = id.cluster;
-        batches->cluster_row = row;
-        int64_t submitted = classad_integer_of(job, "TotalSubmitProcs", 0);
-        row->total += batches->whole_clusters ? CLAMP(submitted, 0, INT32_MAX) : 0;
-    } else if (batches->whole_clusters && row != batches->cluster_row) {
-        batches->cluster_row->total--; /* The jobs of a cluster may have different names. */
-        row->total++;
-    }
+    struct batch_row *row = row_of(batches, job);
+    if (batches->whole_clusters)
+        count_submitted(batches, row, job);
     int64_t status = classad_integer_of(job, "JobStatus", 0);
-    row->running += status == JOB_RUNNING;
-    row->idle += status == JOB_IDLE;
-    row->held += status == JOB_HELD;
+    struct progress *progress = &row->progress;
     row->listed++;
-    row->last = id;
+    row->last = job_id_of(job);
+    progress->running += status == JOB_RUNNING;
+    progress->idle += status == JOB_IDLE;
+    progress->held += status == JOB_HELD;
+    progress->total = MAX(progress->total, MAX(row->submitted, row->listed));
     batches->any_held |= status == JOB_HELD;
 }
 
-static void cell_count(struct table *table, int64_t count)
+void batches_count_again(struct batches *batches)
 {
+    batches->cluster = 0;
+    for (size_t i = 0; i < batches->rows->len; i++) {
+        struct batch_row *row = batches->rows->pdata[i];
+        row->progress = (struct progress){.total = row->progress.total};
+        row->listed = 0;
+    }
+}
+
+const GPtrArray *batches_rows(const struct batches *batches)
+{
+    return batches->rows;
+}
+
+static void cell_count(struct table *table, int64_t count, enum colour colour)
+{
+    table_colour(table, count > 0 ? colour : COLOUR_FAINT);
     if (count > 0)
         table_add(table, "%6" PRId64, count);
     else
         table_add(table, "%6s", "_");
+}
+
+void cells_progress(struct table *table, struct progress progress, bool with_held)
+{
+    cell_count(table, progress_done(progress), COLOUR_GREEN);
+    cell_count(table, progress.running, COLOUR_CYAN);
+    cell_count(table, progress.idle, COLOUR_PLAIN);
+    if (with_held)
+        cell_count(table, progress.held, COLOUR_RED);
+    cell_count(table, progress.total, COLOUR_PLAIN);
 }
 
 static void cell_id_range(struct table *table, struct job_id first, struct job_id last)
@@ -113,18 +147,12 @@ static void cell_id_range(struct table *table, struct job_id first, struct job_i
         table_add(table, "%d.%d", first.cluster, first.proc);
 }
 
-static void add_row(struct table *table, const struct row *row, bool with_held)
+static void add_row(struct table *table, const struct batch_row *row, bool with_held)
 {
-    int64_t total = MAX(row->total, row->listed);
     table_add(table, "%s", row->owner);
     table_add(table, "%s", row->name);
     cell_date(table, row->submitted_s);
-    cell_count(table, total - row->running - row->idle - row->held);
-    cell_count(table, row->running);
-    cell_count(table, row->idle);
-    if (with_held)
-        cell_count(table, row->held);
-    cell_count(table, total);
+    cells_progress(table, row->progress, with_held);
     cell_id_range(table, row->first, row->last);
 }
 

@@ -37,12 +37,21 @@ void cell_job_id(struct table *table, const struct classad *job)
 
 void cell_job_status(struct table *table, const struct classad *job)
 {
-    static const char letters[] = {
-        [JOB_IDLE] = 'I',      [JOB_RUNNING] = 'R', [JOB_REMOVED] = 'X',
-        [JOB_COMPLETED] = 'C', [JOB_HELD] = 'H',
+    static const struct {
+        char letter;
+        enum colour colour;
+    } looks[] = {
+        {'?', COLOUR_PLAIN},
+        [JOB_IDLE] = {'I', COLOUR_PLAIN},
+        [JOB_RUNNING] = {'R', COLOUR_CYAN},
+        [JOB_REMOVED] = {'X', COLOUR_YELLOW},
+        [JOB_COMPLETED] = {'C', COLOUR_GREEN},
+        [JOB_HELD] = {'H', COLOUR_RED},
     };
     int64_t status = classad_integer_of(job, "JobStatus", 0);
-    table_add(table, "%c", status >= JOB_IDLE && status <= JOB_HELD ? letters[status] : '?');
+    size_t index = status >= JOB_IDLE && status <= JOB_HELD ? (size_t)status : 0;
+    table_colour(table, looks[index].colour);
+    table_add(table, "%c", looks[index].letter);
 }
 
 /* RemoteWallClockTime covers only the runs that have ended. */

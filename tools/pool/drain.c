@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "classad/eval.h"
-#include "tools/pool/deadline.h"
+#include "tools/pool/moment.h"
 #include "tools/pool/session.h"
 #include "tools/table.h"
 
@@ -144,7 +144,7 @@ static int run(const struct arguments *arguments)
     const char *deadline = arguments_value(arguments, "deadline");
     int64_t deadline_ms = NEVER;
     struct error err;
-    if (deadline && !deadline_parse(deadline, &deadline_ms, &err))
+    if (deadline && !moment_parse_deadline(deadline, &deadline_ms, &err))
         return usage_error(arguments, "--deadline: %s", err.cause);
     return drain(arguments, schedule, deadline_ms);
 }

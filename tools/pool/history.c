@@ -22,8 +22,13 @@ static void print_table(void *table)
 static int run(const struct arguments *arguments)
 {
     OWNED(table) *table = table_create(">ID OWNER >SUBMITTED >RUN_TIME ST >COMPLETED CMD", " ");
+    int64_t since_s = -1;
+    if (!arguments_integer(arguments, "completedsince", 0, INT64_MAX, &since_s))
+        return EXIT_USAGE;
+    g_autofree char *constraint = g_strdup_printf("CompletionDate >= %" G_GINT64_FORMAT, since_s);
     struct listing listing = {
         .subject = QUERY_HISTORY,
+        .constraint = since_s >= 0 ? constraint : NULL,
         .attributes = JOB_CELL_ATTRIBUTES " CompletionDate",
         .add = add_job,
         .print = print_table,
@@ -37,6 +42,14 @@ const struct command history_command = {
     .operands = "[CLUSTER | CLUSTER.PROC | OWNER]...",
     .summary = "List the jobs that have left the queue, latest first",
     .example = "croft history -limit 10 -af:j ExitCode RemoteWallClockTime",
-    .options = (const struct command_option[]){LISTING_OPTIONS, {0}},
+    .options =
+        (const struct command_option[]){
+            {.name = "completedsince",
+             .value = "T",
+             .help = "Only jobs completed at or after that Unix time"},
+            {.name = "backwards"},
+            LISTING_OPTIONS,
+            {0},
+        },
     .run = run,
 };

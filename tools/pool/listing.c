@@ -89,11 +89,26 @@ static bool wants_whole_ads(const struct arguments *arguments)
            arguments_has(arguments, "attributes");
 }
 
-static void prepare_writer(struct run *run, const struct arguments *arguments)
+static bool wants_values(const struct arguments *arguments)
 {
-    bool json = arguments_has(arguments, "json");
-    run->writer.format = json ? CLASSAD_FORMAT_JSON : CLASSAD_FORMAT_LONG;
-    run->writer.out = g_string_new(NULL);
+    return arguments_has(arguments, "autoformat") || arguments_has(arguments, "format");
+}
+
+static bool lists_jobs(enum query_subject subject)
+{
+    return subject == QUERY_JOBS || subject == QUERY_HISTORY;
+}
+
+/* What follows the colon of -long. */
+static bool read_form(const char *name, enum classad_format *form)
+{
+    if (g_str_equal(name, "json"))
+        *form = CLASSAD_FORMAT_JSON;
+    else if (g_str_equal(name, "new"))
+        *form = CLASSAD_FORMAT_NEW;
+    else
+        return !*name || g_str_equal(name, "long");
+    return true;
 }
 
 /* Decides how to print, and so which attributes to ask for. */
@@ -105,12 +120,11 @@ static bool prepare_output(struct run *run, struct query_message *query,
     if (shown)
         run->shown = g_strsplit_set(shown, ", ", -1);
     if (wants_whole_ads(arguments))
-        prepare_writer(run, arguments);
-    if (arguments_has(arguments, "autoformat")) {
-        run->autoformat = autoformat_create(context, arguments_values(arguments, "autoformat"),
-                                            arguments_modifiers(arguments, "autoformat"), err);
+        run->writer.out = g_string_new(NULL);
+    if (wants_values(arguments)) {
+        run->autoformat = autoformat_create(context, arguments, lists_jobs(query->subject), err);
         if (!run->autoformat)
-            return error_wrap(err, NOWHERE, "--autoformat");
+            return false;
     }
     run->tabulating = run->listing->summarize || (!run->autoformat && !run->writer.out);
     if (run->tabulating)
@@ -122,27 +136,47 @@ static bool prepare_output(struct run *run, struct query_message *query,
     return true;
 }
 
-static int check_output_options(const struct arguments *arguments)
+static int read_output_options(struct run *run, const struct arguments *arguments)
 {
-    const char *modifiers = arguments_modifiers(arguments, "autoformat");
-    if (arguments_has(arguments, "autoformat") && wants_whole_ads(arguments))
-        return usage_error(arguments, "-af does not go with --long, --json or --attributes");
-    if (modifiers[strspn(modifiers, AUTOFORMAT_MODIFIERS)])
-        return usage_error(arguments, "-af:%s: the modifiers are %s", modifiers,
-                           AUTOFORMAT_MODIFIERS);
+    if (wants_values(arguments) && wants_whole_ads(arguments))
+        return usage_error(arguments, "%s does not go with --long, --json or --attributes",
+                           arguments_has(arguments, "format") ? "--format" : "-af");
+    run->writer.format =
+        arguments_has(arguments, "json") ? CLASSAD_FORMAT_JSON : CLASSAD_FORMAT_LONG;
+    EACH_OPTION_USE(use, arguments) {
+        const char *modifiers = use->modifiers;
+        if (g_str_equal(use->name, "autoformat") &&
+            modifiers[strspn(modifiers, AUTOFORMAT_MODIFIERS)])
+            return usage_error(arguments, "-af:%s: the modifiers are %s", modifiers,
+                               AUTOFORMAT_MODIFIERS);
+        if (g_str_equal(use->name, "long") && !read_form(modifiers, &run->writer.format))
+            return usage_error(arguments, "-long:%s: the forms are long, new and json", modifiers);
+    }
     return EXIT_SUCCESS;
 }
 
-static int select_operands(struct query_message *query, const struct arguments *arguments)
+int listing_select(struct query_message *query, const struct listing *listing,
+                   const struct arguments *arguments, struct classad_context *context)
 {
+    struct selection *selection = &query->selection;
     const GPtrArray *operands = arguments_operands(arguments);
     for (size_t i = 0; i < operands->len; i++) {
         const char *operand = operands->pdata[i];
-        if (query->subject != QUERY_JOBS && query->subject != QUERY_HISTORY)
-            g_ptr_array_add(query->selection.owners, g_strdup(operand));
-        else if (!selection_add_job_operand(&query->selection, operand))
+        if (!lists_jobs(query->subject))
+            g_ptr_array_add(selection->owners, g_strdup(operand));
+        else if (!selection_add_job_operand(selection, operand))
             return usage_error(arguments, "\"%s\" is not a job id", operand);
     }
+    if (listing->owner)
+        g_ptr_array_add(selection->owners, g_strdup(listing->owner));
+    selection->period = listing->period;
+
+    struct error err;
+    if ((listing->constraint &&
+         !selection_require(selection, context, listing->constraint, &err)) ||
+        !selection_require_each(selection, context, arguments_values(arguments, "constraint"),
+                                &err))
+        return command_failed(&err);
     return EXIT_SUCCESS;
 }
 
@@ -152,21 +186,17 @@ static int list(const struct listing *listing, const struct arguments *arguments
     __attribute__((cleanup(run_clear))) struct run run = {listing, .remaining = INT64_MAX};
     AUTO_MESSAGE request = query_create(listing->subject, "");
     if (!arguments_integer(arguments, "limit", 0, INT64_MAX, &run.remaining) ||
-        check_output_options(arguments) != EXIT_SUCCESS ||
-        select_operands(&request.query, arguments) != EXIT_SUCCESS)
+        read_output_options(&run, arguments) != EXIT_SUCCESS)
         return EXIT_USAGE;
+    int status = listing_select(&request.query, listing, arguments, session->context);
+    if (status != EXIT_SUCCESS)
+        return status;
 
     struct error err;
-    struct selection *selection = &request.query.selection;
-    struct classad_context *context = session->context;
-    if ((listing->constraint &&
-         !selection_require(selection, context, listing->constraint, &err)) ||
-        !selection_require_each(selection, context, arguments_values(arguments, "constraint"),
-                                &err) ||
-        !prepare_output(&run, &request.query, arguments, context, &err) ||
+    if (!prepare_output(&run, &request.query, arguments, session->context, &err) ||
         !session_each(session, &request, visit, &run, &err))
         return command_failed(&err);
-    finish(&run, context);
+    finish(&run, session->context);
     return EXIT_SUCCESS;
 }
 
@@ -181,8 +211,8 @@ int listing_run(const struct listing *listing, const struct arguments *arguments
 const char *listing_option_given(const struct arguments *arguments)
 {
     static const struct command_option options[] = {LISTING_OPTIONS};
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-        if (arguments_has(arguments, options[i].name))
+    for (size_t i = G_N_ELEMENTS(options); i-- > 0;)
+        if (options[i].help && arguments_has(arguments, options[i].name))
             return options[i].name;
     return NULL;
 }

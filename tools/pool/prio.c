@@ -62,6 +62,5 @@ const struct command prio_command = {
             ALL_JOBS_OPTION,
             {0},
         },
-    .dashed_operands = true,
     .run = run,
 };

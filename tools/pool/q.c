@@ -1,11 +1,14 @@
 /* q.c: `croft q`, the jobs in the queue. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "classad/eval.h"
+#include "common/config/detect.h"
 #include "tools/pool/batches.h"
 #include "tools/pool/cells.h"
 #include "tools/pool/listing.h"
+#include "tools/pool/watch.h"
 
 /* A table with a row for each job. */
 struct layout {
@@ -127,8 +130,31 @@ static bool selects_whole_clusters(const struct arguments *arguments)
     return !arguments_has(arguments, "constraint") && !arguments_has(arguments, "limit");
 }
 
+/* NULL if there is none. condor_q, unasked, shows a user only their own jobs. */
+static char *implied_owner(const struct arguments *arguments)
+{
+    const char *submitter = arguments_value(arguments, "submitter");
+    if (submitter)
+        return g_strndup(submitter, strcspn(submitter, "@"));
+    bool is_own = arguments_are_htcondors(arguments) && getuid() != 0 &&
+                  arguments_operands(arguments)->len == 0 && !arguments_has(arguments, "allusers");
+    return is_own ? detect_value("USERNAME") : NULL;
+}
+
+static int watch(const struct arguments *arguments, const struct layout *layout)
+{
+    const char *misfit = layout                               ? layout->option
+                         : arguments_has(arguments, "totals") ? "totals"
+                                                              : listing_option_given(arguments);
+    if (misfit && !g_str_equal(misfit, "constraint"))
+        return usage_error(arguments, "--watch does not go with --%s", misfit);
+    g_autofree char *owner = implied_owner(arguments);
+    return watch_batches(arguments, owner, selects_whole_clusters(arguments));
+}
+
 static int list_jobs(const struct arguments *arguments, const struct layout *layout)
 {
+    g_autofree char *owner = implied_owner(arguments);
     bool totals = arguments_has(arguments, "totals");
     OWNED(table) *table = layout && !totals ? table_create(layout->headings, " ") : NULL;
     OWNED(batches) *batches =
@@ -137,6 +163,7 @@ static int list_jobs(const struct arguments *arguments, const struct layout *lay
     struct listing listing = {
         .subject = QUERY_JOBS,
         .constraint = layout ? layout->constraint : NULL,
+        .owner = owner,
         .attributes = table     ? layout->attributes
                       : batches ? BATCH_ATTRIBUTES
                                 : "JobStatus",
@@ -160,7 +187,8 @@ static int run(const struct arguments *arguments)
                                layout->option);
         chosen = chosen ? chosen : layout;
     }
-    return list_jobs(arguments, chosen);
+    return arguments_has(arguments, "watch") ? watch(arguments, chosen)
+                                             : list_jobs(arguments, chosen);
 }
 
 const struct command q_command = {
@@ -175,7 +203,11 @@ const struct command q_command = {
             {.name = "hold", .alias = "held", .help = "Held jobs, and why"},
             {.name = "idle", .help = "Jobs that wait for a slot"},
             {.name = "totals", .help = "Only the number of jobs in each state"},
-            {.name = "allusers", .help = "Changes nothing: everyone's jobs are listed"},
+            {.name = "watch", .help = "A progress bar for each batch, until all are done"},
+            {.name = "submitter", .value = "USER", .help = "The same as the operand USER"},
+            {.name = "allusers", .help = "Everyone's jobs, also when called as condor_q"},
+            {.name = "batch"},
+            {.name = "global"},
             LISTING_OPTIONS,
             {0},
         },

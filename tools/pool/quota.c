@@ -176,6 +176,7 @@ const struct command quota_command = {
                 "       croft quota surplus GROUP (yes | no)\n"
                 "       croft quota reset GROUP [quota | surplus]\n"
                 "       croft quota demand GROUP WEIGHT [--for TIME]",
+    .verbs = "set surplus reset demand",
     .summary = "Show the groups' quotas, use and demand, or change them",
     .example = "croft quota set group_atlas.prod.mp 50%",
     .options = options,

@@ -105,7 +105,7 @@ bool selection_add_job_operand(struct selection *selection, const char *operand)
     struct job_id id;
     if (job_id_parse(operand, &id))
         g_array_append_val(selection->ids, id);
-    else if (operand[strspn(operand, "0123456789.")])
+    else if (operand[strspn(operand, "-0123456789.")])
         g_ptr_array_add(selection->owners, g_strdup(operand));
     else
         return false;

@@ -6,7 +6,7 @@
 
 #define CONSTRAINT_OPTION                                                                          \
     {                                                                                              \
-        .name = "constraint", .alias = "const", .value = "EXPR",                                   \
+        .name = "constraint", .alias = "c", .value = "EXPR",                                       \
         .help = "Only those for which EXPR is true; may be repeated"                               \
     }
 

@@ -91,11 +91,21 @@ static void tally_add(struct tally *tally, const struct classad *slot)
     }
 }
 
+static enum colour colour_of_state(const char *state)
+{
+    if (g_str_equal(state, "Claimed"))
+        return COLOUR_CYAN;
+    return g_str_equal(state, "Unclaimed") ? COLOUR_GREEN : COLOUR_YELLOW;
+}
+
 static void add_slot_row(struct table *table, const struct classad *slot)
 {
-    static const char *const words[] = {"Name", "OpSys", "Arch", "State", "Activity"};
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        cell_string(table, slot, words[i]);
+    cell_string(table, slot, "Name");
+    cell_string(table, slot, "OpSys");
+    cell_string(table, slot, "Arch");
+    table_colour(table, colour_of_state(classad_string_of(slot, "State", "")));
+    cell_string(table, slot, "State");
+    cell_string(table, slot, "Activity");
     cell_integer(table, slot, "Cpus");
     cell_integer(table, slot, "Memory");
     int64_t since_s = classad_integer_of(slot, "EnteredCurrentActivity", 0);
@@ -235,10 +245,21 @@ static void summarize(void *arg, struct classad *totals)
     classad_set_real(totals, "Held", pool->held_cores);
 }
 
+static const char *implied_constraint(const struct arguments *arguments)
+{
+    if (arguments_has(arguments, "avail"))
+        return "State == \"Unclaimed\" && Cpus > 0 && Memory > 0";
+    bool claimed = arguments_has(arguments, "claimed") || arguments_has(arguments, "run");
+    return claimed ? "State == \"Claimed\"" : NULL;
+}
+
 static int run(const struct arguments *arguments)
 {
     if (arguments_has(arguments, "locality"))
         return status_locality(arguments);
+    if (arguments_has(arguments, "avail") &&
+        (arguments_has(arguments, "claimed") || arguments_has(arguments, "run")))
+        return usage_error(arguments, "--avail does not go with --claimed or --run");
     bool totals = arguments_has(arguments, "totals");
     bool compact = arguments_has(arguments, "compact") && !totals;
     OWNED(table) *slots =
@@ -256,6 +277,7 @@ static int run(const struct arguments *arguments)
     };
     struct listing listing = {
         .subject = QUERY_SLOTS,
+        .constraint = implied_constraint(arguments),
         .attributes =
             "Name Machine OpSys Arch State Activity Cpus Memory GPUs EnteredCurrentActivity "
             "TotalSlotCpus DynamicSlot JobId Draining DrainReason DrainDeadline QuarantineEnd "
@@ -276,7 +298,12 @@ const struct command status_command = {
     .example = "croft status -constraint PartitionableSlot -af:h Machine Cpus Memory",
     .options =
         (const struct command_option[]){
-            {.name = "compact", .help = "A row for each machine, not for each slot"},
+            {.name = "avail", .help = "Unclaimed slots that have cores and memory left"},
+            {.name = "claimed", .help = "Claimed slots"},
+            {.name = "run", .help = "The same"},
+            {.name = "compact",
+             .alias = "com",
+             .help = "A row for each machine, not for each slot"},
             {.name = "totals", .help = "Only the number of cores in each state"},
             {.name = "locality", .help = "Instead, how near to their data jobs have started"},
             LISTING_OPTIONS,

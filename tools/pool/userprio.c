@@ -142,6 +142,9 @@ static const struct command_option options[] = {
     {.name = "delete", .value = "USER", .help = "Forget the usage, the priority and the factor"},
     {.name = "all", .help = "Show every column"},
     {.name = "allusers", .help = "Show also those who have had no jobs for a day"},
+    {.name = "most"},
+    {.name = "flat"},
+    {.name = "modular"},
     LISTING_OPTIONS,
     {0},
 };
