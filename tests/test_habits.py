@@ -74,6 +74,7 @@ def dump(pool, command, *options):
 
 def test_htcondor_prints_those_values(pool):
     ads = dump(pool, "q", "-long")
+    assert condor("q", "-jobads", ads, "-long") == ads.read_text()
     for options, printed in PRINTED:
         assert condor("q", "-jobads", ads, "2.0", *options) == printed, options
 

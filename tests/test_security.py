@@ -308,6 +308,15 @@ def test_the_systems_attributes_cannot_be_set(site):
         }
 
 
+def test_condor_q_lists_ones_own_jobs(site):
+    (site.bin / "condor_q").symlink_to("croft")
+    cluster = site.ann.submit(HELD_JOB + "queue")
+    only = "-constraint", f"ClusterId == {cluster}", "-af", "Owner"
+    assert site.bob.run("condor_q", *only).stdout == ""
+    for user, *more in [site.ann], [site.root], [site.bob, "-allusers"], [site.bob, cluster]:
+        assert user.run("condor_q", *more, *only).stdout == f"{ANN}\n"
+
+
 def test_anothers_job(site):
     cluster = site.ann.submit(HELD_JOB + "environment = PASSWORD=sesame\nqueue")
     for verb in ("rm", "hold", "release"):

@@ -88,27 +88,33 @@ static void add_headings(struct autoformat *format)
         table_add_column(format->table, column_at(format, i)->text, false);
 }
 
-struct autoformat *autoformat_create(struct classad_context *context,
-                                     const struct arguments *arguments, bool of_jobs,
-                                     struct error *err)
+static bool add_columns(struct autoformat *format, struct classad_context *context,
+                        const struct arguments *arguments, bool of_jobs, struct error *err)
 {
-    OWNED(autoformat) *format = g_new(struct autoformat, 1);
-    *format = (struct autoformat){g_array_new(false, false, sizeof(struct column)),
-                                  .on_terminal = isatty(STDOUT_FILENO)};
-    g_array_set_clear_func(format->columns, column_clear);
     bool has_headings = false;
     EACH_OPTION_USE(use, arguments) {
         bool is_automatic = g_str_equal(use->name, "autoformat");
         has_headings |= is_automatic && has(use->modifiers, 'h');
         if ((is_automatic && !add_automatic(format, context, use, of_jobs, err)) ||
-            (g_str_equal(use->name, "format") && !add_patterned(format, context, use, err))) {
-            error_wrap(err, NOWHERE, "--%s", use->name);
-            return NULL;
-        }
+            (g_str_equal(use->name, "format") && !add_patterned(format, context, use, err)))
+            return error_wrap(err, NOWHERE, "--%s", use->name);
     }
     if (has_headings)
         add_headings(format);
-    return g_steal_pointer(&format);
+    return true;
+}
+
+struct autoformat *autoformat_create(struct classad_context *context,
+                                     const struct arguments *arguments, bool of_jobs,
+                                     struct error *err)
+{
+    struct autoformat *format = g_new(struct autoformat, 1);
+    *format = (struct autoformat){g_array_new(false, false, sizeof(struct column)),
+                                  .on_terminal = isatty(STDOUT_FILENO)};
+    g_array_set_clear_func(format->columns, column_clear);
+    if (!add_columns(format, context, arguments, of_jobs, err))
+        g_clear_pointer(&format, autoformat_destroy);
+    return format;
 }
 
 void autoformat_destroy(struct autoformat *format)

@@ -88,7 +88,10 @@ static void fill(const struct pattern *pattern, GString *out, const char *type, 
     va_list args;
     va_start(args, type);
     g_string_append(out, pattern->before);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
     g_string_append_vprintf(out, format, args);
+#pragma GCC diagnostic pop
     g_string_append(out, pattern->after);
     va_end(args);
 }

@@ -1,7 +1,7 @@
 /* Stories of the core-hours that `croft usage` reports. The stage's clock starts on the hour. */
 #include "tests/unit/negotiator/stage.h"
 
-static const int64_t START_S = 1800000000, HOUR_S = 3600, DAY_S = 24 * 60 * 60;
+static const int64_t START_S = 1800000000, HOUR_S = 3600, DAY_S = 86400;
 
 static char *used(struct stage *stage, int64_t since_hour, int64_t until_hour)
 {
