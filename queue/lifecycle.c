@@ -97,6 +97,15 @@ void job_claimed(struct job *job)
     job->attempt = CLAMP(job->attempt, 0, INT32_MAX - 1) + 1;
 }
 
+/* The machine reads the ad that it was given, and ours goes on changing. Were the two to differ on
+ * the lease, the job could start elsewhere while it still runs. */
+static void fix_lease(struct classad *ad)
+{
+    const struct classad_expr *lease = classad_get(ad, "JobLeaseDuration");
+    if (lease && !classad_expr_literal(lease))
+        classad_set_integer(ad, "JobLeaseDuration", whole_seconds(job_lease_ms(ad)));
+}
+
 void job_record_claim(struct queue *queue, struct job *job, const struct claim_terms *terms,
                       int64_t now_ms)
 {
@@ -117,6 +126,7 @@ void job_record_claim(struct queue *queue, struct job *job, const struct claim_t
         else
             classad_remove(ad, queue->kinds->kind[i].provisioned);
     }
+    fix_lease(ad);
     queue_save(queue, job);
 }
 

@@ -261,7 +261,7 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
                 (struct message){.kind = MESSAGE_FORGET, .forget = ended->id});
 }
 
-static int64_t lease_end_ms(const struct claims *claims, const struct claim *claim)
+int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *claim)
 {
     return claim->slot->machine->away_since_ms + job_lease_ms(claim->job->ad) + claims->notice_ms;
 }
@@ -270,14 +270,15 @@ void claims_machine_left(struct claims *claims, const struct machine *machine)
 {
     g_autoptr(GPtrArray) all = claims_on(machine);
     for (size_t i = 0; i < all->len; i++)
-        claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(claims, all->pdata[i]));
+        claims->lease_check_ms =
+            MIN(claims->lease_check_ms, claims_lease_end_ms(claims, all->pdata[i]));
 }
 
 static void check_leases_on(struct claims *claims, struct machine *machine, int64_t now_ms)
 {
     g_autoptr(GPtrArray) all = claims_on(machine);
     for (size_t i = 0; i < all->len; i++)
-        if (lease_end_ms(claims, all->pdata[i]) <= now_ms)
+        if (claims_lease_end_ms(claims, all->pdata[i]) <= now_ms)
             lose_claim(claims, all->pdata[i], "the machine stayed away past the lease", now_ms);
     claims_machine_left(claims, machine);
     farm_tidy(claims->farm, machine);
@@ -324,7 +325,7 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
     job->claim->since_ms = classad_integer_of(job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
     job->claim->duration_ms = shape_duration_ms(job->ad);
     job->claim->evictable = job_accepts_eviction(job->ad);
-    claims->lease_check_ms = MIN(claims->lease_check_ms, lease_end_ms(claims, job->claim));
+    claims->lease_check_ms = MIN(claims->lease_check_ms, claims_lease_end_ms(claims, job->claim));
 }
 
 void claims_restore(struct claims *claims, int64_t now_ms)

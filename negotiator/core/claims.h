@@ -68,5 +68,8 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
 /* The machine's claims now last only until their leases run out. */
 void claims_machine_left(struct claims *claims, const struct machine *machine);
 
+/* When a claim on a machine that is away is given up. */
+int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *claim);
+
 int64_t claims_due_ms(const struct claims *claims);
 void claims_work(struct claims *claims, int64_t now_ms);

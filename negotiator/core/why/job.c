@@ -65,7 +65,8 @@ static void tell_held(const struct job *job, struct answer *answer)
     answer_add(answer->commands, "croft release %s", job_words(job->ad).text);
 }
 
-static void tell_claimed(const struct job *job, int64_t now_ms, struct answer *answer)
+static void tell_claimed(const struct claims *claims, const struct job *job, int64_t now_ms,
+                         struct answer *answer)
 {
     const struct machine *machine = job->claim->slot->machine;
     if (job->status == JOB_RUNNING)
@@ -74,7 +75,7 @@ static void tell_claimed(const struct job *job, int64_t now_ms, struct answer *a
         answer_reason(answer, "stopping", "is being stopped on %s", machine->name);
     if (machine->peer)
         return;
-    int64_t lease_end_ms = machine->away_since_ms + job_lease_ms(job->ad);
+    int64_t lease_end_ms = claims_lease_end_ms(claims, job->claim);
     answer_add(answer->details, "That machine has been out of touch for %s.",
                duration_words((double)(now_ms - machine->away_since_ms) / MS_PER_S).text);
     answer_foresee(answer, "Unless it comes back, it loses the job in %s.",
@@ -90,7 +91,7 @@ struct classad *why_job(struct negotiator *negotiator, struct job *job, int64_t 
     if (job->status == JOB_HELD)
         tell_held(job, answer);
     else if (job->claim)
-        tell_claimed(job, now_ms, answer);
+        tell_claimed(&negotiator->claims, job, now_ms, answer);
     else if (job->status == JOB_IDLE)
         tell_idle(negotiator, job, now_ms, answer);
     else if (job->status == JOB_REMOVED || job->status == JOB_COMPLETED)

@@ -111,6 +111,20 @@ static void test_a_machine_across_a_network_has_time_to_notice_a_cut(void)
     expect_news("claim 1.0#2");
 }
 
+static void test_a_lease_stays_what_the_machine_was_told(void)
+{
+    OWNED(stage) *stage = stage_create("");
+    stage_join(stage, N0, "Cpus = 1", NULL, 0);
+    stage_submit(stage, USER1, "JobLeaseDuration = NumJobStarts > 0 ? 5 : 100", 1);
+    stage_start(stage, N0, CLAIM(1, 0, 1));
+    stage_leave(stage, N0);
+    stage_join(stage, N1, "Cpus = 1", NULL, 0);
+    stage_pass(stage, 99);
+    expect_news("claim 1.0#1");
+    stage_pass(stage, 1);
+    expect_news("claim 1.0#2");
+}
+
 static void test_after_a_restart_a_machine_has_time_to_notice(void)
 {
     OWNED(stage) *stage = stage_create("NEGOTIATOR_LISTEN = *\nCONNECTION_TIMEOUT = 20");
@@ -311,6 +325,7 @@ void add_stories(void)
         STORY(a_restart_keeps_jobs_claims_and_their_counts),
         STORY(a_lease_runs_out_and_the_old_attempt_counts_for_nothing),
         STORY(a_machine_across_a_network_has_time_to_notice_a_cut),
+        STORY(a_lease_stays_what_the_machine_was_told),
         STORY(after_a_restart_a_machine_has_time_to_notice),
         STORY(a_machine_is_not_believed_on_an_earlier_connection),
         STORY(a_job_released_while_it_is_stopping_waits_for_that),
