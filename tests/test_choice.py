@@ -57,7 +57,8 @@ def test_ranks_of_any_form_count_even_across_lanes(replay):
     ],
 )
 def test_equal_ranks_may_differ_in_what_they_read_indirectly(replay, attributes):
-    assert starts(replay, [job(1, Home=f'"{home}"', **attributes) for home in (LARGE, SMALL)]) == [200, 100]
+    jobs = [job(1, Home=f'"{home}"', **attributes) for home in (LARGE, SMALL)]
+    assert starts(replay, jobs) == [200, 100]
 
 
 def test_a_slots_best_job_does_not_hide_the_next_when_it_cannot_start(replay):

@@ -371,7 +371,8 @@ def test_a_container_job_waits_for_a_machine_with_apptainer(tmp_path):
     with Pool(tmp_path, config) as pool:
         job = "universe = container\ncontainer_image = -a.sif\nexecutable = /in/image\narguments = x"
         (pool.work / "job.sub").write_text(f"{job}\noutput = out\nqueue\n")
-        assert pool.croft("submit", "job.sub").stderr == ""
+        (warning,) = pool.croft("submit", "job.sub").stderr.splitlines()
+        assert "matches no machine" in warning and "TARGET.HasContainer" in warning
         output_of(pool, "true")
         assert pool.states() == {"1.0": IDLE} and "HasContainer" not in pool.status()[0]
 

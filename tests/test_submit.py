@@ -294,8 +294,9 @@ def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
         assert pool.croft("submit", "-dry-run", "-", stdin=text).stderr == ""
         done = pool.croft("submit", "-terse", "-", stdin=text)
         assert done.stdout == "1.0 - 1.2\n"
-        (warning,) = done.stderr.splitlines()
+        warning, unmatched = done.stderr.splitlines()
         assert warning.startswith("<stdin>:2: warning: a limit on the stack")
+        assert "job 1.0 matches no machine" in unmatched
         for command in ["max_idle", "max_materialize", "stack_size", "hold_kill_sig"]:
             done = pool.croft("submit", "-", stdin=f"shell = true\n{command} = 2\nqueue")
             assert "does not carry it out yet" in done.stderr

@@ -123,7 +123,8 @@ NEVER = {
     "a text": (
         job(needs='OpSys == "LINUKS"'),
         "a",
-        'of the job\'s Requirements rules out 3 machines: OpSys == "LINUKS"\n    where OpSys is "LINUX"\n',
+        'of the job\'s Requirements rules out 3 machines: OpSys == "LINUKS"\n'
+        '    where OpSys is "LINUX"\n',
         'write OpSys == "LINUX" in place of',
     ),
     "a number": (job(needs="Mips > 5000"), "b", "where Mips is 1000 to 4000", "write Mips > 3999 in"),
@@ -251,7 +252,8 @@ def test_the_jobs_ahead(dumps):
 
 
 def test_a_group_at_its_quota(dumps):
-    config = "GROUP_NAMES = g g.sub\nGROUP_QUOTA_g = 4\nGROUP_QUOTA_g.sub = 4\nGROUP_ACCEPT_SURPLUS_g.sub = true"
+    config = "GROUP_NAMES = g g.sub\nGROUP_QUOTA_g = 4\nGROUP_QUOTA_g.sub = 4\n"
+    config += "GROUP_ACCEPT_SURPLUS_g.sub = true"
     farm = [slot("a", free=(5, 9000)), claimed("a", "g.w", 3), slot("b", Start="false")]
     pool = dumps(farm, [job(2, AccountingGroup='"g.sub.u"')], config)
     assert pool.text() == (
