@@ -1,10 +1,15 @@
 #include "classad/context.h"
 
 #include <stdarg.h>
+#include <sys/mman.h>
 
 #include "classad/eval.h"
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
+
+/* Every value on the stack was paid for with a step, so it cannot overflow. It is mapped, so that
+ * the pages that are never reached cost nothing, even under a sanitizer. */
+static const size_t STACK_BYTES = CLASSAD_MAX_STEPS * sizeof(struct classad_value);
 
 struct classad_context *classad_context_create(uint32_t seed)
 {
@@ -14,9 +19,10 @@ struct classad_context *classad_context_create(uint32_t seed)
     context->random = g_rand_new_with_seed(seed);
     context->empty_ad = classad_create(context);
     context->kept = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
-    /* Every value on the stack was paid for with a step, so it cannot overflow. The pages that
-     * are never reached cost nothing. */
-    context->stack = g_new(struct classad_value, CLASSAD_MAX_STEPS);
+    context->stack =
+        mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (context->stack == MAP_FAILED)
+        g_error("out of memory");
     return context;
 }
 
@@ -41,7 +47,7 @@ void classad_context_destroy(struct classad_context *context)
     forget_recent(context);
     classad_release(context->empty_ad);
     classad_arena_finish(&context->scratch);
-    g_free(context->stack);
+    munmap(context->stack, STACK_BYTES);
     g_rand_free(context->random);
     g_hash_table_unref(context->nodes);
     g_hash_table_unref(context->strings);

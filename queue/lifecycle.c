@@ -281,7 +281,7 @@ static void follow_verdict(struct queue *queue, struct job *job, const struct ve
 static void take_exit(struct queue *queue, struct job *job, const struct ended_message *ended)
 {
     record_exit(job, ended);
-    struct verdict verdict = {VERDICT_NONE};
+    struct verdict verdict = {.kind = VERDICT_NONE};
     if (job->has_policy)
         verdict = job_policy_on_exit(queue->site, job->ad, ended->at_ms);
     if (verdict.kind == VERDICT_NONE) {

@@ -109,10 +109,12 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
     run.n_files = files->len;
     run.unattended_ms = order->unattended_ms;
     const struct host_settings *host = &talk->settings->host;
-    g_autoptr(Keeper__Errand) before = run.before =
+    g_autoptr(Keeper__Errand) before =
         launch->cargo ? porter_errand_to_fetch(host, order->claim.id, launch->cargo) : NULL;
-    g_autoptr(Keeper__Errand) after = run.after =
+    g_autoptr(Keeper__Errand) after =
         launch->cargo ? porter_errand_to_deliver(host, order->claim.id, launch->cargo) : NULL;
+    run.before = before;
+    run.after = after;
 
     Keeper__Request request = KEEPER__REQUEST__INIT;
     request.what_case = KEEPER__REQUEST__WHAT_RUN;

@@ -3,8 +3,12 @@
 
 #include "tests/unit/negotiator/stage.h"
 
-#ifdef __SANITIZE_ADDRESS__
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's own */
+#ifndef __has_feature
+#define __has_feature(feature) 0 /* GCC has a macro instead */
+#endif
+
+#if defined __SANITIZE_ADDRESS__ || __has_feature(address_sanitizer)
+/* NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): the sanitizer's own */
 size_t __sanitizer_get_current_allocated_bytes(void);
 #define allocated_bytes __sanitizer_get_current_allocated_bytes
 #define JOBS_THROUGH 100000 /* it runs ten times slower */
