@@ -8,6 +8,7 @@ TESTS = Path(__file__).resolve().parent
 ROOT = TESTS.parent
 BUILD = Path(os.environ.get("CROFT_BUILD", ROOT / "build")).resolve()
 CROFT = BUILD / "tools" / "croft"
+IS_SANITIZED = BUILD.name == "build-sanitize"
 PUBLIC = ROOT.parent / "shared" / "public"
 
 

@@ -8,3 +8,5 @@ foreach name, parts : unit_tests
   program = executable('test_' + name, parts['sources'], dependencies: parts['dependencies'])
   test(name, program, protocol: 'tap', env: ['G_SLICE=always-malloc'], timeout: 600)
 endforeach
+
+subdir('fuzz')

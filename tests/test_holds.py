@@ -151,6 +151,7 @@ def test_held_room_is_lent_to_a_job_that_accepts_eviction(replay, attribute):
     assert run.results["all"]["lost_core_s"] == 4900
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("budget", [0, 0.002, 0.01])
 def test_waste_keeps_to_the_budget(replay, budget):
     """Each large job comes alone and ends at once, so room must be gathered afresh."""
@@ -240,6 +241,7 @@ def test_invited_jobs_fill_a_draining_machine_until_the_others_have_gone(replay)
     assert [(stay.job, stay.start, stay.end) for stay in run.evicted] == [(9, 1000, 8000)]
 
 
+@pytest.mark.long
 def test_every_racf_queue_starts_jobs_in_every_hour_even_if_it_opens_late(tmp_path):
     rows = (RACF / "feeder.txt").read_text().splitlines()
     late = [f"{row} {'30m-99h' if '.mp' in row else '0h-99h'}" for row in rows[1:]]

@@ -346,6 +346,7 @@ def test_real_slots_take_the_jobs_that_htcondor_matches(tmp_path):
         assert alone[job] in expected[job] if expected[job] else not alone
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["cycle-uniform", "cycle-unique-rank"])
 def test_scenario_holds_through_the_column_evaluator(tmp_path, name):
     scenario = [sys.executable, TESTS / "scenarios" / "scenario.py"]

@@ -7,6 +7,8 @@ import pytest
 
 from harness import CROFT, TESTS, environment
 
+pytestmark = pytest.mark.long
+
 
 def script(name, *arguments):
     command = [sys.executable, TESTS / "scenarios" / name, *arguments, f"--croft={CROFT}"]
@@ -46,7 +48,8 @@ def test_demand_wastes_a_fraction_of_what_a_fixed_rate_does():
 
 def test_locality_grows_with_the_depth_of_the_queue():
     said = script("study_locality.py", "--only=depth", "--machines=10", "--hours=4")
-    rows = [[float(cell.strip(" %")) for cell in line.split("|")[2:6]] for line in said.split("\n")[2:-2]]
+    lines = said.split("\n")[2:-2]
+    rows = [[float(cell.strip(" %")) for cell in line.split("|")[2:6]] for line in lines]
     (shallow, *_), (deep, _, deep_with_many_users, unsteered) = rows[0], rows[-1]
     assert deep > 85 and shallow < 50
     assert deep > deep_with_many_users > 2 * unsteered

@@ -88,6 +88,7 @@ def starved(cohorts):
     return {cohort["name"] for cohort in cohorts if cohort["starved"]}
 
 
+@pytest.mark.long
 def test_verdicts_on_the_racf_example_agree_with_its_trace(tmp_path):
     trace = tmp_path / "trace.csv"
     farm = ("--machines", RACF / "farm.txt", "--feeder", RACF / "feeder.txt")

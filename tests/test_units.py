@@ -5,7 +5,9 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, environment
+from harness import BUILD, IS_SANITIZED, environment
+
+FEWER_SEEDS = {"CROFT_SEEDS": 15, "CROFT_WORLDS": "1-4", "CROFT_FAULTS": "1-15"} if IS_SANITIZED else {}
 
 
 def cases():
@@ -16,12 +18,12 @@ def cases():
         )
         for path in listing.stdout.splitlines():
             if path.startswith("/"):
-                yield pytest.param(program, path, id=path)
+                marks = [pytest.mark.long] if "/memory_stays_flat" in path else []
+                yield pytest.param(program, path, id=path, marks=marks)
 
 
 @pytest.mark.parametrize("program, path", cases())
 def test_unit(program, path):
-    done = subprocess.run(
-        [program, "-p", path], env=environment(), capture_output=True, text=True, timeout=600
-    )
+    env = environment(**FEWER_SEEDS)
+    done = subprocess.run([program, "-p", path], env=env, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0 and f"ok 1 {path}" in done.stdout, done.stdout + done.stderr

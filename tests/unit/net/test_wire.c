@@ -216,6 +216,9 @@ static void test_every_kind_comes_back_the_same(void)
         g_autoptr(GBytes) there = wire_encode(&sender, &sent);
         g_autoptr(GBytes) back = wire_encode(&receiver, &received);
         g_assert_true(g_bytes_equal(there, back));
+        g_autofree char *text =
+            g_base64_encode(g_bytes_get_data(there, NULL), g_bytes_get_size(there));
+        g_test_message("frame %s", text); /* a seed for tests/fuzzing.py */
     }
 }
 
