@@ -128,7 +128,7 @@ struct users *users_create(struct seat seat, struct books *books, int64_t meddli
                     .handlers = {on_meddler_up, on_meddled, .arg = users}},
         .reader = {seat, "root", ROLE_ADMINISTRATOR,
                    .handlers = {on_reader_up, on_page, .arg = users}},
-        .whim = {meddle, users},
+        .whim = {meddle, .arg = users},
         .meddling_ms = meddling_ms,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(users->agents); i++) {

@@ -208,10 +208,10 @@ struct central *central_create(struct scene *scene)
         .scene = scene,
         .store = memory_store_create(),
         .callers = g_tree_new_full(compare_ids, NULL, NULL, caller_destroy),
-        .work = {on_work, central},
+        .work = {on_work, .arg = central},
         .waiting = batch_create(),
         .committing = batch_create(),
-        .commit = {on_committed, central},
+        .commit = {on_committed, .arg = central},
     };
     return central;
 }

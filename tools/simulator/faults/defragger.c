@@ -70,7 +70,7 @@ struct defragger *defragger_create(struct seat seat)
         .scene = seat.scene,
         .negotiator = {seat, "defrag", ROLE_ADMINISTRATOR,
                        .handlers = {on_up, on_heard, on_down, defragger}},
-        .work = {on_work, defragger},
+        .work = {on_work, .arg = defragger},
     };
     return defragger;
 }

@@ -174,8 +174,8 @@ static void add_host(struct drill *drill, int machine)
         .name = g_array_index(drill->setup.pool.machines, struct machine_description, machine).name,
         .cable = scene_cable(&drill->scene),
         .keeper = keeper_create(&drill->scene, machine),
-        .keeper_back = {start_keeper, host},
-        .worker_back = {start_worker, host},
+        .keeper_back = {start_keeper, .arg = host},
+        .worker_back = {start_worker, .arg = host},
     };
     host->worker = worker_create((struct seat){&drill->scene, drill->central, &host->cable},
                                  machine, host->keeper);
@@ -188,7 +188,7 @@ static void add_hazard(struct drill *drill, enum fault_kind kind)
     struct hazard *hazard = &drill->hazards[kind];
     const guint32 seed[] = {drill->setup.seed, kind};
     *hazard = (struct hazard){drill, kind, g_rand_new_with_seed_array(seed, G_N_ELEMENTS(seed)),
-                              .next = {inject, hazard}};
+                              .next = {inject, .arg = hazard}};
     expect_fault(hazard);
 }
 

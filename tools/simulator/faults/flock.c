@@ -108,7 +108,7 @@ static void add_charge(struct flock *flock, const struct dossier *job)
 {
     struct charge *charge = g_new(struct charge, 1);
     *charge = (struct charge){flock, dossier_copy(job), flock->scene->agenda.now_ms,
-                              .next = {on_next, charge}};
+                              .next = {on_next, .arg = charge}};
     charge->file.started_ms = charge->file.ended_ms = NEVER;
     g_ptr_array_add(flock->charges, charge);
     agenda_set(agenda_of(charge), &charge->next, in_a_moment(charge));

@@ -101,7 +101,7 @@ struct keeper *keeper_create(struct scene *scene, int machine)
         .flock = flock_create(scene, machine, (struct flock_listener){report_changed, keeper}),
         .socket = {&scene->agenda, .delay_ms = local_ms, .timeout_ms = local_ms},
         .unattended_since_ms = NEVER,
-        .expiry = {on_expiry, keeper},
+        .expiry = {on_expiry, .arg = keeper},
     };
     return keeper;
 }

@@ -126,8 +126,8 @@ struct end *cable_connect(struct cable *cable, struct end **other)
     g_queue_push_tail_link(&cable->connections, &connection->link);
     for (int i = 0; i < 2; i++) {
         struct end *end = &connection->ends[i];
-        *end = (struct end){connection, &connection->ends[1 - i], .arrival = {arrive, end},
-                            .despair = {give_up, end}};
+        *end = (struct end){connection, &connection->ends[1 - i], .arrival = {arrive, .arg = end},
+                            .despair = {give_up, .arg = end}};
     }
     *other = &connection->ends[1];
     return &connection->ends[0];

@@ -121,7 +121,7 @@ struct submitters *submitters_create(struct seat seat)
 {
     struct submitters *submitters = g_new(struct submitters, 1);
     *submitters = (struct submitters){seat, seat.scene->setup->pool.workload,
-                                      .arrival = {on_arrival, submitters}};
+                                      .arrival = {on_arrival, .arg = submitters}};
     expect_arrival(submitters);
     return submitters;
 }
@@ -129,7 +129,9 @@ struct submitters *submitters_create(struct seat seat)
 void submitters_destroy(struct submitters *submitters)
 {
     agenda_set(&submitters->seat.scene->agenda, &submitters->arrival, NEVER);
-    while (submitters->parcels.head)
-        parcel_destroy(submitters->parcels.head->data);
+    for (GList *link = submitters->parcels.head, *next; link; link = next) {
+        next = link->next;
+        parcel_destroy(link->data);
+    }
     g_free(submitters);
 }

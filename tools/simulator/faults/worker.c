@@ -169,8 +169,8 @@ struct worker *worker_create(struct seat seat, int machine, struct keeper *keepe
         .setup = {pool->kinds, pool->startd, description, .notes = seat.scene->setup->notes},
         .negotiator = {seat, description.name, ROLE_MACHINE, .handlers = handlers},
         .keeper = keeper,
-        .dial_keeper = {dial_keeper, worker},
-        .work = {on_work, worker},
+        .dial_keeper = {dial_keeper, .arg = worker},
+        .work = {on_work, .arg = worker},
     };
     return worker;
 }
