@@ -422,3 +422,9 @@ def test_a_job_runs_in_a_real_container(node):
     script = 'read word <in; read place </marker; echo "$word $place" >back'
     output_of(pool, script, f"{more}\ntransfer_input_files = in")
     assert (pool.work / "back").read_text() == "sent inside\n"
+
+    subprocess.run(["apptainer", "-q", "build", "carried.sif", "carried"], cwd=pool.work, check=True)
+    (pool.work / "back").unlink()
+    more += f"\ncontainer_image = carried.sif\nenvironment = PATH={os.environ['PATH']}"
+    output_of(pool, script, f"{more}\ntransfer_input_files = in")
+    assert (pool.work / "back").read_text() == "sent inside\n" and scratch_is_gone(pool)
