@@ -44,9 +44,15 @@ static void return_rights(const bool *borrowed)
 #define AS_OWNER_OF(path)                                                                          \
     UNUSED __attribute__((cleanup(return_rights))) bool borrowed = borrow_rights(path)
 
+/* What follows is tried even if this fails: the present mode may do. */
+static bool unlock(int parent, const char *name)
+{
+    return fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 static DIR *open_directory(int parent, const char *name)
 {
-    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    unlock(parent, name);
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     return fd < 0 ? NULL : fdopendir(fd);
 }
@@ -61,7 +67,7 @@ static void remove_contents(struct removal *removal, DIR *directory, int depth)
 static bool move_to_top(struct removal *removal, int parent, const char *name)
 {
     g_autofree char *unique = g_uuid_string_random();
-    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
+    unlock(parent, name);
     if (renameat(parent, name, removal->top, unique) != 0)
         return false;
     removal->moved++;
