@@ -119,6 +119,8 @@ struct ended_message {
     int64_t user_cpu_ms;
     int64_t system_cpu_ms;
     int64_t peak_memory_kib;
+    int64_t input_bytes; /* of the files that were transferred */
+    int64_t output_bytes;
 };
 
 static inline bool ended_by_itself(const struct ended_message *ended)

@@ -37,6 +37,12 @@ static void describe_run(struct classad *event, const struct job *job,
     classad_set_integer(event, "TotalSysCpu",
                         classad_integer_of(job->ad, "CumulativeRemoteSysCpu", 0));
     classad_set_integer(event, "RunDuration", run_s);
+    if (classad_get(job->ad, "TransferredInputBytes")) {
+        classad_set_integer(event, "RunReceivedBytes", ended->input_bytes);
+        classad_set_integer(event, "RunSentBytes", ended->output_bytes);
+        copy(event, "TotalReceivedBytes", job->ad, "TransferredInputBytes");
+        copy(event, "TotalSentBytes", job->ad, "TransferredOutputBytes");
+    }
     if (ended->peak_memory_kib > 0)
         copy(event, "MemoryUsage", job->ad, "MemoryUsage");
 }

@@ -203,6 +203,10 @@ static void account_for_run(struct job *job, const struct ended_message *ended)
     add_up(job, "CumulativeRemoteUserCpu", user_s);
     add_up(job, "CumulativeRemoteSysCpu", system_s);
     add_up(job, "CumulativeSlotTime", slot_time(job, ended));
+    if (ended->input_bytes || ended->output_bytes) {
+        add_up(job, "TransferredInputBytes", (double)ended->input_bytes);
+        add_up(job, "TransferredOutputBytes", (double)ended->output_bytes);
+    }
     if (is_suspended(job))
         end_suspension(job, whole_seconds(ended->at_ms));
     if (ended->peak_memory_kib > 0) {

@@ -15,6 +15,7 @@ static const char reserved_attributes[] =
     "  ExitCode = undefined; ExitSignal = undefined; NumHolds = undefined; NumVacates = undefined;"
     "  LastVacateTime = undefined; LastRemoteWallClockTime = undefined;"
     "  UncommittedSuspensionTime = undefined;"
+    "  TransferredInputBytes = undefined; TransferredOutputBytes = undefined;"
     "  Locality = undefined; " LOCAL_DATA_FILES_ATTRIBUTE " = undefined;"
     "  NumJobStarts = 0; NumJobCompletions = 0; ExitBySignal = false;"
     "  RemoteWallClockTime = 0.0; RemoteUserCpu = 0.0; RemoteSysCpu = 0.0;"

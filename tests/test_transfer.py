@@ -1,6 +1,7 @@
 """File transfer and `croft tail`, in a personal pool."""
 
 import os
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -171,6 +172,17 @@ def test_an_executable_needs_no_mode_and_draws_no_warning(pool):
     write(pool.work, {"job.sub": "executable = plain\nshould_transfer_files = YES\nqueue"})
     done = pool.croft("submit", "-terse", "job.sub")
     assert (done.stderr, outcome(pool, done.stdout.split()[0])["ExitCode"]) == ("", 0)
+
+
+def test_the_bytes_are_counted_for_each_run_and_in_all(pool):
+    write(pool.work, {"in": "x" * 300000})
+    more = "transfer_input_files = in\nlog = job.log\nmax_retries = 1"
+    ad = outcome(pool, submit(pool, "head -c 200000 in >out; false", more))
+    received = 300000 + (pool.work / "job.sh").stat().st_size
+    assert (ad["TransferredInputBytes"], ad["TransferredOutputBytes"]) == (2 * received, 400000)
+    pool.croft("wait", "job.log")
+    counts = re.findall(r"(\d+)  -  \w+ Bytes", (pool.work / "job.log").read_text())
+    assert list(map(int, counts)) == [200000, received, 200000, received, 400000, 2 * received]
 
 
 def test_on_success_a_failed_job_returns_only_its_streams(pool):

@@ -304,7 +304,9 @@ bool decode_ended(struct decoder *decoder, const Croft__Envelope *in, struct mes
            measure(decoder, "a time", body->at_ms, &ended->at_ms) &&
            measure(decoder, "CPU time", body->user_cpu_ms, &ended->user_cpu_ms) &&
            measure(decoder, "CPU time", body->system_cpu_ms, &ended->system_cpu_ms) &&
-           measure(decoder, "peak memory", body->peak_memory_kib, &ended->peak_memory_kib);
+           measure(decoder, "peak memory", body->peak_memory_kib, &ended->peak_memory_kib) &&
+           measure(decoder, "a size", body->input_bytes, &ended->input_bytes) &&
+           measure(decoder, "a size", body->output_bytes, &ended->output_bytes);
 }
 
 bool decode_forget(struct decoder *decoder, const Croft__Envelope *in, struct message *out)

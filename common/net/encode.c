@@ -196,6 +196,10 @@ void encode_ended(struct encoder *encoder, const struct message *in, Croft__Enve
     body->user_cpu_ms = in->ended.user_cpu_ms;
     body->system_cpu_ms = in->ended.system_cpu_ms;
     body->peak_memory_kib = in->ended.peak_memory_kib;
+    body->has_input_bytes = body->has_output_bytes =
+        in->ended.input_bytes || in->ended.output_bytes;
+    body->input_bytes = in->ended.input_bytes;
+    body->output_bytes = in->ended.output_bytes;
 }
 
 void encode_forget(struct encoder *encoder, const struct message *in, Croft__Envelope *out)

@@ -62,6 +62,8 @@ static bool take_file(struct reception *reception, const Transfer__File *file, s
 static bool take_data(struct reception *reception, ProtobufCBinaryData data, struct fault *fault)
 {
     EVP_DigestUpdate(reception->digest, data.data, data.len);
+    if (reception->receiver->tally_bytes)
+        *reception->receiver->tally_bytes += (int64_t)data.len;
     return staging_write(reception->staging, data.data, data.len, fault);
 }
 

@@ -7,6 +7,7 @@ struct receiver {
     const struct channel *line;
     const char *tag; /* as for staging_create() */
     bool durable;
+    int64_t *tally_bytes; /* grows by the contents of the files; may be NULL */
 
     /* Names go beneath `directory`; or if that is NULL, where `cargo` has its outputs go. */
     const char *directory;

@@ -35,6 +35,8 @@ static bool send_contents(const struct sender *sender, const char *path, int fd,
         if (!is_wanted(sender, fault) ||
             !line_send(sender->line, PIECE(DATA, data, {length, chunk}), fault))
             return false;
+        if (sender->tally_bytes)
+            *sender->tally_bytes += length;
     }
     unsigned length = 0;
     EVP_DigestFinal_ex(digest, chunk, &length);

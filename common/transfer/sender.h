@@ -7,6 +7,7 @@ struct sender {
     const struct channel *line;
     int sandbox; /* the directory that paths start from and may not leave; -1 if they are absolute
                   */
+    int64_t *tally_bytes; /* grows by the contents of the files; may be NULL */
 };
 
 struct consignment {

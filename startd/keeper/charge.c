@@ -27,6 +27,8 @@ struct charge {
     bool killed;
     struct gauge gauge;
     Keeper__Result usage; /* of the job, without its errands */
+    int64_t input_bytes;
+    int64_t output_bytes;
     Keeper__Result result;
     struct error err; /* which the result may borrow */
 };
@@ -155,12 +157,13 @@ static bool run_prepared_errand(struct charge *charge, const struct errand *erra
 }
 
 static bool run_errand(struct charge *charge, const Keeper__Errand *order,
-                       const Keeper__Result *job)
+                       const Keeper__Result *job, int64_t *moved_bytes)
 {
     struct errand errand = {order, job, charge->scratch_dir, charge->private_dir, {0}};
     bool done = errand_prepare(&errand, &charge->err)
                     ? run_prepared_errand(charge, &errand)
                     : conclude(charge, errand_refusal(&errand, &charge->err));
+    *moved_bytes = done ? errand_moved_bytes(&errand) : 0;
     errand_clear(&errand);
     return done;
 }
@@ -169,7 +172,7 @@ static bool run_before(struct charge *charge)
 {
     if (!charge->run->before)
         return true;
-    if (!run_errand(charge, charge->run->before, NULL))
+    if (!run_errand(charge, charge->run->before, NULL, &charge->input_bytes))
         return false;
     set_listening(charge, false);
     take_pending_orders(charge);
@@ -184,7 +187,7 @@ static void run_after(struct charge *charge)
     take_pending_orders(charge);
     if (charge->killed)
         evict(charge);
-    else if (run_errand(charge, charge->run->after, &charge->result))
+    else if (run_errand(charge, charge->run->after, &charge->result, &charge->output_bytes))
         charge->result.at_ms = daemon_now_ms();
 }
 
@@ -259,6 +262,8 @@ static void spool_result(struct charge *charge)
     charge->result.user_cpu_ms = charge->usage.user_cpu_ms;
     charge->result.system_cpu_ms = charge->usage.system_cpu_ms;
     charge->result.peak_memory_kib = charge->usage.peak_memory_kib;
+    charge->result.input_bytes = charge->input_bytes;
+    charge->result.output_bytes = charge->output_bytes;
     Keeper__State news = KEEPER__STATE__INIT;
     news.result = &charge->result;
     spool_append_patiently(charge->spool_file, &news);

@@ -7,6 +7,9 @@
 #include "startd/keeper/result.h"
 #include "startd/keeper/scratch.h"
 
+/* The negotiator would refuse a report of more. */
+#define MOST_BYTES (INT64_C(1) << 50)
+
 static const char *const outcome_words[] = {
     [KEEPER__OUTCOME__EXITED] = "exited",
     [KEEPER__OUTCOME__SIGNALLED] = "signalled",
@@ -98,4 +101,11 @@ Keeper__Result errand_failure(const struct errand *errand, int wait_status, stru
     error_set(err, "%s", words[2]);
     return code ? result_held((enum hold_code)code, (int)subcode, err->cause)
                 : errand_refusal(errand, err);
+}
+
+int64_t errand_moved_bytes(const struct errand *errand)
+{
+    g_autofree char *line = last_line(errand->command.capture);
+    gint64 bytes = 0;
+    return g_ascii_string_to_signed(line, 10, 0, MOST_BYTES, &bytes, NULL) ? bytes : 0;
 }

@@ -13,7 +13,8 @@
  *
  * The job counts as started once `before` has exited with 0. `after` runs when all the job's
  * processes are gone, unless it never started or was killed, by order or for its memory. The
- * job's result is reported once `after` has exited with 0.
+ * job's result is reported once `after` has exited with 0. The last line of an errand that does so
+ * may be the number of bytes that it has moved.
  *
  * Any other end fails the claim. The errand says how in the last line of its output and error,
  * within ERRAND_REPORT_BYTES:
@@ -48,3 +49,6 @@ void errand_clear(struct errand *errand);
 /* These borrow `err`: for one that could not start, and one that has ended badly. */
 Keeper__Result errand_refusal(const struct errand *errand, struct error *err);
 Keeper__Result errand_failure(const struct errand *errand, int wait_status, struct error *err);
+
+/* Of one that has succeeded. 0 unless it has said. */
+int64_t errand_moved_bytes(const struct errand *errand);

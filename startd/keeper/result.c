@@ -12,6 +12,7 @@ Keeper__Result result_now(Keeper__Outcome outcome, const char *reason)
     result.reason = (char *)reason;
     result.has_code = result.has_subcode = true;
     result.has_user_cpu_ms = result.has_system_cpu_ms = result.has_peak_memory_kib = true;
+    result.has_input_bytes = result.has_output_bytes = true;
     return result;
 }
 

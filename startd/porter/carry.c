@@ -9,7 +9,9 @@
 bool carry_in(void *arg, const struct channel *line, struct fault *fault)
 {
     const struct carry *carry = arg;
-    struct receiver receiver = {line, "in", .directory = carry->sandbox};
+    *carry->tally_bytes = 0;
+    struct receiver receiver = {line, "in", .tally_bytes = carry->tally_bytes,
+                                .directory = carry->sandbox};
     return receiver_run(&receiver, fault) &&
            (carry->cargo->outputs || inventory_take(carry->inventory, fault)) &&
            receiver_run(&receiver, fault);
@@ -57,7 +59,8 @@ bool carry_out(void *arg, const struct channel *line, struct fault *fault)
     AUTO_FD sandbox = open(".", O_PATH | O_CLOEXEC);
     if (sandbox < 0)
         return fault_set(fault, errno, "cannot open the sandbox");
-    struct round round = {.sender = {line, sandbox}};
+    *carry->tally_bytes = 0;
+    struct round round = {.sender = {line, sandbox, carry->tally_bytes}};
     if (cargo->output && carry->load != LOAD_INTERMEDIATE)
         send_one(&round, CARGO_OUTPUT_NAME, true, 0);
     if (cargo->error && carry->load != LOAD_INTERMEDIATE)

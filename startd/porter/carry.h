@@ -15,6 +15,7 @@ struct carry {
     const char *sandbox;
     const char *inventory; /* a file outside it */
     enum load load;        /* for carry_out() */
+    int64_t *tally_bytes;  /* is set to what the latest call has moved */
 };
 
 /* `arg` is a struct carry. */

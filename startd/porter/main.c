@@ -1,5 +1,6 @@
 /* main.c: croft-porter, which fills a job's sandbox and empties it. See porter.h. */
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,8 +47,12 @@ static bool carry(struct dialling dialling, const struct cargo *cargo, enum load
 {
     g_autofree char *inventory = g_build_filename(variable("CROFT_PRIVATE_DIR"), "inventory", NULL);
     dialling.converse = dialling.topic == CALL_INPUT ? carry_in : carry_out;
-    dialling.arg = &(struct carry){cargo, variable("_CONDOR_SCRATCH_DIR"), inventory, load};
-    return dialling_persist(&dialling, fault);
+    int64_t bytes = 0;
+    dialling.arg = &(struct carry){cargo, variable("_CONDOR_SCRATCH_DIR"), inventory, load, &bytes};
+    if (!dialling_persist(&dialling, fault))
+        return false;
+    printf("%" PRId64 "\n", bytes);
+    return true;
 }
 
 static bool fetch(struct dialling dialling, const struct cargo *cargo, struct fault *fault)

@@ -229,6 +229,8 @@ static void hear_result(const struct keeper_talk *talk, struct claim_id id,
         .user_cpu_ms = result->user_cpu_ms,
         .system_cpu_ms = result->system_cpu_ms,
         .peak_memory_kib = result->peak_memory_kib,
+        .input_bytes = result->input_bytes,
+        .output_bytes = result->output_bytes,
     };
     startd_job_ended(talk->core, &ended);
 }

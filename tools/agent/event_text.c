@@ -108,11 +108,12 @@ static void add_cpu_usage(GString *out, const struct classad *event, const char 
     add_line(out, "\t\tUsr 0 00:00:00, Sys 0 00:00:00  -  %s Local Usage", span);
 }
 
-/* On a shared file system no bytes are transferred. */
-static void add_transfers(GString *out, const char *span)
+static void add_transfers(GString *out, const struct classad *event, const char *span)
 {
-    add_line(out, "\t0  -  %s Bytes Sent By Job", span);
-    add_line(out, "\t0  -  %s Bytes Received By Job", span);
+    g_autofree char *sent = g_strconcat(span, "SentBytes", NULL);
+    g_autofree char *received = g_strconcat(span, "ReceivedBytes", NULL);
+    add_line(out, "\t%" PRId64 "  -  %s Bytes Sent By Job", number_of(event, sent), span);
+    add_line(out, "\t%" PRId64 "  -  %s Bytes Received By Job", number_of(event, received), span);
 }
 
 static void add_reason(GString *out, const struct classad *event)
@@ -164,7 +165,7 @@ static void describe_evicted(GString *out, const struct classad *event)
     add_line(out, "Job was evicted. Code %" PRId64 " Subcode 0", number_of(event, "ReasonCode"));
     add_line(out, "\t(0) %s", exited ? "Job terminated and was requeued" : "CPU times");
     add_cpu_usage(out, event, "Run");
-    add_transfers(out, "Run");
+    add_transfers(out, event, "Run");
     if (exited)
         add_exit(out, event);
     add_line(out, "\tReason: %s", text_of(event, "Reason"));
@@ -177,8 +178,8 @@ static void describe_terminated(GString *out, const struct classad *event)
     add_exit(out, event);
     add_cpu_usage(out, event, "Run");
     add_cpu_usage(out, event, "Total");
-    add_transfers(out, "Run");
-    add_transfers(out, "Total");
+    add_transfers(out, event, "Run");
+    add_transfers(out, event, "Total");
     add_resource_table(out, event);
 }
 

@@ -31,7 +31,7 @@ static bool send_inputs(const struct sender *sender, const struct cargo *cargo, 
 
 static void fill_sandbox(const struct transfer *transfer, const struct channel *line)
 {
-    struct sender sender = {line, -1};
+    struct sender sender = {line, .sandbox = -1};
     if (transfer->id.attempt == 1) /* Its number may have been another job's, in another store. */
         kept_drop(transfer->kept_root, transfer->id.job);
     struct fault fault;
