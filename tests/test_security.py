@@ -451,6 +451,20 @@ def test_too_many_connections():
         ann.croft("q")
 
 
+def test_a_negotiator_short_of_descriptors_still_serves():
+    """Of 72 it keeps 64 for itself, and the rest are for two handshakes and six peers."""
+    with SystemPool(enter=["prlimit", "--nofile=72"]) as pool, ExitStack() as held:
+        ann = pool.add_user(ANN, pool.add_host("desk.test", "SCHEDD", start=False))
+        for _ in range(100):
+            held.enter_context(connect(pool))
+        await_log(pool.manager, "NegotiatorLog", "too many others wait to show a token")
+        for _ in range(6):
+            peer = held.enter_context(dial(pool, ann.token_file.read_text()))
+        assert "has 6 connections already (its limit on open files)" in ann.refused("q")
+        assert peer.ask(ALL_JOBS)[0] == PAGE
+        pool.root.croft("q")
+
+
 def test_the_silent_and_the_slow_hold_nobody_up_and_are_dropped():
     with SystemPool("CONNECTION_TIMEOUT = 4") as pool, ExitStack() as held:
         ann = pool.add_user(ANN, pool.add_host("desk.test", "SCHEDD", start=False))
