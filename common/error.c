@@ -71,3 +71,17 @@ void error_report(const struct error *err)
     else
         fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
 }
+
+void remark(const struct remarks *remarks, struct origin at, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    struct error said;
+    error_at(&said, at, "%s%s", remarks ? "" : "warning: ", text);
+    if (remarks)
+        remarks->add(remarks->arg, &said);
+    else
+        error_report(&said);
+}

@@ -41,3 +41,13 @@ char *error_text(const struct error *err);
 
 /* Prints that on stderr, with the program's name where there is no file. */
 void error_report(const struct error *err);
+
+/* Takes faults or warnings that do not stop the work. */
+struct remarks {
+    void (*add)(void *arg, const struct error *remark);
+    void *arg;
+};
+
+/* With NULL for `remarks`, it goes to stderr as "file:line: warning: ...". */
+void remark(const struct remarks *remarks, struct origin at, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);

@@ -13,14 +13,13 @@ void note(const struct notes *notes, enum log_level level, const char *format, .
     notes->write(notes->arg, level, text);
 }
 
-void note_at(const struct notes *notes, struct origin at, const char *format, ...)
+static void note_remark(void *notes, const struct error *remark)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *cause = g_strdup_vprintf(format, args);
-    va_end(args);
-    struct error warning;
-    error_at(&warning, at, "%s", cause);
-    g_autofree char *text = error_text(&warning);
+    g_autofree char *text = error_text(remark);
     note(notes, LOG_LEVEL_WARNING, "%s", text);
+}
+
+struct remarks notes_remarks(const struct notes *notes)
+{
+    return (struct remarks){note_remark, (void *)notes};
 }

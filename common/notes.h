@@ -20,6 +20,5 @@ struct notes {
 void note(const struct notes *notes, enum log_level level, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* A warning about a place in the user's input. */
-void note_at(const struct notes *notes, struct origin at, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+/* Notes each as a warning. The result borrows `notes`. */
+struct remarks notes_remarks(const struct notes *notes);

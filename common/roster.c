@@ -27,23 +27,28 @@ static const struct listed_name *find_name(const char *name)
     return NULL;
 }
 
-unsigned roster_of(const struct host_settings *host, const struct notes *notes)
+unsigned roster_of(const struct host_settings *host)
 {
     unsigned daemons = 0;
     g_auto(GStrv) names = text_split_list(host->daemons.text);
     for (char **name = names; *name; name++) {
         const struct listed_name *known = find_name(*name);
-        if (known)
-            daemons |= known->daemons;
-        else
-            note_at(notes, host->daemons.origin, "DAEMON_LIST: croft has no %.80s", *name);
+        daemons |= known ? known->daemons : 0;
     }
     return daemons;
 }
 
+void roster_review(const struct host_settings *host, const struct remarks *remarks)
+{
+    g_auto(GStrv) names = text_split_list(host->daemons.text);
+    for (char **name = names; *name; name++)
+        if (!find_name(*name))
+            remark(remarks, host->daemons.origin, "DAEMON_LIST: croft has no %.80s", *name);
+}
+
 bool roster_negotiator_is_remote(const struct host_settings *host)
 {
-    return host->negotiator.text && !(roster_of(host, &(struct notes){0}) & 1U << POOL_NEGOTIATOR);
+    return host->negotiator.text && !(roster_of(host) & 1U << POOL_NEGOTIATOR);
 }
 
 bool roster_pool_is_shared(const struct host_settings *host)

@@ -15,8 +15,11 @@ enum pool_daemon {
 
 extern const char *const pool_daemon_names[POOL_DAEMON_COUNT];
 
-/* A bit for each daemon. Warns of the names that mean nothing to croft. */
-unsigned roster_of(const struct host_settings *host, const struct notes *notes);
+/* A bit for each daemon. */
+unsigned roster_of(const struct host_settings *host);
+
+/* Warns of the names that mean nothing to croft. */
+void roster_review(const struct host_settings *host, const struct remarks *remarks);
 
 bool roster_negotiator_is_remote(const struct host_settings *host);
 

@@ -11,7 +11,7 @@
 
 int main(int argc, char **argv)
 {
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "anchor", 0);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "anchor");
     daemon_ready(daemon);
     sd_notify(false, "READY=1");
     int status = daemon_run(daemon);

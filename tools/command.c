@@ -86,7 +86,7 @@ bool arguments_integer(const struct arguments *arguments, const char *name, int6
 
 struct config_request arguments_config(const struct arguments *arguments, const char *subsystem)
 {
-    return (struct config_request){arguments_value(arguments, "config"), subsystem};
+    return (struct config_request){.path = arguments_value(arguments, "config"), subsystem};
 }
 
 bool is_same_file(const char *a, const char *b)

@@ -110,7 +110,9 @@ static bool start_all(struct master *master, struct error *err)
     const struct host_settings *host = &daemon->settings->host;
     if (geteuid() == 0 && !host->account.text)
         return error_set(err, "CONDOR_IDS must name the user that root's daemons are to become");
-    master->listed = roster_of(host, &daemon->notes);
+    struct remarks remarks = notes_remarks(&daemon->notes);
+    roster_review(host, &remarks);
+    master->listed = roster_of(host);
     for (enum pool_daemon which = 0; which < POOL_DAEMON_COUNT; which++) {
         master->wards[which] = (struct ward){.master = master, .daemon = which};
         if (master->listed & 1U << which && !take_charge(&master->wards[which], err))
@@ -121,7 +123,7 @@ static bool start_all(struct master *master, struct error *err)
 
 int main(int argc, char **argv)
 {
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "master", 0);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "master");
     struct master master = {.daemon = daemon};
     struct error err;
     reconfig_set_hooks(daemon->reconfig,

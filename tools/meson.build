@@ -22,6 +22,7 @@ subdir('feed')
 subdir('agent')
 subdir('pool')
 subdir('why')
+subdir('check')
 subdir('data')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)

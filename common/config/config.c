@@ -188,10 +188,10 @@ static bool read_new_files(struct loader *loader, const char *knob)
     }
 }
 
-static bool read_files(struct config *config, struct error *err)
+static bool read_files(struct config *config, const struct remarks *warnings, struct error *err)
 {
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct loader loader = {config, {.macros = config->macros}, visited, err};
+    struct loader loader = {config, {.macros = config->macros, warnings}, visited, err};
     if (!read_source(&loader, config->path, NOWHERE))
         return false;
     unsigned known = 0;
@@ -232,7 +232,8 @@ static const char *main_file(const struct config_request *request)
 struct config *config_load(const struct config_request *request, struct error *err)
 {
     OWNED(config) *config = config_create(main_file(request), request->subsystem);
-    if ((config->path && !read_files(config, err)) || !read_environment(config, err))
+    if ((config->path && !read_files(config, request->warnings, err)) ||
+        !read_environment(config, err))
         return NULL;
     return g_steal_pointer(&config);
 }

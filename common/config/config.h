@@ -8,6 +8,7 @@ struct config;
 struct config_request {
     const char *path;      /* from --config; NULL for $CROFT_CONFIG, $CONDOR_CONFIG or installed */
     const char *subsystem; /* such as "STARTD", whose prefixed knobs win; or NULL */
+    const struct remarks *warnings; /* or NULL */
 };
 
 /* Reads the main file, what it leads to, and the environment's overrides. With no main file

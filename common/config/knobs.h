@@ -24,6 +24,7 @@ struct knob_reader {
     const struct config *config;
     struct classad_context *context;
     unsigned sections;
+    const struct remarks *faults; /* if set, it is told of each, and the reading goes on */
 };
 
 struct knob_value {
@@ -78,6 +79,11 @@ extern const struct knob knobs[], hosts_knobs[], log_knobs[], negotiator_knobs[]
     {                                                                                              \
         __VA_ARGS__, NULL                                                                          \
     }
+
+/* The name of a family's member, and the reverse: NULL unless `name` is of the family. The caller
+ * frees each. */
+char *knob_name_of(const struct knob *knob, const char *member);
+char *knob_member_of(const struct knob *family, const char *name);
 
 /* Parses the rows of one scope, for one member, into `record`. */
 bool knobs_read(const struct knob_reader *reader, enum knob_scope scope, const char *member,

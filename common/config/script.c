@@ -113,7 +113,7 @@ static bool run_warning(struct source *source, const char *rest)
 {
     g_autofree char *message = message_of(source, rest);
     if (message)
-        text_warn(source->origin, "%s", message);
+        remark(source->script->warnings, source->origin, "%s", message);
     return message;
 }
 
@@ -135,7 +135,7 @@ static bool run_include(struct source *source, const char *rest)
                               ? lines_from_command(what, source->err)
                               : lines_from_source(what, source->err);
     if (!lines && after_ifexist && is_command) {
-        text_warn(source->origin, "%s", source->err->cause);
+        remark(source->script->warnings, source->origin, "%s", source->err->cause);
         return true;
     }
     return script_run(source->script, lines, source->origin, source->err);
@@ -243,8 +243,8 @@ static bool run_assignment(struct source *source, const char *line)
     if (*sign != '=' && !is_odd_sign)
         return error_at(source->err, source->origin, "\"%.200s\" is not NAME = VALUE", line);
     if (is_odd_sign)
-        text_warn(source->origin, "`%.*s` is read as `=`, and replaces %s", (int)sign_length, sign,
-                  name);
+        remark(source->script->warnings, source->origin, "`%.*s` is read as `=`, and replaces %s",
+               (int)sign_length, sign, name);
     return assign(source, name, text_skip_blanks(sign + sign_length), NULL);
 }
 

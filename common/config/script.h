@@ -15,6 +15,7 @@ enum {
 /* Start one with its first fields, and the rest zero. */
 struct script {
     struct macros *macros;
+    const struct remarks *warnings; /* or NULL */
 
     /* If set, this is a submit file: +X means MY.X, and `queue` is a statement. The function is
      * given what follows that word, and may read further lines. */

@@ -11,7 +11,7 @@ union scratch {
     double real;
 };
 
-static char *member_name(const struct knob *knob, const char *member)
+char *knob_name_of(const struct knob *knob, const char *member)
 {
     const char *open = strchr(knob->name, '<');
     if (!open)
@@ -20,14 +20,15 @@ static char *member_name(const struct knob *knob, const char *member)
                            strrchr(open, '>') + 1);
 }
 
-/* The reverse: NULL unless `name` belongs to the family. */
-static char *member_of(const struct knob *knob, const char *name)
+char *knob_member_of(const struct knob *family, const char *name)
 {
-    size_t before = strcspn(knob->name, "<");
-    const char *suffix = strrchr(knob->name, '>') + 1;
+    size_t before = strcspn(family->name, "<");
+    const char *suffix = strrchr(family->name, '>') + 1;
     size_t length = strlen(name);
-    if (length <= before + strlen(suffix) || g_ascii_strncasecmp(name, knob->name, before) != 0 ||
+    if (length <= before + strlen(suffix) || g_ascii_strncasecmp(name, family->name, before) != 0 ||
         !text_same(name + length - strlen(suffix), suffix))
+        return NULL;
+    if (g_str_has_prefix(family->name + before, "<n>") && !g_ascii_isdigit(name[before]))
         return NULL;
     return g_strndup(name + before, length - before - strlen(suffix));
 }
@@ -49,13 +50,13 @@ static char *text_of(const struct config *config, const struct knob *knob, const
     return expand(config_macros(config), otherwise, NOWHERE, err);
 }
 
-static bool read_knob(const struct knob_reader *reader, const struct knob *knob, const char *member,
-                      void *record, struct error *err)
+static bool parse_knob(const struct knob_reader *reader, const struct knob *knob,
+                       const char *member, void *record, struct error *err)
 {
     const struct config *config = reader->config;
     bool by_alias = knob->alias && !config_origin(config, knob->name).file &&
                     config_origin(config, knob->alias).file;
-    g_autofree char *name = by_alias ? g_strdup(knob->alias) : member_name(knob, member);
+    g_autofree char *name = by_alias ? g_strdup(knob->alias) : knob_name_of(knob, member);
     g_autofree char *text = text_of(config, knob, name, err);
     if (!text)
         return false;
@@ -72,9 +73,19 @@ static bool read_knob(const struct knob_reader *reader, const struct knob *knob,
     return parsed || (!*err->file && error_wrap(err, value.origin, "%s", name));
 }
 
+static bool read_knob(const struct knob_reader *reader, const struct knob *knob, const char *member,
+                      void *record, struct error *err)
+{
+    if (parse_knob(reader, knob, member, record, err))
+        return true;
+    if (reader->faults)
+        reader->faults->add(reader->faults->arg, err);
+    return reader->faults != NULL;
+}
+
 static void add_member(GTree *members, const struct knob *family, const char *name)
 {
-    char *member = member_of(family, name);
+    char *member = knob_member_of(family, name);
     if (member)
         g_tree_insert(members, member, NULL);
 }
@@ -128,11 +139,10 @@ static void keep_private(struct host_settings *host)
     named_text_clear(&host->listen);
 }
 
-struct settings *settings_create(const struct config *config, unsigned sections,
-                                 struct classad_context *context, struct error *err)
+static struct settings *read_settings(struct knob_reader reader, struct error *err)
 {
+    const struct config *config = reader.config;
     struct settings *settings = g_new0(struct settings, 1);
-    struct knob_reader reader = {config, context, sections};
     if (knobs_read(&reader, KNOB_SINGLE, config_subsystem(config), settings, err)) {
         struct startd_settings *startd = &settings->startd;
         startd->slot_count_origin =
@@ -143,6 +153,20 @@ struct settings *settings_create(const struct config *config, unsigned sections,
     }
     settings_destroy(settings);
     return NULL;
+}
+
+struct settings *settings_create(const struct config *config, unsigned sections,
+                                 struct classad_context *context, struct error *err)
+{
+    return read_settings((struct knob_reader){config, context, sections, NULL}, err);
+}
+
+void settings_find_faults(const struct config *config, unsigned sections,
+                          struct classad_context *context, const struct remarks *faults)
+{
+    struct error latest;
+    settings_destroy(
+        read_settings((struct knob_reader){config, context, sections, faults}, &latest));
 }
 
 struct settings *settings_load(const struct config_request *request, unsigned sections,

@@ -346,6 +346,10 @@ struct settings {
 struct settings *settings_create(const struct config *config, unsigned sections,
                                  struct classad_context *context, struct error *err);
 
+/* Tells of every knob that would make that fail, and not only of the first. */
+void settings_find_faults(const struct config *config, unsigned sections,
+                          struct classad_context *context, const struct remarks *faults);
+
 /* config_load() and settings_create() in one. */
 struct settings *settings_load(const struct config_request *request, unsigned sections,
                                struct classad_context *context, struct error *err);

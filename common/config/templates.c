@@ -47,7 +47,7 @@ static const struct use_template {
      "GPUs",
      {"options="},
      "MACHINE_RESOURCE_INVENTORY_GPUs = $(LIBEXEC)/condor_gpu_discovery %1 -properties "
-     "$(GPU_DISCOVERY_EXTRA)\n"
+     "$(GPU_DISCOVERY_EXTRA:)\n"
      "ENVIRONMENT_VALUE_FOR_UnAssignedGPUs = 10000\n"
      "use FEATURE : GPUsMonitor"},
     {"FEATURE", "GPUsMonitor",

@@ -142,14 +142,3 @@ GHashTable *text_table_create(GDestroyNotify free_key, GDestroyNotify free_value
 {
     return g_hash_table_new_full(hash_folded, equal_folded, free_key, free_value);
 }
-
-void text_warn(struct origin at, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    va_end(args);
-    struct error warning;
-    error_at(&warning, at, "warning: %s", text);
-    error_report(&warning);
-}

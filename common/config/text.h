@@ -61,4 +61,4 @@ int text_compare_folded_keys(const void *a, const void *b, void *arg);
 GHashTable *text_table_create(GDestroyNotify free_key, GDestroyNotify free_value);
 
 /* Prints "file:line: warning: ..." on stderr. */
-void text_warn(struct origin at, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define text_warn(at, ...) remark(NULL, at, __VA_ARGS__)

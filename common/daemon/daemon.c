@@ -177,12 +177,12 @@ static void tell_starter(void *log, enum log_level level, const char *text)
     fprintf(stderr, "%s\n", text);
 }
 
-static bool set_up(struct process *process, unsigned sections, struct error *err)
+static bool set_up(struct process *process, struct error *err)
 {
     struct daemon *daemon = &process->daemon;
     daemon->context = host_context_create(g_random_int());
     OWNED(config) *config = NULL;
-    if (!nature_load(process->nature, daemon->config_path, sections, daemon->context, &config,
+    if (!nature_load(process->nature, daemon->config_path, daemon->context, &config,
                      &daemon->settings, err) ||
         !make_directories(process, err) || !read_keys(process, err) ||
         !settle_rights(process, err) || !create_loop(process, err) || !open_files(process, err))
@@ -192,7 +192,7 @@ static bool set_up(struct process *process, unsigned sections, struct error *err
     return true;
 }
 
-struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned sections)
+struct daemon *daemon_start(int argc, char **argv, const char *name)
 {
     struct daemon_options options = daemon_options_read(argc, argv, name);
     struct process *process = g_new0(struct process, 1);
@@ -205,14 +205,14 @@ struct daemon *daemon_start(int argc, char **argv, const char *name, unsigned se
     signal(SIGPIPE, SIG_IGN);
 
     struct error err;
-    if (!set_up(process, sections, &err)) {
+    if (!set_up(process, &err)) {
         error_report(&err);
         daemon_destroy(daemon);
         exit(EXIT_FAILURE);
     }
     daemon->notes = log_notes(process->log);
-    daemon->reconfig = reconfig_create(
-        daemon, (struct reconfig_source){name, options.config_path, sections, process->log});
+    daemon->reconfig =
+        reconfig_create(daemon, (struct reconfig_source){name, options.config_path, process->log});
     note(&daemon->notes, LOG_LEVEL_INFO, "croft-%s " CROFT_VERSION " starts as pid %d", name,
          getpid());
     return daemon;

@@ -12,17 +12,20 @@ enum daemon_rights {
 struct nature {
     const char *name;
     enum daemon_rights rights;
+    unsigned sections; /* of the settings */
     bool listens;
     bool dials;
     bool is_machine; /* it may dial with a machine's token */
     bool warns;      /* of security settings that have no effect */
 };
 
+/* Up to one without a name. */
+extern const struct nature natures[];
+
 const struct nature *nature_of(const char *name);
 
-/* The daemon's configuration, and its settings with the host and log sections and `sections`. The
- * caller owns both, even on failure. */
-bool nature_load(const struct nature *nature, const char *config_path, unsigned sections,
+/* The daemon's configuration and settings. The caller owns both, even on failure. */
+bool nature_load(const struct nature *nature, const char *config_path,
                  struct classad_context *context, struct config **config,
                  struct settings **settings, struct error *err);
 

@@ -72,15 +72,15 @@ static bool check_log(const struct config *config, const struct settings *propos
 }
 
 /* Of the daemon `name`, to replace `present` unless that is NULL. NULL on failure. */
-static struct settings *load(const struct reconfig *reconfig, const char *name, unsigned sections,
+static struct settings *load(const struct reconfig *reconfig, const char *name,
                              const struct settings *present, struct error *err)
 {
     const struct daemon *daemon = reconfig->daemon;
     const struct nature *nature = nature_of(name);
     OWNED(config) *config = NULL;
     OWNED(settings) *settings = NULL;
-    if (!nature_load(nature, reconfig->source.config_path, sections, daemon->context, &config,
-                     &settings, err))
+    if (!nature_load(nature, reconfig->source.config_path, daemon->context, &config, &settings,
+                     err))
         return NULL;
     if (present &&
         !(check_fixed_knobs(config, present, settings, err) && check_log(config, settings, err)))
@@ -112,14 +112,14 @@ void reconfig_set_hooks(struct reconfig *reconfig, struct reconfig_hooks hooks)
         hooks.companion = NULL;
     reconfig->hooks = hooks;
     if (hooks.companion && !reconfig->companions)
-        reconfig->companions = load(reconfig, hooks.companion, 0, NULL, &its_own_affair);
+        reconfig->companions = load(reconfig, hooks.companion, NULL, &its_own_affair);
 }
 
 static bool check_companion(const struct reconfig *reconfig, struct error *err)
 {
     if (!reconfig->hooks.companion)
         return true;
-    OWNED(settings) *its = load(reconfig, reconfig->hooks.companion, 0, reconfig->companions, err);
+    OWNED(settings) *its = load(reconfig, reconfig->hooks.companion, reconfig->companions, err);
     return its != NULL;
 }
 
@@ -135,8 +135,7 @@ static bool check_core(const struct reconfig *reconfig, const struct settings *p
 bool reconfig_check(struct reconfig *reconfig, enum reconfig_scope scope, struct error *err)
 {
     const struct daemon *daemon = reconfig->daemon;
-    OWNED(settings) *proposed =
-        load(reconfig, reconfig->source.name, reconfig->source.sections, daemon->settings, err);
+    OWNED(settings) *proposed = load(reconfig, reconfig->source.name, daemon->settings, err);
     if (!proposed || (scope == RECONFIG_WITH_POOL && !check_companion(reconfig, err)) ||
         !check_core(reconfig, proposed, err)) {
         g_autofree char *fault = error_text(err);

@@ -34,7 +34,6 @@ enum reconfig_scope {
 struct reconfig_source {
     const char *name;
     const char *config_path; /* or NULL */
-    unsigned sections;
     struct log *log;
 };
 struct reconfig *reconfig_create(struct daemon *daemon, struct reconfig_source source);

@@ -184,32 +184,32 @@ static const char *entry_flaw(const struct entry *entry, bool is_for_machines)
 }
 
 static void review_list(const struct named_text *list, enum access_level level,
-                        const struct notes *notes)
+                        const struct remarks *remarks)
 {
     g_auto(GStrv) texts = text_split_list(list->text);
     for (char **text = texts; *text; text++) {
         AUTO_ENTRY entry = entry_parse(*text);
         const char *flaw = entry_flaw(&entry, level >= ACCESS_DAEMON);
         if (flaw)
-            note_at(notes, list->origin, "%s: \"%.200s\" %s", list->knob, *text, flaw);
+            remark(remarks, list->origin, "%s: \"%.200s\" %s", list->knob, *text, flaw);
     }
 }
 
-static void review_lists(const struct settings *settings, const struct notes *notes)
+static void review_lists(const struct settings *settings, const struct remarks *remarks)
 {
     for (enum access_level level = 0; level < ACCESS_LEVEL_COUNT; level++) {
-        review_list(&settings->access.allow[level], level, notes);
-        review_list(&settings->access.deny[level], level, notes);
+        review_list(&settings->access.allow[level], level, remarks);
+        review_list(&settings->access.deny[level], level, remarks);
     }
     struct subject root = subject_of(&settings->host, &(struct applicant){.name = "root"});
     const struct named_text *list = obstacle(&settings->access, ROLE_ADMINISTRATOR, &root);
     if (list)
-        note_at(notes, list->origin, "%s does not bind root or the daemons' user on this host",
-                list->knob);
+        remark(remarks, list->origin, "%s does not bind root or the daemons' user on this host",
+               list->knob);
     g_free(root.user);
 }
 
-static bool is_about_security(const char *name)
+bool access_is_about_security(const char *name)
 {
     static const char *const prefixes[] = {"ALLOW_", "DENY_", "HOSTALLOW_", "HOSTDENY_", "SEC_"};
     const char *dot = strrchr(name, '.');
@@ -241,14 +241,14 @@ static const char *why_idle(const char *name, bool enforces)
 }
 
 void access_review(const struct config *config, const struct settings *settings, bool enforces,
-                   const struct notes *notes)
+                   const struct remarks *remarks)
 {
     const GPtrArray *set = macros_all(config_macros(config));
     for (size_t i = 0; i < set->len; i++) {
         const struct macro *macro = set->pdata[i];
-        if (macro->text->len > 0 && is_about_security(macro->name) &&
+        if (macro->text->len > 0 && access_is_about_security(macro->name) &&
             !is_a_list(&settings->access, macro->name))
-            note_at(notes, macro->origin, "%s %s", macro->name, why_idle(macro->name, enforces));
+            remark(remarks, macro->origin, "%s %s", macro->name, why_idle(macro->name, enforces));
     }
-    review_lists(settings, notes);
+    review_lists(settings, remarks);
 }

@@ -21,4 +21,7 @@ bool access_grant(const struct settings *settings, const struct applicant *appli
 /* Warns, with file and line, of every security setting that will not do all that it asks. Only a
  * process that has the access section of `settings` enforces any. */
 void access_review(const struct config *config, const struct settings *settings, bool enforces,
-                   const struct notes *notes);
+                   const struct remarks *remarks);
+
+/* Whether access_review() answers for the knob of that name. */
+bool access_is_about_security(const char *name);

@@ -1,14 +1,19 @@
 #include "defrag/core/policy.h"
 
+enum defrag_policy defrag_policy_in_force(const struct defrag_settings *settings)
+{
+    if (settings->policy != DEFRAG_AUTO)
+        return settings->policy;
+    if (settings->machines_per_hour > 0)
+        return DEFRAG_RATE;
+    return settings->negotiator_mode == MODE_CYCLE ? DEFRAG_NONE : DEFRAG_DEMAND;
+}
+
 static const struct policy *chosen_policy(const struct defrag_settings *settings)
 {
     static const struct policy *const policies[] = {
         [DEFRAG_NONE] = NULL, [DEFRAG_RATE] = &rate_policy, [DEFRAG_DEMAND] = &demand_policy};
-    if (settings->policy != DEFRAG_AUTO)
-        return policies[settings->policy];
-    if (settings->machines_per_hour > 0)
-        return &rate_policy;
-    return settings->negotiator_mode == MODE_CYCLE ? NULL : &demand_policy;
+    return policies[defrag_policy_in_force(settings)];
 }
 
 struct defrag *defrag_create(const struct defrag_settings *settings,

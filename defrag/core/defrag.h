@@ -25,3 +25,6 @@ void defrag_receive(struct defrag *defrag, const struct message *message, int64_
 /* When defrag_work() is next due, or NEVER. Any step may change it. */
 int64_t defrag_next_work_ms(const struct defrag *defrag);
 void defrag_work(struct defrag *defrag, int64_t now_ms);
+
+/* Never DEFRAG_AUTO. */
+enum defrag_policy defrag_policy_in_force(const struct defrag_settings *settings);

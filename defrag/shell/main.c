@@ -84,7 +84,7 @@ static void replace_core(void *shell)
 
 int main(int argc, char **argv)
 {
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "defrag", SETTINGS_DEFRAG);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "defrag");
     OWNED(resource_kinds) *kinds = resource_kinds_create();
     struct shell shell = {.daemon = daemon, .wire = {daemon->context, kinds}};
     begin(&shell);

@@ -287,7 +287,7 @@ static void shell_clear(struct shell *shell)
 int main(int argc, char **argv)
 {
     __attribute__((cleanup(shell_clear))) struct shell shell = {
-        .daemon = daemon_start(argc, argv, "negotiator", SETTINGS_NEGOTIATOR | SETTINGS_SLOTS),
+        .daemon = daemon_start(argc, argv, "negotiator"),
         .kinds = resource_kinds_create(),
         .work_at_ms = NEVER,
     };

@@ -213,7 +213,7 @@ static void on_new_settings(void *herd)
 int main(int argc, char **argv)
 {
     struct error err;
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper", SETTINGS_KEEPER);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "keeper");
     struct keeper keeper = {.daemon = daemon};
     OWNED(herd) *herd = herd_create(daemon, (struct herd_listener){report_changed, &keeper}, &err);
     struct listener *listener = herd ? open_socket(&keeper, &err) : NULL;

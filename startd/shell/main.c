@@ -213,7 +213,7 @@ static void install_successor(void *arg)
 
 int main(int argc, char **argv)
 {
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "startd", SETTINGS_SLOTS | SETTINGS_STARTD);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "startd");
     struct shell shell = {.daemon = daemon};
     struct error err;
     OWNED(gateway) *gateway = gateway_create(daemon, &err);

@@ -181,7 +181,7 @@ static int serve(struct daemon *daemon, struct journal *journal)
 
 int main(int argc, char **argv)
 {
-    OWNED(daemon) *daemon = daemon_start(argc, argv, "agent", 0);
+    OWNED(daemon) *daemon = daemon_start(argc, argv, "agent");
     g_autofree char *path = g_build_filename(daemon->state_dir, "agent.state", NULL);
     struct error err;
     OWNED(journal) *journal = journal_open(path, &daemon->notes, &err);

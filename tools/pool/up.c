@@ -53,7 +53,7 @@ static bool await_slots(const struct personal_pool *pool, struct session *sessio
 static bool start_pool(const struct personal_pool *pool, unsigned *started, struct error *err)
 {
     OWNED(session) *session =
-        session_create(&(struct config_request){pool->config_path, "TOOL"}, err);
+        session_create(&(struct config_request){.path = pool->config_path, "TOOL"}, err);
     return session && personal_config_check(pool, &session->settings->host, err) &&
            start_missing(pool, started, err) && await_slots(pool, session, err);
 }

@@ -149,23 +149,37 @@ static void name_traces(const struct plan *plan, const char *path)
     }
 }
 
-struct plan *plan_create(const struct arguments *arguments)
+static struct plan *outline(const struct arguments *arguments)
 {
-    struct plan *plan = g_new0(struct plan, 1);
+    OWNED(plan) *plan = g_new0(struct plan, 1);
     plan->variants = g_ptr_array_new_with_free_func(variant_destroy);
     int64_t seed = 1;
     if (!read_inputs(plan, arguments) || !read_duration(plan, arguments) ||
-        !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed) ||
-        !read_configs(plan, arguments) || !read_variations(plan, arguments)) {
-        plan_destroy(plan);
+        !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed))
         return NULL;
-    }
     plan->seed = (uint32_t)seed;
+    return g_steal_pointer(&plan);
+}
+
+struct plan *plan_create_single(const struct arguments *arguments)
+{
+    struct plan *plan = outline(arguments);
+    g_autoptr(GPtrArray) no_overrides = g_ptr_array_new();
+    if (plan)
+        add_variant(plan, g_strdup(""), arguments_value(arguments, "config"), no_overrides);
+    return plan;
+}
+
+struct plan *plan_create(const struct arguments *arguments)
+{
+    OWNED(plan) *plan = outline(arguments);
+    if (!plan || !read_configs(plan, arguments) || !read_variations(plan, arguments))
+        return NULL;
     plan->report_path = arguments_value(arguments, "report");
     plan->unsteered = arguments_has(arguments, "unsteered");
     if (arguments_has(arguments, "trace"))
         name_traces(plan, arguments_value(arguments, "trace"));
-    return plan;
+    return g_steal_pointer(&plan);
 }
 
 void plan_destroy(struct plan *plan)

@@ -26,10 +26,14 @@ struct plan {
     bool unsteered;          /* a second run, with steering off, is asked for by name */
     int64_t duration_ms;     /* 0 to go on while jobs can finish */
     uint32_t seed;
-    GPtrArray *variants; /* struct variant; at least one */
+    GPtrArray *variants;            /* struct variant; at least one */
+    const struct remarks *warnings; /* or NULL */
 };
 
 /* NULL, having said why, for wrong usage. */
 struct plan *plan_create(const struct arguments *arguments);
+
+/* The same for a command that takes only the inputs, --duration and --seed. */
+struct plan *plan_create_single(const struct arguments *arguments);
 void plan_destroy(struct plan *plan);
 DEFINE_OWNED(plan, plan_destroy)

@@ -39,10 +39,11 @@ struct trial {
     bool is_repeat; /* with steering off; it leaves no trace, and has nothing new to warn of */
 };
 
-static struct config *load_config(const struct variant *variant, const char *subsystem,
+static struct config *load_config(const struct trial *trial, const char *subsystem,
                                   struct error *err)
 {
-    struct config_request request = {variant->config_path, subsystem};
+    const struct variant *variant = trial->variant;
+    struct config_request request = {variant->config_path, subsystem, trial->plan->warnings};
     OWNED(config) *config = config_load(&request, err);
     for (size_t i = 0; config && i < variant->overrides->len; i++)
         if (!config_override(config, variant->overrides->pdata[i], err))
@@ -69,7 +70,7 @@ static bool load_settings(struct trial *trial, struct error *err)
     struct config *configs[DAEMON_COUNT] = {0};
     bool loaded = true;
     for (int i = 0; loaded && i < DAEMON_COUNT; i++) {
-        configs[i] = load_config(trial->variant, daemons[i].subsystem, err);
+        configs[i] = load_config(trial, daemons[i].subsystem, err);
         if (configs[i])
             trial->settings[i] =
                 settings_create(configs[i], daemons[i].sections, trial->context, err);
