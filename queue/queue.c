@@ -34,9 +34,14 @@ struct job *queue_find(const struct queue *queue, struct job_id id)
     return job && job_id_compare(job->id, id) == 0 ? job : g_tree_lookup(queue->jobs, tree_key(id));
 }
 
+GTreeNode *queue_node_from(const struct queue *queue, struct job_id id)
+{
+    return g_tree_lower_bound(queue->jobs, tree_key(id));
+}
+
 struct job *queue_first_from(const struct queue *queue, struct job_id id)
 {
-    GTreeNode *node = g_tree_lower_bound(queue->jobs, tree_key(id));
+    GTreeNode *node = queue_node_from(queue, id);
     return node ? g_tree_node_value(node) : NULL;
 }
 

@@ -69,6 +69,9 @@ struct job *queue_find(const struct queue *queue, struct job_id id);
 struct job *queue_first_from(const struct queue *queue, struct job_id id);
 struct job *queue_after(const struct queue *queue, struct job_id id);
 
+/* For a quick walk through `jobs`, during which none may leave. */
+GTreeNode *queue_node_from(const struct queue *queue, struct job_id id);
+
 const char *job_owner(const struct job *job);
 
 /* Adds a job that is not in the queue, writing nothing. The queue keeps a reference to `ad`. */

@@ -23,7 +23,7 @@ class Browser:
 
     def __init__(self, profile: Path) -> None:
         chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        assert chromium, "the report's tests need chromium on PATH"
+        assert chromium, "the tests of pages need chromium on PATH"
         flags = [*QUIET_FLAGS, "--remote-debugging-pipe", f"--user-data-dir={profile}"]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # It will not start as root otherwise.
@@ -77,13 +77,13 @@ class Browser:
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
-    def open(self, path: Path, fragment: str = "", width: int = 1280, scheme: str = "light") -> None:
+    def open(self, page: Path | str, width: int = 1280, scheme: str = "light") -> None:
         self.go("about:blank")
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **screen)
         preference = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setEmulatedMedia", features=[preference])
-        self.go(path.as_uri() + fragment)
+        self.go(page.as_uri() if isinstance(page, Path) else page)
 
     @property
     def complaints(self) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from browser import Browser
 from replay import Replay
 
 
@@ -16,6 +17,13 @@ def pytest_unconfigure(config):
     skipped = count("skipped", "xfailed")
     line = f"{count('passed', 'xpassed')} passed, {count('failed', 'error')} failed"
     reporter.write_line(f"{line}, {skipped} skipped" if skipped else line)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from browser import Browser
 from harness import croft
 
 # Group big comes to a full farm and starves; small is capped, and both stop early enough to idle.
@@ -19,13 +18,6 @@ GROUP_ACCEPT_SURPLUS = true
 DEFRAG_POLICY = none
 """
 MARKUP = "</script><img src=x onerror=alert(1)><!--&amp;"
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
 
 
 @pytest.fixture

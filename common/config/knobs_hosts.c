@@ -3,6 +3,7 @@
 
 #define HOST(field) .section = SETTINGS_HOST, FIELD_OF(settings, host.field)
 #define ACCESS(field) .section = SETTINGS_ACCESS, FIELD_OF(settings, access.field)
+#define WEB(field) .section = SETTINGS_ACCESS, FIELD_OF(settings, web.field)
 #define LISTS(level, whom)                                                                         \
     {.name = "ALLOW_" #level,                                                                      \
      ACCESS(allow[ACCESS_##level]),                                                                \
@@ -86,5 +87,23 @@ const struct knob hosts_knobs[] = {
     LISTS(ADMINISTRATOR, "use an administrator's token as one"),
     LISTS(DAEMON, "use a machine's token"),
     LISTS(ADVERTISE_STARTD, "use a machine's token, whatever ALLOW_DAEMON says"),
+    {.name = "WEB_PORT",
+     WEB(port),
+     .type = &knob_integer,
+     .default_text = "0",
+     .most = UINT16_MAX,
+     .help = "The port at which the negotiator serves its dashboard, JSON API and metrics; 0 for "
+             "none."},
+    {.name = "WEB_ADDRESS",
+     WEB(address),
+     .type = &knob_text,
+     .default_text = "127.0.0.1",
+     .help = "The address of that port; `*` is every address. Whoever can reach it may read: it "
+             "has no tokens, and no access lists."},
+    {.name = "WEB_ALIASES",
+     WEB(aliases),
+     .type = &knob_list,
+     .help = "Host names by which it may be asked for, besides `localhost`, FULL_HOSTNAME and "
+             "WEB_ADDRESS."},
     {.more = log_knobs},
 };

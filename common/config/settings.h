@@ -63,6 +63,12 @@ struct access_settings {
     struct named_text deny[ACCESS_LEVEL_COUNT];  /* DENY_<level> */
 };
 
+struct web_settings {
+    int64_t port;  /* WEB_PORT; 0 for no live view */
+    char *address; /* WEB_ADDRESS */
+    char *aliases; /* WEB_ALIASES; or NULL */
+};
+
 /* Of the subsystem that the configuration was loaded for. */
 struct log_settings {
     char *path;           /* <SUBSYSTEM>_LOG */
@@ -331,6 +337,7 @@ enum settings_section {
 struct settings {
     struct host_settings host;
     struct access_settings access;
+    struct web_settings web; /* in the access section */
     struct log_settings log;
     struct negotiator_settings negotiator;
     struct storage_settings storage; /* in the negotiator's section */

@@ -26,6 +26,15 @@ bool endpoint_parse(const struct named_text *knob, struct endpoint *endpoint, st
     return true;
 }
 
+struct endpoint endpoint_of_web(const struct web_settings *web)
+{
+    struct endpoint endpoint = {0};
+    g_strlcpy(endpoint.host, web->address, sizeof endpoint.host);
+    if (web->port)
+        g_snprintf(endpoint.port, sizeof endpoint.port, "%d", (int)web->port);
+    return endpoint;
+}
+
 static void set_option(int fd, int level, int name, int value)
 {
     setsockopt(fd, level, name, &value, sizeof value);

@@ -13,6 +13,9 @@ struct endpoint {
 /* Reads HOST, HOST:PORT or [ADDRESS]:PORT. A failure names the knob and its place. */
 bool endpoint_parse(const struct named_text *knob, struct endpoint *endpoint, struct error *err);
 
+/* WEB_ADDRESS and WEB_PORT. The port is empty if there is to be no live view. */
+struct endpoint endpoint_of_web(const struct web_settings *web);
+
 /* Blocks, as does the socket, each time for at most `patience_ms`. */
 int tcp_connect(const struct endpoint *endpoint, int64_t patience_ms, struct error *err);
 

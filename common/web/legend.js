@@ -1,5 +1,5 @@
 // legend.js: colours, and what they stand for. A key is {name, colour, mark}, where the optional
-// mark is a class that gives the swatch another form: dashed, dot, bar or whisker.
+// mark is a class that gives the swatch another form: dashed, dot, bar, whisker or flag.
 /* global html */
 /* exported OTHER_COLOUR, colourScheme, swatch, keyed, legend */
 

@@ -1,4 +1,4 @@
-// machine_map.js: a square for each machine, rack by rack, coloured by how busy it was.
+// machine_map.js: a square for each machine, rack by rack, coloured by how busy it is or was.
 //
 // A rack is one path for each shade, not an element for each machine, so a large farm stays quick.
 /* global html, svg, onHover, legend, sum, formatCount, formatPercent */
@@ -6,7 +6,7 @@
 
 // Finer near the top, where the machines of a working farm are.
 const USE_SHADES = [
-    {upTo: 0, name: 'Never used'},
+    {upTo: 0, name: 'Unused'},
     {upTo: 0.25, name: 'Up to 25%'},
     {upTo: 0.5, name: '50%'},
     {upTo: 0.75, name: '75%'},
@@ -15,6 +15,8 @@ const USE_SHADES = [
     {upTo: 0.99, name: '99%'},
     {upTo: Infinity, name: '100% busy'},
 ].map((shade, index) => ({...shade, colour: `var(--use-${index})`}));
+
+const ALARM_COLOUR = 'var(--alarm)';
 
 const PX_PER_REM = 16;
 const MAP_WIDTH_PX = 1040;
@@ -36,21 +38,26 @@ function byRack(machines) {
 function drawSquares(machines, columns, side) {
     const filled = side - (side > 12 ? 2 : 1);
     const outlines = USE_SHADES.map(() => '');
-    machines.forEach(({busy}, index) => {
+    let flags = '';
+    machines.forEach(({busy, alarm}, index) => {
         const corner = `${side * (index % columns)} ${side * Math.floor(index / columns)}`;
         outlines[USE_SHADES.findIndex(({upTo}) => !(busy > upTo))] +=
             `M${corner}h${filled}v${filled}h-${filled}z`;
+        if (alarm)
+            flags += `M${corner}h${filled}l-${filled} ${filled}z`;
     });
-    return outlines.map((d, shade) =>
-        d ? svg('path', {d, style: {fill: USE_SHADES[shade].colour}}) : null);
+    const path = (d, fill) => d ? svg('path', {d, style: {fill}}) : null;
+    return [outlines.map((d, shade) => path(d, USE_SHADES[shade].colour)),
+        path(flags, ALARM_COLOUR)];
 }
 
-function describeMachine({name, rack, cores, busy}) {
+function describeMachine({name, rack, cores, busy, describe = () => []}) {
     const rows = [
         {name: 'Busy', value: formatPercent(busy)},
         {name: 'Cores', value: formatCount(cores)},
+        ...rack ? [{name: 'Rack', value: rack}] : [],
     ];
-    return {title: name, rows: rack ? [...rows, {name: 'Rack', value: rack}] : rows};
+    return {title: name, rows: [...rows, ...describe()]};
 }
 
 // A rack is about square, unless it is so large that it had better lie across the page.
@@ -75,15 +82,19 @@ function rackCaption(name, machines) {
         html('span', {}, formatPercent(busy)));
 }
 
-// A machine is {name, rack, cores, busy}, with `busy` from 0 to 1.
-function machineMap(machines) {
+// A machine is {name, rack, cores, busy}, with `busy` from 0 to 1. It may have `describe`, which
+// gives more rows for its tooltip, and an `alarm`, which is a word for the legend.
+function machineMap(machines, largestSide = 21) {
+    const alarms = [...new Set(machines.map(({alarm}) => alarm).filter(Boolean))];
+    const alarmKey = {name: alarms.join(' or '), colour: ALARM_COLOUR, mark: 'flag'};
     const racks = byRack(machines);
-    const side = Math.max(5, Math.min(21, Math.floor(Math.sqrt(500000 / machines.length))));
+    const side = Math.min(largestSide,
+        Math.max(5, Math.floor(Math.sqrt(500000 / machines.length))));
     const usualSize = Math.min(machines.length / racks.length, 100);
     const columns = Math.max(5, Math.ceil(Math.sqrt(usualSize)));
     const named = racks.length <= MOST_NAMED_RACKS && racks.some(([name]) => name);
     return html('div.machine-map', {class: side * columns < 80 && 'dense'},
         html('div.racks', {}, racks.map(([name, members]) => html('figure', {},
             named && rackCaption(name, members), drawRack(members, side, columns)))),
-        legend(USE_SHADES));
+        legend(alarms.length ? [...USE_SHADES, alarmKey] : USE_SHADES));
 }

@@ -6,6 +6,7 @@ foreach name, texts : {
   'web_script': files(
     'dom.js',
     'format.js',
+    'keys.js',
     'layout.js',
     'legend.js',
     'machine_map.js',

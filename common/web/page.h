@@ -12,7 +12,12 @@ struct web_page {
     const char *title;
     const char *script; /* ours, never a user's */
     const char *json;   /* valid JSON, whatever its strings hold; the script calls pageData() */
+    const char *style;  /* more than this folder's; or NULL */
 };
+
+/* A page whose `json` is NULL is a live one: its script may ask the page's own server for data.
+ * The page states its Content-Security-Policy itself; a server repeats it. The caller frees it. */
+char *web_page_policy(const struct web_page *page);
 
 /* The caller frees it. */
 char *web_page_html(const struct web_page *page);

@@ -3,13 +3,14 @@
 
 #include "negotiator/core/parts.h"
 
-struct inquiry {
-    struct negotiator *negotiator;
-    const struct idleness_request *request;
-    int64_t now_ms;
-    struct classad_rows rows; /* open slots with cores still to be explained */
-    int64_t *unexplained;     /* by row */
+const char *const idle_cause_keys[IDLE_CAUSE_COUNT] = {
+    [IDLE_NO_DEMAND] = "no_demand", [IDLE_QUOTA] = "quota", [IDLE_FRAGMENTED] = "fragmented",
+    [IDLE_STRANDED] = "stranded",   [IDLE_HELD] = "held",   [IDLE_CYCLE] = "cycle",
+    [IDLE_LOCALITY] = "locality",
 };
+
+const enum idle_cause idle_causes_heard[IDLE_CAUSES_HEARD] = {
+    IDLE_CYCLE, IDLE_LOCALITY, IDLE_HELD, IDLE_STRANDED, IDLE_FRAGMENTED, IDLE_QUOTA};
 
 struct witness {
     const struct lane *lane;
@@ -93,11 +94,17 @@ static struct witness witness_of(const struct negotiator *negotiator, const stru
     return witness;
 }
 
-/* Where several causes apply, the one that comes first is the nearest to having been overcome. */
+void inquiry_hear(struct inquiry *inquiry, const struct lane *lane, enum idle_cause cause,
+                  int64_t *explained_cores)
+{
+    struct witness witness = witness_of(inquiry->negotiator, lane, inquiry->request->bottomless);
+    int64_t wanted_cores = witness.wanted_cores = MAX(witness.wanted_cores - *explained_cores, 0);
+    hear(inquiry, &witness, cause);
+    *explained_cores += wanted_cores - witness.wanted_cores;
+}
+
 static void hear_all(struct inquiry *inquiry)
 {
-    static const enum idle_cause causes[] = {IDLE_CYCLE,    IDLE_LOCALITY,   IDLE_HELD,
-                                             IDLE_STRANDED, IDLE_FRAGMENTED, IDLE_QUOTA};
     const struct negotiator *negotiator = inquiry->negotiator;
     const GQueue *lanes = waiting_lanes(negotiator->waiting);
     struct witness *witnesses = g_new(struct witness, lanes->length);
@@ -105,9 +112,9 @@ static void hear_all(struct inquiry *inquiry)
     for (const GList *link = lanes->head; link; link = link->next)
         witnesses[count++] = witness_of(negotiator, link->data, inquiry->request->bottomless);
 
-    for (size_t cause = inquiry->request->has_cycles ? 0 : 1; cause < G_N_ELEMENTS(causes); cause++)
+    for (size_t cause = inquiry->request->has_cycles ? 0 : 1; cause < IDLE_CAUSES_HEARD; cause++)
         for (size_t i = 0; i < count; i++)
-            hear(inquiry, &witnesses[i], causes[cause]);
+            hear(inquiry, &witnesses[i], idle_causes_heard[cause]);
     g_free(witnesses);
 }
 

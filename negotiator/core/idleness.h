@@ -14,6 +14,9 @@ enum idle_cause {
     IDLE_CAUSE_COUNT,
 };
 
+/* In JSON, and in metrics. */
+extern const char *const idle_cause_keys[IDLE_CAUSE_COUNT];
+
 struct negotiator;
 
 struct idle_cores {
@@ -34,6 +37,25 @@ struct idleness_request {
 /* Accounts once for each core that is on offer in those rows. */
 void idleness_explain(struct negotiator *negotiator, const struct idleness_request *request,
                       int64_t now_ms);
+
+/* The same in steps, for a caller who cannot take long: it hears every lane on one of these causes,
+ * and then on the next. Where several apply, the first is the nearest to having been overcome. */
+enum {
+    IDLE_CAUSES_HEARD = IDLE_CAUSE_COUNT - 1 /* what is left over has no demand */
+};
+extern const enum idle_cause idle_causes_heard[IDLE_CAUSES_HEARD];
+
+struct inquiry {
+    struct negotiator *negotiator;
+    const struct idleness_request *request;
+    int64_t now_ms;
+    struct classad_rows rows; /* slots with cores still to be explained */
+    int64_t *unexplained;     /* by row */
+};
+
+/* `*explained_cores` counts those that the lane's jobs account for, from 0. */
+void inquiry_hear(struct inquiry *inquiry, const struct lane *lane, enum idle_cause cause,
+                  int64_t *explained_cores);
 
 /* Whether a cap or a concurrency limit keeps the lane's next job from starting. */
 bool lane_is_forbidden(const struct negotiator *negotiator, const struct lane *lane);

@@ -7,6 +7,7 @@
 #include "negotiator/shell/reserve.h"
 #include "negotiator/shell/round.h"
 #include "negotiator/shell/upkeep.h"
+#include "negotiator/shell/web/web.h"
 #include "queue/store/writer.h"
 
 /* Work waits for a pause in the input, so that a burst is matched at once, but no longer. */
@@ -23,9 +24,10 @@ struct shell {
     struct catalogue *catalogue;
     struct negotiator *core;
     struct peers *peers;
-    struct round *round; /* NULL once the daemon is stopping, as are the next two */
+    struct round *round; /* NULL once the daemon is stopping, as are the next three */
     struct reserve *reserve;
     struct upkeep *upkeep;
+    struct web *web;
     struct event *committed;
     struct event *work_due;
     struct event *work_overdue;
@@ -172,7 +174,8 @@ static bool check_settings(void *arg, const struct settings *proposed, UNUSED st
     const struct shell *shell = arg;
     struct negotiator_setup setup = {shell->daemon->context, shell->kinds, .settings = proposed};
     OWNED(negotiator) *trial = negotiator_create(&setup, daemon_now_ms(), err);
-    return trial && reserve_check_writable(shell->reserve, err);
+    return trial && reserve_check_writable(shell->reserve, err) &&
+           web_check(shell->web, proposed, err);
 }
 
 static void dismiss_if_forgotten(void *arg, const struct caller *caller)
@@ -196,12 +199,14 @@ static void replace_core(void *arg)
     struct error err;
     shell->core = release_durable(shell, &err) == WRITER_SOUND ? create_core(shell, &err) : NULL;
     if (!shell->core) {
+        g_clear_pointer(&shell->web, web_destroy);
         peers_stop_listening(shell->peers);
         daemon_fail(shell->daemon, &err);
         return;
     }
     peers_each(shell->peers, on_connected, shell);
     upkeep_stir(shell->upkeep);
+    web_renew(shell->web);
     finish_step(shell);
 }
 
@@ -210,6 +215,13 @@ static void on_hangup(void *arg)
     const struct shell *shell = arg;
     if (shell->round)
         round_hangup(shell->round);
+}
+
+static bool has_all_machines(void *arg)
+{
+    const struct shell *shell = arg;
+    return !round_puts_off(shell->round, 0,
+                           &(struct message){MESSAGE_QUERY, .query.subject = QUERY_SLOTS});
 }
 
 static bool open_queue(struct shell *shell, struct error *err)
@@ -236,6 +248,10 @@ static bool open_doors(struct shell *shell, struct error *err)
                                  on_committed, shell);
     event_add(shell->committed, NULL);
 
+    shell->web = web_create(
+        (struct web_setup){shell->daemon, &shell->core, has_all_machines, finish_step, shell}, err);
+    if (!shell->web)
+        return false;
     struct wire wire = {shell->daemon->context, shell->kinds};
     struct peers_handlers handlers = {on_connected, on_received, on_disconnected, shell};
     shell->peers = peers_create(shell->daemon, wire, handlers, err);
@@ -256,6 +272,7 @@ static bool open_doors(struct shell *shell, struct error *err)
 static int wind_down(struct shell *shell, int status)
 {
     peers_stop_listening(shell->peers);
+    g_clear_pointer(&shell->web, web_destroy);
     g_clear_pointer(&shell->round, round_destroy);
     g_clear_pointer(&shell->reserve, reserve_destroy);
     g_clear_pointer(&shell->upkeep, upkeep_destroy);
@@ -271,6 +288,7 @@ static int wind_down(struct shell *shell, int status)
 
 static void shell_clear(struct shell *shell)
 {
+    web_destroy(shell->web);
     peers_destroy(shell->peers);
     g_clear_pointer(&shell->committed, event_free);
     g_clear_pointer(&shell->work_due, event_free);

@@ -15,6 +15,7 @@ tools_sources += files(
   'pattern.c',
   'personal.c',
   'personal_config.c',
+  'personal_web.c',
   'prio.c',
   'processes.c',
   'q.c',

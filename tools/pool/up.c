@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/pool/personal_config.h"
+#include "tools/pool/personal_web.h"
 #include "tools/pool/session.h"
 
 enum {
@@ -50,12 +51,30 @@ static bool await_slots(const struct personal_pool *pool, struct session *sessio
                      pool->host.log_dir);
 }
 
-static bool start_pool(const struct personal_pool *pool, unsigned *started, struct error *err)
+static bool reconfigure(const struct session *session, struct error *err)
+{
+    AUTO_MESSAGE request = {
+        .kind = MESSAGE_RECONFIG,
+        .reconfig = {RECONFIG_ASK, g_strdup(""), .patience_ms = RECONFIG_PATIENCE_MS},
+    };
+    AUTO_MESSAGE reply = {0};
+    return client_ask(session->client, &request, MESSAGE_PAGE, &reply, err);
+}
+
+static bool has_new_negotiator(unsigned started)
+{
+    return started & 1U << POOL_NEGOTIATOR;
+}
+
+static bool start_pool(const struct personal_pool *pool, bool with_web, unsigned *started,
+                       struct error *err)
 {
     OWNED(session) *session =
         session_create(&(struct config_request){.path = pool->config_path, "TOOL"}, err);
     return session && personal_config_check(pool, &session->settings->host, err) &&
-           start_missing(pool, started, err) && await_slots(pool, session, err);
+           (!with_web || personal_web_turn_on(pool, err)) && start_missing(pool, started, err) &&
+           await_slots(pool, session, err) &&
+           (!with_web || has_new_negotiator(*started) || reconfigure(session, err));
 }
 
 static void print_summary(const struct personal_pool *pool, unsigned started)
@@ -85,13 +104,17 @@ static int run(const struct arguments *arguments)
     if (!pool)
         return command_failed(&err);
     unsigned started = 0;
-    if (!start_pool(pool, &started, &err)) {
+    bool with_web = arguments_has(arguments, "web");
+    if (!start_pool(pool, with_web, &started, &err)) {
         error_report(&err);
         if (!processes_stop(personal_pool_processes(pool), started, &err))
             error_report(&err);
         return EXIT_FAILURE;
     }
     print_summary(pool, started);
+    g_autofree char *address = personal_web_address(pool);
+    if (address && (with_web || has_new_negotiator(started)))
+        printf("Its live view is at %s\n", address);
     return EXIT_SUCCESS;
 }
 
@@ -100,5 +123,11 @@ const struct command up_command = {
     .operands = "DIR",
     .summary = "Start a personal pool in DIR, or whichever of its daemons has died",
     .example = "croft up ~/pool && export CROFT_CONFIG=~/pool/croft_config",
+    .options =
+        (const struct command_option[]){
+            {.name = "web",
+             .help = "Turn on the dashboard and the metrics, and print their address"},
+            {0},
+        },
     .run = run,
 };

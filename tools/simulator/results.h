@@ -105,7 +105,6 @@ static inline const struct level_result *results_level(const struct results *res
 
 /* For people, "stranded by memory", and for programs, "stranded". */
 const char *idle_cause_title(enum idle_cause cause);
-const char *idle_cause_key(enum idle_cause cause);
 
 /* An array of variants (struct results *) as JSON text, which the caller frees. */
 char *results_json(const GPtrArray *variants);

@@ -9,6 +9,7 @@ struct answer {
     struct classad *job_changes;
     GPtrArray *reasons, *details, *proposals, *commands, *settings; /* strings */
     char *outlook;
+    bool is_public; /* see why_job_in_public() */
 };
 
 struct answer *answer_create(struct classad_context *context);

@@ -178,7 +178,7 @@ static struct words machine_words(const struct charge *charge)
     const struct census *census = charge->census;
     int64_t count = charge->meetings->len, looked_at = census->outlooks->len;
     return words_of("%s%s", looked_at < census->machines ? "about " : "",
-                    count_words(count * census->machines / looked_at, "machine").text);
+                    count_words(count * census->machines / MAX(looked_at, 1), "machine").text);
 }
 
 static void tell_size(const struct charge *charge, struct answer *answer)
@@ -226,6 +226,18 @@ static void tell_clause(const struct charge *charge, struct answer *answer)
         tell_facts(charge, answer);
 }
 
+static void tell_without_quoting(const struct charge *charge, struct answer *answer)
+{
+    const struct obstacle *obstacle = charge->obstacle;
+    struct phrase culprit =
+        obstacle->kind == OBSTACLE_REQUEST
+            ? phrase_of("Its %s", charge->census->farm->kinds->kind[obstacle->resource].request)
+        : obstacle_is_quarantine(obstacle, meeting_at(charge, 0)) ? phrase_of("A quarantine")
+        : obstacle->kind == OBSTACLE_JOB_CLAUSE ? phrase_of("A clause of the job's Requirements")
+                                                : phrase_of("A clause of the machines' policy");
+    answer_add(answer->details, "%s rules out %s.", culprit.text, machine_words(charge).text);
+}
+
 void blame(const struct census *census, const struct obstacle *obstacle, struct answer *answer)
 {
     static void (*const tell[])(const struct charge *, struct answer *) = {
@@ -240,6 +252,8 @@ void blame(const struct census *census, const struct obstacle *obstacle, struct 
         if (census_find(census, census_outlook(census, i), obstacle))
             g_array_append_val(meetings, meeting);
     }
+    bool may_quote = !answer->is_public || obstacle->kind == OBSTACLE_SIZE;
     if (meetings->len > 0)
-        tell[obstacle->kind](&(struct charge){census, obstacle, meetings}, answer);
+        (may_quote ? tell[obstacle->kind]
+                   : tell_without_quoting)(&(struct charge){census, obstacle, meetings}, answer);
 }

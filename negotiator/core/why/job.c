@@ -103,6 +103,14 @@ struct classad *why_job(struct negotiator *negotiator, struct job *job, int64_t 
     return answer_finish(answer);
 }
 
+struct classad *why_job_in_public(struct negotiator *negotiator, struct job *job, int64_t now_ms)
+{
+    OWNED(answer) *answer = answer_create(negotiator->setup.context);
+    answer->is_public = true;
+    tell_idle(negotiator, job, now_ms, answer);
+    return answer_finish(answer);
+}
+
 struct roundup {
     struct negotiator *negotiator;
     struct page *page;

@@ -63,6 +63,8 @@ void inquest_mismatch(const struct inquest *inquest)
                       census->machines);
     for (guint i = 0; i < chief->len; i++)
         blame(census, chief->pdata[i], answer);
+    if (answer->is_public)
+        return;
     OWNED(remedy) *remedy = remedy_find(census, INFINITY);
     if (!remedy) {
         answer_foresee(answer, "No small change would start it: it needs another kind of machine.");
@@ -312,7 +314,7 @@ static void tell_of_open_slots(const struct inquest *inquest, bool may_propose)
                    count_words(unwilling->machines, "machine").text);
     for (guint i = 0; i < chief->len; i++)
         blame(unwilling, chief->pdata[i], inquest->answer);
-    if (!may_propose)
+    if (!may_propose || inquest->answer->is_public)
         return;
     OWNED(census) *open =
         census_take(farm, inquest->job->ad, &farm->open, AS_IT_IS, inquest->now_ms);

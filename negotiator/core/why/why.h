@@ -10,6 +10,10 @@
 /* Of a job in any state. The caller owns the result. */
 struct classad *why_job(struct negotiator *negotiator, struct job *job, int64_t now_ms);
 
+/* Of an idle job, for those who may see none of its ad. No change is looked for, and the Summary
+ * and Details quote none of its expressions or values, which may well be made of its arguments. */
+struct classad *why_job_in_public(struct negotiator *negotiator, struct job *job, int64_t now_ms);
+
 /* One ad for each kind of selected job that the page covers, with how many are Alike. */
 void why_jobs(struct negotiator *negotiator, const struct selection *selection, struct page *page,
               const struct asker *asker);

@@ -17,5 +17,6 @@ int main(int argc, char **argv)
     add_costly_stories();
     add_black_hole_stories();
     add_endurance_tests();
+    add_overview_stories();
     return g_test_run();
 }

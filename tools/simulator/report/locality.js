@@ -1,14 +1,7 @@
 // locality.js: how near jobs ran to their data, beside the same workload with steering off.
 /* global html, card, panel, timePlot, shareBar, legend, keyed, table, sum, formatCount,
-   formatPercent, formatBytes, plural */
+   formatPercent, formatBytes, plural, LEVEL_KEYS */
 /* exported localityCard, localityFinding, localityBars */
-
-const LEVELS = {
-    machine: 'on the machine',
-    rack: 'in the rack',
-    rack_group: 'in the rack group',
-    remote: 'remote',
-};
 
 // By the place that the bytes came from outside of.
 const TIERS = {
@@ -16,9 +9,6 @@ const TIERS = {
     rack: 'Between racks',
     rack_group: 'Between rack groups',
 };
-
-const LEVEL_KEYS = Object.entries(LEVELS)
-    .map(([level, name]) => ({level, name, colour: `var(--level-${level})`}));
 
 function levelParts({locality}) {
     return LEVEL_KEYS.map(key => ({...key, ...locality[key.level]}));

@@ -1,19 +1,19 @@
 // results.js: from results_json() to what the page's parts need.
-/* global html, colourScheme */
+/* global html, colourScheme, BUSY_KEY, idleKey */
 /* exported readRuns, activeGroups, idleCauses, largestIdleCause, farmParts, starvedOf,
    notableFirst, starvedBadge */
 
 const LONGEST_LABEL = 24;
 const STARVED_S = 3600;
 
-const IDLE_CAUSES = {
-    no_demand: ['no demand', 'no waiting job wanted the cores'],
-    quota: ['quota', 'a group’s cap or a concurrency limit held jobs back'],
-    fragmented: ['fragmented', 'jobs needed more cores than were free on one machine'],
-    stranded: ['stranded by memory', 'machines had cores, but too little of something else'],
-    held: ['held or draining', 'the cores were not on offer'],
-    cycle: ['waiting for a cycle', 'jobs could start, but not before the next cycle'],
-    locality: ['waiting for a nearer place', 'jobs could start, but asked to be nearer their data'],
+const IDLE_MEANINGS = {
+    no_demand: 'no waiting job wanted the cores',
+    quota: 'a group’s cap or a concurrency limit held jobs back',
+    fragmented: 'jobs needed more cores than were free on one machine',
+    stranded: 'machines had cores, but too little of something else',
+    held: 'the cores were not on offer',
+    cycle: 'jobs could start, but not before the next cycle',
+    locality: 'jobs could start, but asked to be nearer their data',
 };
 
 // The groups that did most, over all the variants, get the colours, and keep them everywhere.
@@ -62,11 +62,8 @@ function farmPart(run, part) {
 }
 
 function idleCauses(run) {
-    return Object.entries(run.idle_core_s).map(([key, core_s]) => {
-        const [name, meaning] = IDLE_CAUSES[key];
-        const colour = `var(--idle-${key})`;
-        return farmPart(run, {name, meaning, colour, core_s, values: run.idle_cores[key]});
-    });
+    return Object.entries(run.idle_core_s).map(([cause, core_s]) => farmPart(run,
+        {...idleKey(cause), meaning: IDLE_MEANINGS[cause], core_s, values: run.idle_cores[cause]}));
 }
 
 // Undefined if no core was ever idle.
@@ -75,7 +72,7 @@ function largestIdleCause(run) {
 }
 
 function farmParts(run) {
-    const busy = {name: 'busy', colour: 'var(--busy)', core_s: run.busy_core_s};
+    const busy = {...BUSY_KEY, core_s: run.busy_core_s};
     return [farmPart(run, busy), ...idleCauses(run)];
 }
 

@@ -144,8 +144,8 @@ static void set_core_time(json_t *json, const struct results *results)
 {
     json_t *totals = json_object(), *series = json_object();
     for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
-        set_integer(totals, idle_cause_key(cause), results->idle_core_s[cause]);
-        json_object_set_new(series, idle_cause_key(cause),
+        set_integer(totals, idle_cause_keys[cause], results->idle_core_s[cause]);
+        json_object_set_new(series, idle_cause_keys[cause],
                             array_json(results->idle_cores[cause], mean_json));
     }
     set_integer(json, "busy_core_s", results->busy_core_s);

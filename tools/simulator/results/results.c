@@ -1,26 +1,17 @@
 #include "tools/simulator/results.h"
 
-static const struct {
-    const char *key;
-    const char *title;
-} causes[IDLE_CAUSE_COUNT] = {
-    [IDLE_NO_DEMAND] = {"no_demand", "no demand"},
-    [IDLE_QUOTA] = {"quota", "quota"},
-    [IDLE_FRAGMENTED] = {"fragmented", "fragmented"},
-    [IDLE_STRANDED] = {"stranded", "stranded by memory"},
-    [IDLE_HELD] = {"held", "held or draining"},
-    [IDLE_CYCLE] = {"cycle", "waiting for a cycle"},
-    [IDLE_LOCALITY] = {"locality", "waiting for a nearer place"},
-};
-
 const char *idle_cause_title(enum idle_cause cause)
 {
-    return causes[cause].title;
-}
-
-const char *idle_cause_key(enum idle_cause cause)
-{
-    return causes[cause].key;
+    static const char *const titles[IDLE_CAUSE_COUNT] = {
+        [IDLE_NO_DEMAND] = "no demand",
+        [IDLE_QUOTA] = "quota",
+        [IDLE_FRAGMENTED] = "fragmented",
+        [IDLE_STRANDED] = "stranded by memory",
+        [IDLE_HELD] = "held or draining",
+        [IDLE_CYCLE] = "waiting for a cycle",
+        [IDLE_LOCALITY] = "waiting for a nearer place",
+    };
+    return titles[cause];
 }
 
 static void clear_cohort(void *cohort)
