@@ -5,7 +5,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-    struct config_request request = {pen_hold(bytes, length), "STARTD"};
+    struct config_request request = {.path = pen_hold(bytes, length), .subsystem = "STARTD"};
     struct error err = {0};
     OWNED(classad_context) *context = classad_context_create(1);
     OWNED(config) *config = config_load(&request, &err);

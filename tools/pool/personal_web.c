@@ -12,7 +12,8 @@ static bool read_endpoint(const struct personal_pool *pool, struct endpoint *end
 {
     OWNED(classad_context) *context = host_context_create(0);
     OWNED(settings) *settings = settings_load(
-        &(struct config_request){pool->config_path, "NEGOTIATOR"}, SETTINGS_ACCESS, context, err);
+        &(struct config_request){.path = pool->config_path, .subsystem = "NEGOTIATOR"},
+        SETTINGS_ACCESS, context, err);
     if (settings)
         *endpoint = endpoint_of_web(&settings->web);
     return settings != NULL;
