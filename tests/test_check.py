@@ -46,7 +46,7 @@ def test_every_fault_is_listed_whichever_daemon_it_stops(check):
 
 def test_reading_goes_on_past_a_fault_in_any_knob(check):
     rows = json.loads(croft("config-val", "--knobs", "--json").stdout)
-    rows = [row for row in rows if row["section"] != "Loading"]
+    rows = {row["name"]: row for row in rows if row["section"] != "Loading"}.values()  # some come twice
     lists = "GROUP_NAMES STARTD_CRON_JOBLIST JOB_TRANSFORM_NAMES SUBMIT_REQUIREMENT_NAMES".split()
     text = "".join(f"{re.sub('<.*?>', '1', row['name'])} = ]\n" for row in rows)
     for more in ("", "".join(f"{name} = 1\n" for name in [*lists, "NUM_SLOTS_TYPE_1"])):

@@ -189,13 +189,17 @@ def test_a_machine_that_would_take_a_changed_job(dumps, start, ad, fact, remedy)
     assert pool.placed_after(pool.answer()) == "a"
 
 
-@pytest.mark.parametrize("start", ['Owner == "v"', "time() < Retire"])
-def test_a_machine_that_only_its_administrator_can_open(dumps, start):
+@pytest.mark.parametrize(
+    "start, remedy",
+    [
+        ('Owner == "v"', "take {} out of Start on a"),
+        ("time() < Retire", "make {} true on a, or take it out of Start"),
+    ],
+)
+def test_a_machine_that_only_its_administrator_can_open(dumps, start, remedy):
     pool = dumps([slot("a", Start=f"Mips > 0 && {start}", Retire=5, Mips=1)], [job()])
     answer = pool.answer()
-    assert answer["Remedy"].startswith(
-        f"To start it, have an administrator take {start} out of Start on a."
-    )
+    assert answer["Remedy"].startswith(f"To start it, have an administrator {remedy.format(start)}.")
     assert pool.placed() is None and not answer["JobChanges"]
     pool.write("machines", [slot("a", Start="Mips > 0", Mips=1)])
     assert pool.placed() == "a"

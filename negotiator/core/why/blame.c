@@ -35,11 +35,17 @@ struct guess {
     GHashTable *offered;
 };
 
+/* Every ad has these, and nobody means to read them: a missing Rack is no misspelt Rank. */
+static bool is_a_judgement(const struct classad_string *name)
+{
+    return text_is_among(name->text, (const char *[]){"Rank", "Requirements", NULL});
+}
+
 static void offer_names(struct guess *guess, const struct classad *ad)
 {
     for (struct classad_cursor at = {.ad = ad}; classad_next(&at);) {
         const struct classad_string *name = at.attribute.name;
-        if (g_hash_table_add(guess->offered, (void *)name))
+        if (g_hash_table_add(guess->offered, (void *)name) && !is_a_judgement(name))
             spelling_offer(&guess->spelling, name->text);
         if (guess->spelling.nearest == name->text)
             guess->name = name;

@@ -171,15 +171,22 @@ static void cure_slot_clause(const struct patient *patient)
 {
     const struct obstacle *obstacle = patient->obstacle;
     g_autoptr(GArray) references = classad_expr_references(obstacle->clause);
+    bool is_about_machine = references->len > 0;
     for (guint i = 0; i < references->len; i++) {
         struct classad_reference reference = g_array_index(references, struct classad_reference, i);
-        if (obstacle_reads_job(obstacle, patient->meeting, reference) &&
-            is_submitters_to_set(reference.name) && cure_by_setting(patient, reference.name))
+        if (!obstacle_reads_job(obstacle, patient->meeting, reference))
+            continue;
+        if (is_submitters_to_set(reference.name) && cure_by_setting(patient, reference.name))
             return;
+        is_about_machine = false;
     }
     struct remedy *remedy = patient->remedy;
     if (obstacle_is_quarantine(obstacle, patient->meeting))
         answer_add(remedy->edits, "wait for the quarantine of %s to end", slot_host(remedy->slot));
+    else if (is_about_machine) /* such as a health check, which is better passed than dropped */
+        answer_add(remedy->edits, "have an administrator make %s true on %s, or take it out of %s",
+                   expr_phrase(obstacle->clause).text, slot_host(remedy->slot),
+                   obstacle->attribute);
     else
         answer_add(remedy->edits, "have an administrator take %s out of %s on %s",
                    expr_phrase(obstacle->clause).text, obstacle->attribute,

@@ -11,6 +11,15 @@ enum {
     WARNING_LIMIT = 3,
 };
 
+/* A line that quotes a clause has no full stop, and an indented one goes on from it. */
+static void append_line(GString *paragraph, const char *line)
+{
+    if (*line && !g_str_has_suffix(paragraph->str, "."))
+        g_string_append_c(paragraph, *line == ' ' ? ',' : '.');
+    if (*line)
+        g_string_append_printf(paragraph, " %s", text_skip_blanks(line));
+}
+
 static void warn_if_hopeless(const struct inquest *inquest, GPtrArray *warnings)
 {
     struct answer *answer = inquest->answer;
@@ -24,8 +33,8 @@ static void warn_if_hopeless(const struct inquest *inquest, GPtrArray *warnings)
     g_string_printf(text, "job %s %s.", job_words(inquest->job->ad).text,
                     classad_string_of(ad, "Summary", ""));
     for (guint i = 0; i < answer->details->len; i++)
-        g_string_append_printf(text, " %s", text_skip_blanks(answer->details->pdata[i]));
-    g_string_append_printf(text, " %s", classad_string_of(ad, "Remedy", ""));
+        append_line(text, answer->details->pdata[i]);
+    append_line(text, classad_string_of(ad, "Remedy", ""));
     g_ptr_array_add(warnings, g_string_free(text, false));
 }
 

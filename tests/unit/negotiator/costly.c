@@ -92,6 +92,9 @@ static void test_costly_failures_bench_only_their_submitter(void)
     stage_submit(stage, USER1, "", 1);
     stage_submit(stage, USER2, "", 1);
     expect_news("claim 3.0#1");
+    g_autofree char *reason =
+        stage_list(stage, QUERY_WHY_JOBS, "ClusterId == 2 ? Reasons[0] : \"\"");
+    g_assert_cmpstr(g_strstrip(reason), ==, "costly");
     for (int second = 0; second < 5; second++)
         stage_pass(stage, 1);
     expect_news("claim 2.0#1");

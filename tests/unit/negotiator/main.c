@@ -18,5 +18,6 @@ int main(int argc, char **argv)
     add_black_hole_stories();
     add_endurance_tests();
     add_overview_stories();
+    add_why_stories();
     return g_test_run();
 }

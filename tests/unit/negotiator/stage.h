@@ -106,4 +106,5 @@ void add_site_stories(void);
 void add_costly_stories(void);
 void add_black_hole_stories(void);
 void add_overview_stories(void);
+void add_why_stories(void);
 void add_endurance_tests(void);
