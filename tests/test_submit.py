@@ -302,5 +302,33 @@ def test_a_real_submit_says_once_what_will_not_be_carried_out(tmp_path):
             assert "does not carry it out yet" in done.stderr
 
 
+def test_nothing_that_is_not_carried_out_passes_in_silence(tmp_path):
+    said = {
+        "stream_output = true": "streaming",
+        "job_machine_attrs = Machine": "a machine's attributes",
+        "job_ad_information_attrs = Owner": "the event log",
+        "submit_event_notes = hello": "the event log",
+        "notify_user = a@example.org": "mail",
+        "x509userproxy = proxy\n+Proxy = size($(x509userproxy))": "grid proxy",
+        "want_graceful_removal = false": "kill_sig first",
+        "output = s3://bucket/out": "no URLs",
+        "+DeferralTime = time() + 60": "a deferred start",
+        "universe = local": "no local universe",
+    }
+    harmless = "stream_output = false\nwant_graceful_removal = true\n+JobNotification = 0\nuniverse = 5"
+    with Pool(tmp_path) as pool:
+
+        def complaints(text, status=0):
+            text += "\nshell = true\nhold = true\nqueue"
+            return pool.croft("submit", "-", stdin=text, status=status).stderr.splitlines()
+
+        for text, words in said.items():
+            (warning,) = complaints(text)
+            assert warning.startswith("<stdin>:1: warning: ") and words in warning
+        assert complaints(harmless) == []
+        (refusal,) = complaints("universe = java", status=1)
+        assert "cannot run jobs of the java universe" in refusal
+
+
 def test_wrong_usage():
     assert "one submit file" in croft("submit", status=2).stderr

@@ -14,12 +14,14 @@
 #define DEFERRAL "a deferred start"
 #define CHECKPOINTS "checkpointing"
 #define THROTTLE "a limit on how many of the jobs are in the queue at once"
+#define STREAMING "streaming of files that are transferred (try croft tail)"
+#define MACHINE_ATTRS "copying a machine's attributes into the job"
+#define LOG_EXTRAS "an addition to the event log"
 #define RLIMITS "a limit on the stack or on core dumps"
 
 const struct submit_command submit_commands[] = {
     /* What runs */
-    {"universe", "JobUniverse", .rule = rule_universe, .always = true, .gives = FACT_NEEDS,
-     .pending = "a universe other than vanilla or container", .idle_value = "vanilla|container"},
+    {"universe", "JobUniverse", .rule = rule_universe, .always = true, .gives = FACT_NEEDS},
     {"docker_image", "DockerImage", .rule = rule_unquoted, .pending = DOCKER},
     {"container_image", "ContainerImage", .rule = rule_unquoted},
     {"docker_network_type", "DockerNetworkType", .rule = rule_string, .pending = DOCKER},
@@ -42,11 +44,12 @@ const struct submit_command submit_commands[] = {
     {"kill_sig_timeout", "KillSigTimeout", .rule = rule_integer, .pending = STOPPING},
     {"job_max_vacate_time", "JobMaxVacateTime", .rule = rule_expression},
     {"max_job_retirement_time", "MaxJobRetirementTime", .rule = NULL},
-    {"want_graceful_removal", "WantGracefulRemoval", .rule = rule_expression},
+    {"want_graceful_removal", "WantGracefulRemoval", .rule = rule_graceful_removal},
     {"job_lease_duration", "JobLeaseDuration", .rule = rule_expression},
     {"coresize", "CoreSize", .rule = rule_integer, .aliases = {"core_size"}, .pending = RLIMITS},
     {"stack_size", "StackSize", .rule = rule_integer, .pending = RLIMITS},
     {"run_as_owner", "RunAsOwner", .rule = rule_boolean},
+    {"x509userproxy", "x509userproxy", .rule = rule_string, .pending = "passing on a grid proxy"},
 
     /* File transfer */
     {"should_transfer_files", "ShouldTransferFiles", .rule = rule_transfer, .always = true,
@@ -64,9 +67,9 @@ const struct submit_command submit_commands[] = {
      .pending = TRANSFER_LIMITS},
     {"max_transfer_output_mb", "MaxTransferOutputMB", .rule = rule_expression,
      .pending = TRANSFER_LIMITS},
-    {"stream_input", "StreamIn", .rule = rule_boolean},
-    {"stream_output", "StreamOut", .rule = rule_boolean},
-    {"stream_error", "StreamErr", .rule = rule_boolean},
+    {"stream_input", "StreamIn", .rule = rule_boolean, .pending = STREAMING},
+    {"stream_output", "StreamOut", .rule = rule_boolean, .pending = STREAMING},
+    {"stream_error", "StreamErr", .rule = rule_boolean, .pending = STREAMING},
     {"image_size", "ImageSize", .rule = rule_input_size, .always = true, .needs = FACT_IWD},
     {"checkpoint_exit_code", "SuccessCheckpointExitCode", .rule = rule_integer,
      .pending = CHECKPOINTS},
@@ -84,20 +87,22 @@ const struct submit_command submit_commands[] = {
     {"concurrency_limits", "ConcurrencyLimits", .rule = rule_limits, .always = true},
     {"concurrency_limits_expr", NULL, .rule = NULL},
     {"hold", NULL, .rule = rule_hold},
-    {"job_machine_attrs", "JobMachineAttrs", .rule = rule_string},
-    {"job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", .rule = rule_integer},
-    {"job_ad_information_attrs", "JobAdInformationAttrs", .rule = rule_string},
-    {"submit_event_notes", "SubmitEventNotes", .rule = rule_string},
+    {"job_machine_attrs", "JobMachineAttrs", .rule = rule_string, .pending = MACHINE_ATTRS},
+    {"job_machine_attrs_history_length", "JobMachineAttrsHistoryLength", .rule = rule_integer,
+     .pending = MACHINE_ATTRS},
+    {"job_ad_information_attrs", "JobAdInformationAttrs", .rule = rule_string,
+     .pending = LOG_EXTRAS},
+    {"submit_event_notes", "SubmitEventNotes", .rule = rule_string, .pending = LOG_EXTRAS},
     {"max_idle", "JobMaterializeMaxIdle", .rule = rule_integer, .aliases = {"materialize_max_idle"},
      .pending = THROTTLE},
     {"max_materialize", "JobMaterializeLimit", .rule = rule_integer, .pending = THROTTLE},
     {"notification", "JobNotification", .rule = rule_notification, .pending = MAIL,
-     .idle_value = "never"},
-    {"notify_user", "NotifyUser", .rule = rule_string},
-    {"email_attributes", "EmailAttributes", .rule = rule_list},
+     .idle_value = "never|0"},
+    {"notify_user", "NotifyUser", .rule = rule_string, .pending = MAIL},
+    {"email_attributes", "EmailAttributes", .rule = rule_list, .pending = MAIL},
     {"deferral_time", "DeferralTime", .rule = rule_expression, .pending = DEFERRAL},
-    {"deferral_window", "DeferralWindow", .rule = rule_expression},
-    {"deferral_prep_time", "DeferralPrepTime", .rule = rule_expression},
+    {"deferral_window", "DeferralWindow", .rule = rule_expression, .pending = DEFERRAL},
+    {"deferral_prep_time", "DeferralPrepTime", .rule = rule_expression, .pending = DEFERRAL},
     {"cron_minute", "CronMinute", .rule = rule_string, .pending = DEFERRAL},
     {"cron_hour", "CronHour", .rule = rule_string, .pending = DEFERRAL},
     {"cron_day_of_month", "CronDayOfMonth", .rule = rule_string, .pending = DEFERRAL},

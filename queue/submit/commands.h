@@ -51,7 +51,8 @@ submit_rule rule_data_files;
 submit_rule rule_universe, rule_arguments, rule_environment;
 
 /* rules_policy.c */
-submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_retries, rule_rank;
+submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_retries, rule_rank,
+    rule_graceful_removal;
 
 /* rules_match.c */
 submit_rule rule_request, rule_gpus, rule_requirements;

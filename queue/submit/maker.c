@@ -95,6 +95,16 @@ static struct submit_command *add_own_command(struct maker *maker, const struct 
     return &own->command;
 }
 
+/* +DeferralTime asks for what deferral_time does. */
+static void inherit_pending(struct submit_command *own)
+{
+    for (const struct submit_command *command = submit_commands; command->name; command++)
+        if (command->pending && text_same(command->attribute, own->attribute)) {
+            own->pending = command->pending;
+            own->idle_value = command->idle_value;
+        }
+}
+
 /* request_cpu and request_gpu are left to be reported as the slips they are. */
 static void examine_macro(struct maker *maker, const struct macro *macro)
 {
@@ -104,6 +114,7 @@ static void examine_macro(struct maker *maker, const struct macro *macro)
         struct submit_command *command = add_own_command(maker, macro, "", attribute);
         command->rule = rule_custom;
         command->always = true;
+        inherit_pending(command);
         g_hash_table_add(maker->draft->custom, (char *)command->attribute);
     } else if (resource && !draft_command(maker->draft, macro->name) &&
                !text_same(resource, "cpu") && !text_same(resource, "gpu")) {

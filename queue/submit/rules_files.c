@@ -118,11 +118,18 @@ void rule_executable(struct draft *draft, const struct submit_command *command, 
     }
 }
 
+static void warn_of_url(struct draft *draft, const char *path)
+{
+    if (strstr(path, "://"))
+        draft_warn(draft, "croft opens no URLs, so this is taken for the name of a file");
+}
+
 /* Sets In, Out or Err, and the matching TransferIn, TransferOut or TransferErr. */
 static void set_stream(struct draft *draft, const char *attribute, const char *path)
 {
     char transfer[sizeof "TransferOut"] = "Transfer";
     g_strlcat(transfer, attribute, sizeof transfer);
+    warn_of_url(draft, path);
     draft_set_string(draft, attribute, path);
     if (g_str_equal(path, NULL_DEVICE))
         draft_set_boolean(draft, transfer, false);
@@ -147,6 +154,7 @@ void rule_output(struct draft *draft, const struct submit_command *command, cons
 void rule_log(struct draft *draft, const struct submit_command *command, const char *text)
 {
     g_autofree char *path = path_in_iwd(draft, text);
+    warn_of_url(draft, text);
     check_writable(draft, path);
     draft_set_string(draft, command->attribute, path);
 }

@@ -68,6 +68,15 @@ void rule_limits(struct draft *draft, const struct submit_command *command, cons
     draft_set_string(draft, command->attribute, joined);
 }
 
+void rule_graceful_removal(struct draft *draft, const struct submit_command *command,
+                           const char *text)
+{
+    bool is_wanted = false;
+    rule_expression(draft, command, text);
+    if (!draft->failed && !(text_boolean(text, &is_wanted) && is_wanted))
+        draft_warn(draft, "a job that is removed always gets its kill_sig first");
+}
+
 void rule_hold(struct draft *draft, const struct submit_command *command, UNUSED const char *text)
 {
     bool held = draft_boolean(draft, command->name, false);

@@ -61,6 +61,9 @@ void rule_universe(struct draft *draft, const struct submit_command *command, co
     if (g_str_equal(universe->name, "parallel") &&
         !draft_apply(draft, "machine_count", set_host_count))
         draft_fail(draft, "this universe needs a machine_count");
+    if (!draft->failed && universe->number != universes->number)
+        draft_warn(draft, "croft has no %s universe, so the job will run as a vanilla one",
+                   universe->name);
     if (text)
         draft_set_integer(draft, command->attribute, universe->number);
 }
