@@ -216,6 +216,9 @@ static int refuse_ambiguous(const struct arguments *arguments, const char *argum
 static int refuse_unknown(const struct arguments *arguments, const char *argument,
                           const char *typed)
 {
+    for (const struct referral *each = arguments->command->referrals; each && each->option; each++)
+        if (*typed && g_str_has_prefix(each->option, typed))
+            return usage_error(arguments, "for %s, use `%s`", argument, each->instead);
     struct spelling spelling = {.typed = typed};
     for (size_t i = 0; i < arguments->options->len; i++)
         spelling_offer(&spelling, given_at(arguments, i)->option->name);

@@ -25,6 +25,12 @@ extern const struct command_option implied_options[];
 /* As help shows it: "-n, --name VALUE". The caller frees it. */
 char *command_option_form(const struct command_option *option);
 
+/* An option of HTCondor's whose work another command does. */
+struct referral {
+    const char *option;
+    const char *instead;
+};
+
 struct arguments;
 
 struct command {
@@ -34,8 +40,9 @@ struct command {
     const char *summary;
     const char *example;
     const struct command_option
-        *options;         /* up to one without a name; --config and --help are implied */
-    bool dashed_operands; /* an unknown option, or a mere start of one, is an operand */
+        *options; /* up to one without a name; --config and --help are implied */
+    const struct referral *referrals; /* up to one without an option; or NULL */
+    bool dashed_operands;             /* an unknown option, or a mere start of one, is an operand */
     int (*run)(const struct arguments *arguments); /* returns the exit status */
 };
 

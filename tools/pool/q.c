@@ -211,5 +211,11 @@ const struct command q_command = {
             LISTING_OPTIONS,
             {0},
         },
+    .referrals =
+        (const struct referral[]){
+            {"analyze", "croft why JOB"},
+            {"better-analyze", "croft why JOB"},
+            {0},
+        },
     .run = run,
 };

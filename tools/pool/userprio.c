@@ -155,5 +155,6 @@ const struct command userprio_command = {
     .summary = "Show submitters' priorities, best first, or change one",
     .example = "croft userprio -setfactor group_grid.user1 10000",
     .options = options,
+    .referrals = (const struct referral[]){{"quotas", "croft quota"}, {0}},
     .run = run,
 };
