@@ -18,7 +18,7 @@ def busy(tmp_path_factory):
     with Pool(tmp_path_factory.mktemp("busy"), "NUM_CPUS = 8\nFULL_HOSTNAME = node.test") as pool:
         pool.submit("executable = /bin/sleep\nrequest_cpus = 2\nqueue arguments in 0 600 600 600")
         pool.submit(WAITING + "batch_name = night\n+Twice = RequestCpus * 2\nqueue")
-        pool.submit(WAITING + "batch_name = night\nqueue")
+        pool.submit(WAITING + "batch_name = night\ndescription = the fit\nqueue")
         pool.croft("wait", "1.0")
         pool.croft("rm", "1.1")
         pool.croft("hold", "3", "-reason", "red \x1b[31m\nalert")
@@ -56,6 +56,7 @@ def test_q_shows_jobs(busy):
     assert listed[0] == "ID OWNER SUBMITTED RUN_TIME ST PRI SIZE CMD"
     assert re.fullmatch(rf"1\.2 {ME} DATE SPAN R 0 [\d.]+ sleep 600", listed[1])
     assert [row.split()[4] for row in listed[1:5]] == list("RRIH")
+    assert listed[4].endswith(" (the fit)")
     assert re.fullmatch(rf"1\.3 {ME} DATE SPAN slot1_\d@node.test", rows(busy, "q", "-run")[2])
     assert rows(busy, "q", "-idle", "-af", "ClusterId") == ["2"]
     assert rows(busy, "q", "-totals") == [TOTALS]

@@ -68,6 +68,11 @@ void cell_job_run_time(struct table *table, const struct classad *job)
 
 void cell_job_command(struct table *table, const struct classad *job)
 {
+    const char *description = classad_string_of(job, "JobDescription", NULL);
+    if (description) {
+        table_add(table, "(%s)", description);
+        return;
+    }
     g_autofree char *program = g_path_get_basename(classad_string_of(job, "Cmd", "?"));
     const char *arguments =
         classad_string_of(job, classad_get(job, "Arguments") ? "Arguments" : "Args", "");

@@ -7,7 +7,7 @@
 /* What the functions below read. */
 #define JOB_CELL_ATTRIBUTES                                                                        \
     "ClusterId ProcId Owner QDate JobStatus RemoteWallClockTime JobCurrentStartDate ServerTime "   \
-    "Cmd Args Arguments"
+    "Cmd Args Arguments JobDescription"
 
 void cell_date(struct table *table, int64_t at_s);       /* 12/25 15:57, or nothing for 0 */
 void cell_duration(struct table *table, int64_t span_s); /* 0+00:00:14 */
