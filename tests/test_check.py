@@ -86,6 +86,8 @@ def test_a_fault_of_syntax_is_told_once(check):
         ("KILL = true\nSTARTD.KILL = false", "unused", "since STARTD.KILL is set"),
         ("OurThing = 1", "unused", "nothing uses it"),
         ("START = $(Helthy) true\nHealthy = 1\nKILL = $(Healthy)", "undefined", "did you mean Healthy?"),
+        ("STARTD_ATTRS = Rak\nRack = 7\nSUBMIT_ATTRS = Rack", "undefined", "did you mean Rack?"),
+        ("SUBMIT_ATTRS = +Site", "undefined", "SUBMIT_ATTRS lists Site, which is not set"),
         ("SEC_DEFAULT_ENCRYPTION = REQUIRED", "security", "has no effect"),
         ("START += true", "loading", "is read as `=`"),
         ("GROUP_QUOTA_DYNAMIC_atlas = 0.5", "quota", "has a static quota too"),
@@ -110,6 +112,8 @@ def test_a_mistake_is_found_at_its_line(check, text, kind, words):
         "NEGOTIATOR_PRE_JOB_RANK = 10 * (RemoteOwner =?= undefined) + (Cpus >= 8)",
         "JOB_TRANSFORM_NAMES = t\nJOB_TRANSFORM_t @=end\nown = 1\nSET A $(own)\n@end",
         "SCHEDD_INTERVAL =",
+        'STARTD_ATTRS = Rack\nSLOT1_Rack = "r2"',
+        "REQUIRE_LOCAL_CONFIG_FILE = false\nLOCAL_CONFIG_DIR_EXCLUDE_REGEXP = ^x",
         "use FEATURE:PartitionableSlot\nuse POLICY:Always_Run_Jobs\nuse POLICY:Limit_Job_Runtimes(60)",
         "use POLICY:Hold_If_Memory_Exceeded\nuse FEATURE:StartdCronPeriodic(a, 60, /bin/true)",
         "\ufeffSTART = true\r\nNEGOTIATOR.MAX_JOBS_RUNNING = 5",
@@ -168,6 +172,13 @@ def test_who_would_starve_and_that_the_advice_helps(check, tmp_path):
     assert check(groups + "DEFRAG_POLICY = demand", *run) == []
     misfits = check(groups, "--machines=20 machines of 4 cores", *run[1:])
     assert [kind for _, kind, _ in misfits] == ["misfit"]
+
+
+def test_a_queue_of_no_group_is_a_finding(check, tmp_path):
+    (tmp_path / "feeder").write_text("queue num_idle avg_runtime splay request_cpus\natlsa 1 20m 0 1\n")
+    run = (f"--machines={FARM}", "--feeder=feeder", "--duration=1h", "--strict")
+    ((_, _, said),) = check("GROUP_NAMES = atlas\nGROUP_QUOTA_atlas = 5", *run, status=1)
+    assert said.startswith("the queue atlsa is not in GROUP_NAMES")
 
 
 def test_a_files_text_cannot_steer_the_terminal(tmp_path):

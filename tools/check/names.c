@@ -162,13 +162,18 @@ static char *suggestion(const char *name)
 
 /* Mentions */
 
-static void tell_undefined(struct audit *audit, const struct macro *macro, const char *name)
+static char *suggest_macro(struct audit *audit, const char *name)
 {
     struct spelling spelling = {.typed = name};
     if (audit->searches_left-- > 0)
         for (guint i = 0; i < audit->macros->len; i++)
             spelling_offer(&spelling, ((const struct macro *)audit->macros->pdata[i])->name);
-    g_autofree char *hint = suggestion(spelling.nearest);
+    return suggestion(spelling.nearest);
+}
+
+static void tell_undefined(struct audit *audit, const struct macro *macro, const char *name)
+{
+    g_autofree char *hint = suggest_macro(audit, name);
     findings_add(audit->findings, FINDING_UNDEFINED, macro->origin,
                  "%s uses $(%s), which is not set and so is empty%s", macro->name, name, hint);
 }
@@ -179,6 +184,36 @@ static bool is_set_anywhere(const struct audit *audit, const char *name)
         if (macros_find_even_empty(config_macros(readings_at(audit->readings, i)->config), name))
             return true;
     return false;
+}
+
+/* As SLOT1_Rack does for Rack. */
+static bool is_set_for_a_slot(const struct audit *audit, const char *name)
+{
+    for (guint i = 0; i < audit->macros->len; i++) {
+        const char *rest =
+            text_after(((const struct macro *)audit->macros->pdata[i])->name, "SLOT");
+        if (rest && has_word(rest, name))
+            return true;
+    }
+    return false;
+}
+
+/* A program passes over a listed name that has no value, and its ads then lack the attribute. */
+static void review_attribute_list(struct audit *audit, const char *subsystem, const char *knob)
+{
+    const struct config *config = readings_find(audit->readings, subsystem)->config;
+    g_autofree char *list = NULL;
+    struct error told_already;
+    config_value(config, knob, &list, &told_already);
+    g_auto(GStrv) names = text_split_list(list);
+    for (char **each = names; *each; each++) {
+        const char *name = *each + (**each == '+');
+        if (is_set_anywhere(audit, name) || is_set_for_a_slot(audit, name))
+            continue;
+        g_autofree char *hint = suggest_macro(audit, name);
+        findings_add(audit->findings, FINDING_UNDEFINED, config_origin(config, knob),
+                     "%s lists %s, which is not set and so is left out%s", knob, name, hint);
+    }
 }
 
 /* A transform has macros of its own. */
@@ -294,17 +329,15 @@ static void explain_idle(struct audit *audit, const struct macro *macro)
 {
     if (tell_prefixed(audit, macro) || tell_overridden(audit, macro))
         return;
-    if (g_hash_table_contains(audit->known, macro->name)) {
-        tell_ignored(audit, macro);
-    } else if (g_hash_table_contains(audit->mentioned, macro->name) ||
-               tell_misspelt(audit, macro) || tell_unlisted(audit, macro)) {
+    bool is_known = g_hash_table_contains(audit->known, macro->name);
+    if (!is_known && (g_hash_table_contains(audit->mentioned, macro->name) ||
+                      tell_misspelt(audit, macro) || tell_unlisted(audit, macro)))
         return;
-    } else if (condor_knob_is_likely(macro->name)) {
+    if (is_known || condor_knob_is_likely(macro->name))
         tell_ignored(audit, macro);
-    } else {
+    else
         findings_add(audit->findings, FINDING_UNUSED, macro->origin,
                      "%s is set, but nothing uses it", macro->name);
-    }
 }
 
 /* Every name that ends in _LIMIT is looked up, as a concurrency limit. */
@@ -320,9 +353,19 @@ static bool is_taken_for_a_limit(const struct audit *audit, const char *name)
     return true;
 }
 
+/* Those that steer the reading of files are looked up only when the case arises. */
+static bool steers_loading(const char *name)
+{
+    EACH_KNOB(knob)
+        if (!knob->section && text_same(knob->name, name))
+            return true;
+    return false;
+}
+
 static bool is_idle(const struct audit *audit, const char *name)
 {
-    return !g_hash_table_contains(audit->read, name) || is_taken_for_a_limit(audit, name);
+    return (!g_hash_table_contains(audit->read, name) && !steers_loading(name)) ||
+           is_taken_for_a_limit(audit, name);
 }
 
 void check_names(const struct inspection *inspection)
@@ -339,6 +382,8 @@ void check_names(const struct inspection *inspection)
     gather_members(&audit);
     for (guint i = 0; i < macros->len; i++)
         follow_mentions(&audit, macros->pdata[i]);
+    review_attribute_list(&audit, "STARTD", "STARTD_ATTRS");
+    review_attribute_list(&audit, "SUBMIT", "SUBMIT_ATTRS");
     for (guint i = 0; i < macros->len; i++) {
         const struct macro *macro = macros->pdata[i];
         if (is_idle(&audit, macro->name) && !access_is_about_security(macro->name))

@@ -139,16 +139,22 @@ static bool has_group(const struct simulated_farm *farm, const char *name)
     return false;
 }
 
+struct queue_review {
+    const GPtrArray *names;
+    const struct remarks *warnings;
+};
+
 /* A misspelt queue would otherwise run quietly on another group's quota. Only the later rows of a
  * queue have a blank in their names. */
-static void warn_of_stray_queues(void *workload, const struct simulated_farm *farm)
+static void warn_of_stray_queues(void *arg, const struct simulated_farm *farm)
 {
-    const GPtrArray *names = ((const struct workload *)workload)->queue_names;
+    const struct queue_review *review = arg;
+    const GPtrArray *names = review->names;
     for (size_t i = 0; farm->groups->len > 1 && i < names->len; i++) {
         const char *name = names->pdata[i];
         if (!strchr(name, ' ') && !has_group(farm, name))
-            text_warn(NOWHERE, "the queue %s is not in GROUP_NAMES, and has no quota of its own",
-                      name);
+            remark(review->warnings, NOWHERE,
+                   "the queue %s is not in GROUP_NAMES, and has no quota of its own", name);
     }
 }
 
@@ -199,10 +205,11 @@ static struct results *observe(const struct trial *trial, struct simulation_setu
         return NULL;
     OWNED(tally) *tally = tally_create(setup.workload);
     struct tracer tracer = {trace, setup.machines};
+    struct queue_review review = {setup.workload->queue_names, trial->plan->warnings};
     const struct observer observers[] = {
         tally_observer(tally),
         progress_observer(trial->progress),
-        {.began = trial->is_repeat ? NULL : warn_of_stray_queues, .arg = setup.workload},
+        {.began = trial->is_repeat ? NULL : warn_of_stray_queues, .arg = &review},
         {.met_fate = trace ? trace_stay : NULL, .arg = &tracer},
     };
     setup.observers = observers;
