@@ -236,6 +236,22 @@ def test_a_full_machine_is_not_taken_for_a_small_one(dumps):
     assert pool.placed_after(pool.answer()) == "a"
 
 
+def test_the_end_of_a_drain_may_not_be_enough(dumps):
+    pool = dumps([slot("a", free=(0, 0), State='"Drained"')], [job()])
+    assert pool.answer()["Remedy"].endswith("end the drain of a. It must then still wait for room.")
+
+
+def test_an_old_dump_draws_a_warning(dumps, tmp_path):
+    assert not dumps([slot("a", MyCurrentTime=1000)], [job()]).run("why").stderr
+    said = croft("why", "--machines=machines", "--jobs=jobs", cwd=tmp_path).stderr
+    assert said.startswith("machines: warning: this dump is") and "--now 1000 " in said
+
+
+def test_among_equals_a_rank_shows_the_machines_with_room(dumps):
+    pool = dumps([*(slot(f"full{n}", free=(0, 0)) for n in range(12)), slot("free")], [job()])
+    assert pool.text("--rank", "1.0").splitlines()[1].split()[:2] == ["free", "yes"]
+
+
 def test_idle_machines_that_will_not_have_it_are_named(dumps):
     pool = dumps([slot("a", free=(0, 0), Fast="true"), slot("b")], [job(needs="Fast")])
     assert "There is room on 1 machine, but no match.\n  This clause of the job's" in pool.text()

@@ -65,7 +65,7 @@ def test_a_job_that_would_never_start(tmp_path, config, job, reason, words):
         ("GROUP_NAMES = g\nGROUP_QUOTA_g = 1", "accounting_group = g", "quota", "g uses 1", "quota"),
         ("DB_LIMIT = 1", "concurrency_limits = db", "limit", "have 1 of the 1", "quota"),
         ("MAX_JOBS_RUNNING = 1", "", "limit", "raise MAX_JOBS_RUNNING to 2", "quota"),
-        ("", "request_cpus = 3", "busy", "has 1 of the 3 cores", "fragmented"),
+        ("NUM_CPUS = 5", "request_cpus = 3", "busy", "has 2 of the 3 cores", "fragmented"),
         ("", "request_memory = 10240", "busy", "ask for 6144 MB", "stranded"),
     ],
 )
@@ -174,3 +174,14 @@ def test_warnings_at_submission(tmp_path):
         (warning,) = warnings('rank = Memory + (Rack == "r1")')
         assert "the rank of job 2.0 is not a number" in warning and "node.test has no Rack" in warning
         assert warnings('rank = Memory + (Rack =?= "r1")') == []
+
+
+def test_a_warning_of_an_unknown_group(tmp_path):
+    def warning(group):
+        job = f"executable = /bin/true\naccounting_group = {group}\nqueue\n"
+        return pool.croft("submit", "-", stdin=job).stderr
+
+    with Pool(tmp_path, "GROUP_NAMES = atlas\nGROUP_QUOTA_atlas = 1") as pool:
+        assert "no accounting group atlsa" in warning("atlsa")
+        assert warning("atlsa").endswith("did you mean atlas?\n")
+        assert warning("atlas") == warning("atlas.undeclared") == ""

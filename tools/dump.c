@@ -167,6 +167,7 @@ static bool add_slot(void *arg, struct classad *ad, struct origin at, struct err
         return false;
     if (classad_real_of(ad, "Cpus", -1) < 0)
         return error_at(err, at, "this slot's Cpus is not a number from zero up");
+    dump->counts.taken_s = MAX(dump->counts.taken_s, classad_integer_of(ad, "MyCurrentTime", 0));
     return add_sound_slot(dump, ad, err) || error_wrap(err, at, "this slot cannot be used");
 }
 

@@ -28,5 +28,6 @@ struct dump_counts {
     size_t claimed_slots;
     size_t idle_jobs;
     size_t priorities;
+    int64_t taken_s; /* the latest time that a slot gives as the present; or 0 */
 };
 struct dump_counts dump_counts(const struct dump *dump);

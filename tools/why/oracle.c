@@ -1,8 +1,16 @@
 #include "tools/why/oracle.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "common/host.h"
+#include "common/words.h"
 #include "negotiator/core/snapshot.h"
 #include "tools/dump.h"
+
+enum {
+    FRESH_S = 3600
+};
 
 /* Above any of a dump's slots. */
 static const peer_id ASKER = UINT32_MAX;
@@ -14,6 +22,17 @@ struct oracle {
     struct dump *dump;
     int64_t now_ms;
 };
+
+/* Machines' policies often read the clock, and may refuse every job long after they were dumped. */
+static void warn_if_stale(const struct oracle *oracle, const char *path)
+{
+    int64_t taken_s = dump_counts(oracle->dump).taken_s,
+            age_s = whole_seconds(oracle->now_ms) - taken_s;
+    if (taken_s > 0 && age_s > FRESH_S)
+        fprintf(stderr,
+                "%s: warning: this dump is %s old; --now %" PRId64 " judges it as of then\n", path,
+                duration_words((double)age_s).text, taken_s);
+}
 
 static bool read_dumps(struct oracle *oracle, const struct arguments *arguments, struct error *err)
 {
@@ -32,6 +51,8 @@ static bool read_dumps(struct oracle *oracle, const struct arguments *arguments,
         !dump_read_jobs(oracle->dump, arguments_value(arguments, "jobs"), err) ||
         (priorities && !dump_read_priorities(oracle->dump, priorities, err)))
         return false;
+    if (!arguments_has(arguments, "now"))
+        warn_if_stale(oracle, arguments_value(arguments, "machines"));
     snapshot_assume_steady(oracle->negotiator, oracle->now_ms);
     negotiator_connected(oracle->negotiator, ASKER, "why", ROLE_ADMINISTRATOR);
     return true;

@@ -165,11 +165,10 @@ static void tell_facts(const struct charge *charge, struct answer *answer)
         struct classad_reference reference = g_array_index(references, struct classad_reference, i);
         (is_jobs(charge, reference) ? add_job_fact : add_slot_fact)(charge, reference.name, facts);
     }
-    if (classad_expr_literal(clause) && charge->obstacle->kind == OBSTACLE_SLOT_CLAUSE)
-        answer_add(facts, "State is %s",
-                   value_phrase(classad_eval_attribute(
-                                    "State", obstacle_env(charge->obstacle, meeting_at(charge, 0))))
-                       .text);
+    const char *state = classad_string_of(meeting_at(charge, 0)->slot, "State", "Unclaimed");
+    if (classad_expr_literal(clause) && charge->obstacle->kind == OBSTACLE_SLOT_CLAUSE &&
+        !g_str_equal(state, "Unclaimed"))
+        answer_add(facts, "State is %s", state);
     if (classad_expr_dependencies(clause)->traits & CLASSAD_READS_CLOCK)
         answer_add(facts, "the time is %" PRId64, whole_seconds(charge->census->now_ms));
     g_autofree char *series = series_of(facts, "and");

@@ -17,6 +17,7 @@ static const char *const rank_names[] = {"PreJobRank", "Rank", "PostJobRank"};
 struct entrant {
     struct slot *slot;
     double ranks[G_N_ELEMENTS(rank_names)];
+    bool would_fit;
 };
 
 struct marking {
@@ -31,19 +32,24 @@ static void mark(void *arg, size_t row, struct classad_value value)
     marking->by_row[row].ranks[marking->rank] = isnan(rank) ? 0 : rank;
 }
 
+/* Room comes before the post-job rank, which commonly favours the fullest slots. */
 static int compare_entrants(gconstpointer left, gconstpointer right)
 {
     const struct entrant *a = left, *b = right;
-    for (size_t i = 0; i < G_N_ELEMENTS(a->ranks); i++)
-        if (a->ranks[i] != b->ranks[i])
-            return a->ranks[i] > b->ranks[i] ? -1 : 1;
+    const double ours[] = {a->ranks[0], a->ranks[1], a->would_fit, a->ranks[2]},
+                 theirs[] = {b->ranks[0], b->ranks[1], b->would_fit, b->ranks[2]};
+    for (size_t i = 0; i < G_N_ELEMENTS(ours); i++)
+        if (ours[i] != theirs[i])
+            return ours[i] > theirs[i] ? -1 : 1;
     return 0;
 }
 
 /* The best first. */
-static GArray *rank_slots(struct farm *farm, const struct classad *job,
-                          const struct classad_rows *rows, int64_t now_ms)
+static GArray *rank_slots(const struct inquest *inquest, const struct classad *job)
 {
+    struct farm *farm = inquest->negotiator->farm;
+    const struct classad_rows *rows = inquest->homes;
+    int64_t now_ms = inquest->now_ms;
     const struct negotiator_settings *settings = &farm->settings->negotiator;
     const struct classad_query ranks[] = {
         {settings->pre_job_rank, job, true, .now_s = whole_seconds(now_ms)},
@@ -59,6 +65,8 @@ static GArray *rank_slots(struct farm *farm, const struct classad *job,
     GArray *entrants = g_array_new(false, false, sizeof(struct entrant));
     CLASSAD_ROWS_EACH(row, rows) {
         by_row[row].slot = farm->by_row->pdata[row];
+        struct room room = slot_room(by_row[row].slot);
+        by_row[row].would_fit = resources_fit(&inquest->class->shape.per_node, &room.free);
         g_array_append_val(entrants, by_row[row]);
     }
     g_array_sort(entrants, compare_entrants);
@@ -120,7 +128,7 @@ static void add_best(struct negotiator *negotiator, struct job *job, struct page
     AUTO_INQUEST inquest = inquest_open(negotiator, job, now_ms, NULL);
     OWNED(classad) *steered = classad_copy(job->ad); /* as it would be if it were waiting */
     steering_rank(&negotiator->steering, steered);
-    g_autoptr(GArray) entrants = rank_slots(negotiator->farm, steered, inquest.homes, now_ms);
+    g_autoptr(GArray) entrants = rank_slots(&inquest, steered);
     g_autoptr(GArray) terms = terms_of(steered);
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < entrants->len && g_hash_table_size(hosts) < MACHINES_SHOWN; i++) {

@@ -57,10 +57,11 @@ static void tell_of_others(const struct inquest *inquest, const struct rivals *r
                count_words(rivals->other_jobs, "job").text,
                count_words(g_hash_table_size(rivals->submitters), "other submitter").text);
     if (theirs->group != ours->group)
-        answer_add(details,
-                   "  Next is group %s, which uses %g for a quota of %g; %s uses %g for %g.",
-                   theirs->group->label, theirs->group->usage.weight, theirs->group->quota,
-                   ours->group->label, ours->group->usage.weight, ours->group->quota);
+        answer_add(
+            details,
+            "  Next is group %s, which uses %g and has a quota of %g; %s uses %g and has %g.",
+            theirs->group->label, theirs->group->usage.weight, theirs->group->quota,
+            ours->group->label, ours->group->usage.weight, ours->group->quota);
     else
         answer_add(details, "  Next is %s, who uses %g at priority %.0f; %s uses %g at %.0f.",
                    theirs->name, theirs->usage.weight,

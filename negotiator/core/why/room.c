@@ -13,6 +13,8 @@ enum {
 };
 
 /* A job that need only wait is not advised to do without much. */
+#define STILL_NO_ROOM "It must then still wait for room."
+
 static const double MODEST_EFFORT = 3;
 
 static struct slot *slot_at(const struct inquest *inquest, size_t row)
@@ -296,6 +298,7 @@ static void tell_draining(const struct inquest *inquest, const struct classad_ro
         return;
     answer_add(answer->proposals, "have an administrator end the drain of %s", slot_host(slot));
     answer_add(answer->commands, "croft drain --cancel %s", shell_phrase(slot->machine->name).text);
+    answer_foresee(answer, named == &roomy ? "There is room for it there." : STILL_NO_ROOM);
 }
 
 /* Idle cores are what a submitter sees, and wonders at. */
@@ -308,12 +311,14 @@ static void tell_of_open_slots(const struct inquest *inquest, bool may_propose)
             classad_rows_add(&roomy, row);
     OWNED(census) *unwilling =
         census_take(farm, inquest->job->ad, &roomy, AS_IT_IS, inquest->now_ms);
-    g_autoptr(GPtrArray) chief = census_chief_obstacles(unwilling, SIDE_OBSTACLES_NAMED);
+    g_autoptr(GPtrArray) chief = census_chief_obstacles(unwilling, SIDE_OBSTACLES_NAMED + 1);
     if (chief->len > 0)
         answer_add(inquest->answer->details, "There is room on %s, but no match.",
                    count_words(unwilling->machines, "machine").text);
-    for (guint i = 0; i < chief->len; i++)
+    for (guint i = 0; i < MIN(chief->len, SIDE_OBSTACLES_NAMED); i++)
         blame(unwilling, chief->pdata[i], inquest->answer);
+    if (chief->len > SIDE_OBSTACLES_NAMED)
+        answer_add(inquest->answer->details, "Other clauses are in the way there too.");
     if (!may_propose || inquest->answer->is_public)
         return;
     OWNED(census) *open =
@@ -337,7 +342,7 @@ static void tell_crowded(const struct inquest *inquest, const struct homes *home
     }
     answer_foresee(answer,
                    has_proposal
-                       ? "It must then still wait for room."
+                       ? STILL_NO_ROOM
                        : "Nothing need change: it starts when its turn comes and there is room.");
     if (classad_rows_any(&homes->full))
         tell_full(inquest, &homes->full);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/config/text.h"
+#include "common/spelling.h"
 #include "negotiator/core/why/blame.h"
 #include "negotiator/core/why/inquest.h"
 #include "negotiator/core/why/why.h"
@@ -36,6 +37,27 @@ static void warn_if_hopeless(const struct inquest *inquest, GPtrArray *warnings)
         append_line(text, answer->details->pdata[i]);
     append_line(text, classad_string_of(ad, "Remedy", ""));
     g_ptr_array_add(warnings, g_string_free(text, false));
+}
+
+/* In a pool without groups, an accounting group only names a submitter. */
+static void warn_if_groupless(const struct inquest *inquest, GPtrArray *warnings)
+{
+    const struct groups *groups = inquest->negotiator->groups;
+    struct spelling spelling = {.typed = classad_string_of(inquest->job->ad, "AcctGroup", NULL)};
+    if (!spelling.typed || inquest->submitter->group->parent)
+        return;
+    bool has_groups = false;
+    for (guint i = 0; i < groups->all->len; i++) {
+        const struct group *group = groups->all->pdata[i];
+        has_groups |= group->parent != NULL;
+        if (group->parent)
+            spelling_offer(&spelling, group->settings->name);
+    }
+    if (has_groups)
+        answer_add(warnings,
+                   "the pool has no accounting group %s, so its jobs come after all groups'%s",
+                   spelling.typed,
+                   spelling.nearest ? phrase_of("; did you mean %s?", spelling.nearest).text : ".");
 }
 
 static void note_if_unranked(void *unranked, size_t row, struct classad_value value)
@@ -144,6 +166,7 @@ void why_warn(struct negotiator *negotiator, const GPtrArray *jobs, int64_t now_
         AUTO_INQUEST inquest = inquest_open(
             negotiator, g_array_index(specimens, struct specimen, i).job, now_ms, answer);
         warn_if_hopeless(&inquest, warnings);
+        warn_if_groupless(&inquest, warnings);
         has_told_of_rank = has_told_of_rank || warn_if_unranked(&inquest, warnings);
         if (negotiator->farm->toll->effort->steps > last_step)
             break;
