@@ -128,6 +128,11 @@ def test_no_key(site):
     await_log(site.manager, "NegotiatorLog", "turned away 127.0.0.1: it shows no token")
 
 
+def test_a_system_pool_that_is_down_points_to_its_master(site):
+    idle = site.add_host("idle.test", "NEGOTIATOR", start=False)
+    assert "no negotiator answers: start croft-master here" in idle.root.refused("status")
+
+
 def test_wrong_key(site):
     token = site.token("user", ANN)
     assert site.ann.croft("status", **with_token(site, token))

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from pool import HELD, TERMINATED, events, is_alive, wait_for
-from system_pool import ANN, BOB, SystemPool, User, needs_root, write_private
+from system_pool import ANN, BOB, SERVICE, SystemPool, User, needs_root, write_private
 
 pytestmark = needs_root
 
@@ -104,6 +104,21 @@ def test_an_agent_comes_back_unasked(site, with_master):
     assert outcome(bob, cluster)["ExitCode"] == 0
     assert (bob.home / f"made-{with_master}").owner() == BOB
     assert os.stat(f"/proc/{agent_pid(bob)}").st_uid == bob.home.stat().st_uid
+
+
+def test_an_agent_and_a_startd_take_up_tokens_that_replace_revoked_ones(site):
+    pool, ann, _ = site
+    node = next(host for host in pool.hosts if host.name == "node.test")
+    cluster = submit(ann, "touch renewed", "hold = true")
+    before = agent_pid(ann), node.pid("startd")
+    for name in (ANN, node.name):
+        pool.root.croft("token", "revoke", name)
+    pool.await_machines()
+    write_private(ann.token_file, pool.token("user", ANN), ANN)
+    write_private(node.token_file, pool.token("machine", node.name), SERVICE)
+    ann.croft("release", cluster)
+    assert outcome(ann, cluster)["ExitCode"] == 0 and (ann.home / "renewed").exists()
+    assert (agent_pid(ann), node.pid("startd")) == before
 
 
 def test_output_crosses_the_network_although_the_negotiator_is_killed(site):

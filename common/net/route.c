@@ -11,21 +11,24 @@
 
 struct route {
     char *socket;
+    bool is_of_system_pool;
 
     struct endpoint endpoint;
+    char *token_path;
     struct token token;
     SSL_CTX *context;
     int64_t timeout_ms;
 };
 
 static bool read_token(const struct host_settings *host, enum route_bearer bearer,
-                       struct token *token, struct error *err)
+                       struct route *route, struct error *err)
 {
     bool is_users = bearer == ROUTE_OF_USER &&
                     (access(host->user_token, F_OK) == 0 || access(host->host_token, R_OK) != 0);
     const char *path = is_users ? host->user_token : host->host_token;
+    route->token_path = g_strdup(path);
     if (access(path, F_OK) == 0)
-        return token_read(path, token, err);
+        return token_read(path, &route->token, err);
     return error_set(err,
                      "the negotiator at %.300s wants a token, and there is none in %s; an "
                      "administrator makes one with 'croft token create'",
@@ -38,10 +41,11 @@ struct route *route_create(const struct host_settings *host, enum route_bearer b
     OWNED(route) *route = g_atomic_rc_box_new0(struct route);
     if (!roster_negotiator_is_remote(host)) {
         route->socket = wire_negotiator_socket(host);
+        route->is_of_system_pool = roster_pool_is_shared(host);
         return g_steal_pointer(&route);
     }
     if (!endpoint_parse(&host->negotiator, &route->endpoint, err) ||
-        !read_token(host, bearer, &route->token, err))
+        !read_token(host, bearer, route, err))
         return NULL;
     route->context = tls_client_context();
     route->timeout_ms = host->connection_timeout_ms;
@@ -57,6 +61,7 @@ static void route_clear(void *doomed)
 {
     struct route *route = doomed;
     g_free(route->socket);
+    g_free(route->token_path);
     SSL_CTX_free(route->context);
 }
 
@@ -89,12 +94,26 @@ static bool open_local(const struct route *route, struct channel *channel, struc
     struct error refusal;
     channel->fd = local_socket_connect(route->socket, true, &refusal);
     if (channel->fd < 0)
-        return error_set(err,
-                         "no negotiator answers: start a pool with 'croft up DIR' and set "
-                         "CROFT_CONFIG=DIR/croft_config (%s)",
+        return error_set(err, "no negotiator answers: %s (%s)",
+                         route->is_of_system_pool
+                             ? "start croft-master here, or set CONDOR_HOST to the negotiator's "
+                               "host. For a personal pool, see 'croft up --help'"
+                             : "start a pool with 'croft up DIR' and set "
+                               "CROFT_CONFIG=DIR/croft_config",
                          refusal.cause);
     return exchange_greetings(channel, err) ||
            error_wrap(err, NOWHERE, "cannot talk to %s", route->socket);
+}
+
+/* A daemon may have given up the right to read the file; and it has checked whose token it bears.
+ */
+static struct token current_token(const struct route *route)
+{
+    struct token filed;
+    struct error ignored;
+    bool is_renewal = token_read(route->token_path, &filed, &ignored) &&
+                      filed.role == route->token.role && g_str_equal(filed.name, route->token.name);
+    return is_renewal ? filed : route->token;
 }
 
 static bool open_remote(const struct route *route, struct channel *channel, struct error *err)
@@ -104,7 +123,8 @@ static bool open_remote(const struct route *route, struct channel *channel, stru
     if (channel->fd < 0)
         return error_wrap(err, NOWHERE, "no negotiator answers at CONDOR_HOST");
     tcp_watch(channel->fd, route->timeout_ms);
-    channel->tls = tls_connect(route->context, channel->fd, &route->token, err);
+    struct token token = current_token(route);
+    channel->tls = tls_connect(route->context, channel->fd, &token, err);
     if (!channel->tls || !exchange_greetings(channel, err))
         return error_wrap(err, NOWHERE, "cannot talk to port %s of %s", to->port, to->host);
     tcp_set_patience(channel->fd, 0);

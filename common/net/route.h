@@ -25,5 +25,6 @@ DEFINE_OWNED(route, route_release)
 const char *route_socket(const struct route *route);
 const struct token *route_token(const struct route *route);
 
-/* Connects and exchanges greetings, which blocks. A failure tells a user what to try. */
+/* Connects and exchanges greetings, which blocks. A failure tells a user what to try. If the
+ * token's file now holds another of the same role and name, that one is shown. */
 bool route_open(const struct route *route, struct channel *channel, struct error *err);
