@@ -328,6 +328,11 @@ def test_anothers_job(site):
         assert "belongs to another user" in site.bob.refused(verb, f"{cluster}.0")
     assert site.bob.ads("q", cluster)[0]["JobStatus"] == HELD
 
+    own = site.bob.submit(HELD_JOB + "queue")
+    assert f"Job {cluster}.0 belongs to another user" in site.bob.refused("rm", ANN)
+    assert site.bob.croft("rm", "-all").stderr == ""
+    assert [ad["ClusterId"] for ad in site.bob.ads("q", cluster, own)] == [cluster]
+
     guess = ["-constraint", 'regexp("sesame", Environment)']
     assert "belongs to" not in site.bob.refused("rm", *guess)
     for listing in ("q", "history"):

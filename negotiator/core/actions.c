@@ -80,9 +80,19 @@ static void shift_priority(struct acting *acting, struct job *job, struct classa
     change(acting, job, &edit, result);
 }
 
+/* Whoever names no job and no owner, as in `rm -all`, means the jobs that are theirs to change. */
+static bool is_meant(const struct acting *acting, const struct job *job)
+{
+    const struct selection *selection = &acting->act->selection;
+    return selection->ids->len > 0 || selection->owners->len > 0 ||
+           asker_commands(acting->asker, job->ad);
+}
+
 static void act_on(void *arg, struct job *job, struct classad *view)
 {
     struct acting *acting = arg;
+    if (!is_meant(acting, job))
+        return;
     enum job_action action = acting->act->action;
     struct classad *result = classad_create(classad_context_of(view));
     classad_set_integer(result, "ClusterId", job->id.cluster);
