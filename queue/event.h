@@ -17,7 +17,7 @@
 enum event_type {
     EVENT_SUBMIT = 0,     /* Host */
     EVENT_EXECUTE = 1,    /* Host, SlotName, CondorScratchDir; the slot */
-    EVENT_EVICTED = 4,    /* Reason, ReasonCode; the slot; the run; as the next if it exited */
+    EVENT_EVICTED = 4,    /* as EVENT_HELD; the slot; the run; as the next if it exited */
     EVENT_TERMINATED = 5, /* ExitCode or else ExitSignal; the slot; the run */
     EVENT_ABORTED = 9,    /* Reason */
     EVENT_SUSPENDED = 10,

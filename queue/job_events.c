@@ -52,7 +52,8 @@ void job_log_submit(struct queue *queue, const struct job *job, int64_t at_ms)
     OWNED(classad) *event = event_create(queue, job, EVENT_SUBMIT, at_ms);
     if (!event)
         return;
-    classad_set_string(event, "Host", queue->host->full_hostname);
+    classad_set_string(event, "Host",
+                       classad_string_of(job->ad, SUBMIT_HOST, queue->host->full_hostname));
     event_spool_add(queue, job, event);
 }
 
@@ -77,6 +78,7 @@ void job_log_evicted(struct queue *queue, const struct job *job, const struct en
         return;
     copy(event, "Reason", job->ad, "VacateReason");
     classad_set_integer(event, "ReasonCode", ended->code);
+    classad_set_integer(event, "ReasonSubCode", ended->subcode);
     describe_slot(event, queue->kinds, job);
     describe_run(event, job, ended, run_s);
     event_spool_add(queue, job, event);

@@ -350,8 +350,10 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
 bool job_obey(struct queue *queue, struct job *job, const struct verdict *verdict, int64_t now_ms)
 {
     int32_t code = verdict->kind == VERDICT_REMOVE ? VACATED_FOR_REMOVAL : (int32_t)verdict->code;
-    vacate(queue, job,
-           &(struct ended_message){.at_ms = now_ms, .code = code, .reason = verdict->reason});
+    vacate(
+        queue, job,
+        &(struct ended_message){
+            .at_ms = now_ms, .code = code, .subcode = verdict->subcode, .reason = verdict->reason});
     follow_verdict(queue, job, verdict, now_ms);
     return save_or_retire(queue, job, now_ms);
 }

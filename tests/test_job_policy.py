@@ -61,6 +61,15 @@ def test_an_exit_is_held_and_the_job_released(pool):
     assert (ad["LastHoldReason"], ad["LastHoldReasonCode"]) == ("exit code 1", 3)
 
 
+def test_an_eviction_has_the_codes_of_the_hold_that_caused_it(pool):
+    finish(pool, """executable = /bin/sleep
+        arguments = 600
+        periodic_hold = JobStatus == 2 && NumJobStarts > 0
+        periodic_hold_subcode = 77
+        periodic_remove = JobStatus == 5""", ABORTED)
+    assert "Job was evicted. Code 3 Subcode 77\n" in (pool.work / "job.log").read_text()
+
+
 def test_the_site_removes_a_running_job(pool):
     ad, logged = finish(pool, "executable = /bin/sleep\narguments = 600\n+Doomed = true", ABORTED)
     assert (ad["JobStatus"], ad["RemoveReason"]) == (REMOVED, "out of time")

@@ -46,6 +46,7 @@ def test_each_users_files_travel_as_that_user(site):
         assert outcome(user, cluster)["ExitCode"] == 0
         wait_for(lambda: TERMINATED in events(user.home / "log").get(f"{cluster}.0", []))
         assert (user.home / "out").read_text().split() == [user.login] * 2
+        assert "Job submitted from host: desk.test\n" in (user.home / "log").read_text()
         assert (user.home / "twice").read_text() == user.login * 2
         assert {(user.home / name).owner() for name in ("out", "twice", "log")} == {user.login}
 

@@ -162,7 +162,8 @@ static void add_exit(GString *out, const struct classad *event)
 static void describe_evicted(GString *out, const struct classad *event)
 {
     bool exited = classad_get(event, "ExitCode") || classad_get(event, "ExitSignal");
-    add_line(out, "Job was evicted. Code %" PRId64 " Subcode 0", number_of(event, "ReasonCode"));
+    add_line(out, "Job was evicted. Code %" PRId64 " Subcode %" PRId64,
+             number_of(event, "ReasonCode"), number_of(event, "ReasonSubCode"));
     add_line(out, "\t(0) %s", exited ? "Job terminated and was requeued" : "CPU times");
     add_cpu_usage(out, event, "Run");
     add_transfers(out, event, "Run");
