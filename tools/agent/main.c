@@ -41,8 +41,7 @@ struct agent {
 
 static void send_message(struct agent *agent, const struct message *message)
 {
-    g_autoptr(GBytes) bytes = wire_encode(&agent->wire, message);
-    link_send(agent->link, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    link_send_message(agent->link, &agent->wire, message);
 }
 
 static void ask_for_events(struct agent *agent)
@@ -105,11 +104,10 @@ static void answer(const struct agent *agent, const struct call_message *ring)
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
 {
     struct agent *agent = arg;
-    struct error err;
     AUTO_MESSAGE message = {0};
-    if (!wire_decode(&agent->wire, bytes, length, &message, &err))
-        link_reset(agent->link, err.cause);
-    else if (message.kind == MESSAGE_EVENTS)
+    if (!link_decode(agent->link, &agent->wire, bytes, length, &message))
+        return;
+    if (message.kind == MESSAGE_EVENTS)
         write_events(agent, message.events.ads);
     else if (message.kind == MESSAGE_CALL)
         answer(agent, &message.call);
