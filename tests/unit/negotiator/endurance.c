@@ -191,14 +191,24 @@ static void submit_some(struct world *world)
     world->submitted += count;
 }
 
+/* Not ACTION_ABANDON, which by design gives away room that a machine still holds. */
+static void act_on_some(struct world *world)
+{
+    struct job_id id = {world->last_cluster - below(world, 5), below(world, 3) - 1};
+    struct act_message act = {.action = below(world, ACTION_ABANDON), .priority_step = 1};
+    if (act.action == ACTION_EDIT)
+        act.changes =
+            stage_ad(world->stage, below(world, 2) ? "RequestCpus = 1" : "RequestCpus = 2");
+    g_free(stage_request(world->stage, BOSS, act, id));
+}
+
 static void do_something(struct world *world)
 {
     int dice = below(world, 100);
     if (dice < 20) {
         submit_some(world);
     } else if (dice < 40) {
-        struct job_id id = {world->last_cluster - below(world, 5), below(world, 3) - 1};
-        g_free(stage_act(world->stage, BOSS, below(world, JOB_ACTION_COUNT), id));
+        act_on_some(world);
     } else if (dice < 43) {
         stage_restart(world->stage);
         for (peer_id machine = FIRST_MACHINE; machine < FIRST_MACHINE + SMALL_FARM; machine++)
