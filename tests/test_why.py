@@ -205,6 +205,24 @@ def test_a_machine_that_only_its_administrator_can_open(dumps, start, remedy):
     assert pool.placed() == "a"
 
 
+@pytest.mark.parametrize(
+    "ad, change",
+    [
+        (job(needs="TARGET.HasContainer", WantContainer="true"), "without container_image"),
+        (job(needs="TARGET.HasDocker", WantDocker="true"), "without docker_image"),
+        (
+            job(needs="TARGET.FileSystemDomain == MY.FileSystemDomain", ShouldTransferFiles='"NO"'),
+            "with should_transfer_files = YES",
+        ),
+    ],
+)
+def test_a_clause_that_a_submit_command_added_is_not_to_be_edited(dumps, ad, change):
+    pool = dumps([slot("a", FileSystemDomain='"there"')], [ad | {"FileSystemDomain": '"here"'}])
+    answer = pool.answer()
+    assert answer["Remedy"].startswith(f"To start it, submit it again {change}.")
+    assert not answer["JobChanges"] and "perhaps" not in pool.text()
+
+
 def test_every_machine_is_accounted_for_with_few_clauses(dumps):
     farm = [
         slot(f"n{i}", Start="TARGET.Vip =?= true" if i < 7 else "true", Old=i >= 4) for i in range(10)

@@ -62,10 +62,22 @@ const struct classad_string *likely_name_in(const struct classad *ad,
     return guess.name && !is_private(guess.name) ? guess.name : NULL;
 }
 
+const char *submit_change_for(const struct classad *job, const struct classad_string *name)
+{
+    if (text_same(name->text, "HasContainer") && classad_boolean_of(job, "WantContainer", false))
+        return "without container_image";
+    if (text_same(name->text, "HasDocker") && classad_boolean_of(job, "WantDocker", false))
+        return "without docker_image";
+    if (text_same(name->text, "FileSystemDomain") &&
+        text_same(classad_string_of(job, "ShouldTransferFiles", ""), "NO"))
+        return "with should_transfer_files = YES";
+    return NULL;
+}
+
 const struct classad_string *likely_name(const struct farm *farm, const struct classad *job,
                                          const struct classad_string *name)
 {
-    if (classad_find(job, name) || any_slot_has(farm, name))
+    if (classad_find(job, name) || any_slot_has(farm, name) || submit_change_for(job, name))
         return NULL;
     g_autoptr(GHashTable) offered = g_hash_table_new(NULL, NULL);
     struct guess guess = {{.typed = name->text}, .offered = offered};

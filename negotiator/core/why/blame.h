@@ -16,3 +16,7 @@ const struct classad_string *likely_name_in(const struct classad *ad,
                                             const struct classad_string *name);
 
 bool any_slot_has(const struct farm *farm, const struct classad_string *name);
+
+/* If `croft submit` asked machines for that attribute because of a command, how else to submit the
+ * job; or NULL. Without its clause, such a job would start and then fail. */
+const char *submit_change_for(const struct classad *job, const struct classad_string *name);

@@ -101,6 +101,16 @@ static struct classad_expr *relaxed(const struct patient *patient)
     return NULL;
 }
 
+static const char *submit_change_of(const struct patient *patient)
+{
+    g_autoptr(GArray) references = classad_expr_references(patient->obstacle->clause);
+    const char *change = NULL;
+    for (guint i = 0; i < references->len && !change; i++)
+        change = submit_change_for(patient->remedy->job,
+                                   g_array_index(references, struct classad_reference, i).name);
+    return change;
+}
+
 static void cure_job_clause(const struct patient *patient)
 {
     const struct obstacle *obstacle = patient->obstacle;
@@ -109,7 +119,11 @@ static void cure_job_clause(const struct patient *patient)
     OWNED(classad_expr) *clause = relaxed(patient);
     OWNED(classad_expr) *cured = clause ? classad_expr_replace(whole, obstacle->clause, clause)
                                         : classad_expr_without(whole, obstacle->clause);
-    if (clause)
+    const char *change = submit_change_of(patient);
+    remedy->needs_resubmission |= change != NULL;
+    if (change)
+        answer_add(remedy->edits, "submit it again %s", change);
+    else if (clause)
         answer_add(remedy->edits, "write %s in place of %s", expr_phrase(clause).text,
                    expr_phrase(obstacle->clause).text);
     else
@@ -308,6 +322,8 @@ void remedy_propose(const struct remedy *remedy, const struct resource_kinds *ki
         propose_value(g_array_index(values, struct classad_attribute, i), kinds, answer);
     for (guint i = 0; i < remedy->edits->len; i++)
         answer_add(answer->proposals, "%s", (char *)remedy->edits->pdata[i]);
+    if (remedy->needs_resubmission)
+        return;
     for (struct classad_cursor at = {.ad = remedy->job, .own = true}; classad_next(&at);)
         classad_put(answer->job_changes, at.attribute);
 }

@@ -13,6 +13,7 @@ struct remedy {
     struct classad *values;  /* the job's attributes that were simply set */
     GPtrArray *edits;        /* in words, what was done to clauses */
     double effort;
+    bool needs_resubmission; /* and so editing the queued job would not do */
 };
 
 /* NULL if none is found within that effort. */
