@@ -54,8 +54,9 @@ def end_process(pid_file: Path) -> None:
     with suppress(FileNotFoundError, ProcessLookupError):
         pid = int(pid_file.read_text())
         if b"/croft-" in Path(f"/proc/{pid}/cmdline").read_bytes():
-            os.kill(pid, signal.SIGTERM)
+            # In the other order it might cancel the stop that LeakSanitizer waits for at exit.
             os.kill(pid, signal.SIGCONT)
+            os.kill(pid, signal.SIGTERM)
             wait_for(lambda: not is_alive(pid), f"the end of {pid_file}")
 
 

@@ -1,4 +1,4 @@
-"""`croft why` on a running pool. Its own commands and settings are carried out, and the job must start."""
+"""`croft why` on a running pool. Its advice is followed to the letter, and the job must start."""
 
 import shlex
 

@@ -110,7 +110,8 @@ static const struct knob_type knob_transform = {.name = "transform"};
 #define JOBS(field) .section = SETTINGS_NEGOTIATOR, FIELD_OF(settings, negotiator.jobs.field)
 #define QUARANTINE(field)                                                                          \
     .section = SETTINGS_NEGOTIATOR, FIELD_OF(settings, negotiator.quarantine.field)
-#define RULE(kind, field) .section = SETTINGS_NEGOTIATOR, .scope = kind, FIELD_OF(site_rule, field)
+#define RULE(kind, field)                                                                          \
+    .section = SETTINGS_NEGOTIATOR, .scope = (kind), FIELD_OF(site_rule, field)
 
 const struct knob job_knobs[] = {
     {.name = "MAX_JOBS_PER_SUBMISSION",

@@ -52,8 +52,9 @@ void reach_log_save(struct reach_log *log)
     if (!log->is_unsaved)
         return;
     struct key key;
-    key_of_number(&key, (uint64_t)start_of(log->hours.head->data));
-    records_put(&log->records, STORE_LOCALITY, &key, log->hours.head->data);
+    const struct classad *latest = g_queue_peek_head(&log->hours);
+    key_of_number(&key, (uint64_t)start_of(latest));
+    records_put(&log->records, STORE_LOCALITY, &key, latest);
     log->is_unsaved = false;
 }
 

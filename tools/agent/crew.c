@@ -43,7 +43,7 @@ static void cut(void *task, UNUSED void *arg)
 
 static bool clock_in(struct crew *crew, struct task *task)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
+    UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
     for (struct task *rival; (rival = rival_of(crew, task));) {
         cut(rival, NULL);
         g_cond_wait(&crew->changed, &crew->lock);
@@ -55,14 +55,14 @@ static bool clock_in(struct crew *crew, struct task *task)
 
 static void clock_out(struct crew *crew, struct task *task)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
+    UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
     g_ptr_array_remove_fast(crew->at_work, task);
     g_cond_broadcast(&crew->changed);
 }
 
 static bool is_stopping(struct crew *crew)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
+    UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&crew->lock);
     return crew->stopping;
 }
 

@@ -7,7 +7,7 @@
 #define FORMATTED(text, format)                                                                    \
     va_list args;                                                                                  \
     va_start(args, format);                                                                        \
-    g_autofree char *text = g_strdup_vprintf(format, args);                                        \
+    g_autofree char *(text) = g_strdup_vprintf(format, args);                                      \
     va_end(args)
 
 struct answer *answer_create(struct classad_context *context)

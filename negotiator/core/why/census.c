@@ -173,9 +173,10 @@ static bool is_everywhere(const struct census *census, const struct obstacle *ob
 GPtrArray *census_chief_obstacles(const struct census *census, size_t most)
 {
     GPtrArray *chief = g_ptr_array_new();
-    const GArray *of_first =
-        census->outlooks->len > 0 ? census_outlook(census, 0)->obstacles : NULL;
-    for (guint i = 0; of_first && i < of_first->len; i++)
+    if (census->outlooks->len == 0)
+        return chief;
+    const GArray *of_first = census_outlook(census, 0)->obstacles;
+    for (guint i = 0; i < of_first->len; i++)
         if (is_everywhere(census, obstacle_at(of_first, i)))
             g_ptr_array_add(chief, (void *)obstacle_at(of_first, i));
     for (const struct obstacle *next;

@@ -126,7 +126,10 @@ static void tell_refusal(const struct tour *tour, const struct refusal *refusal)
 static void tell_no_demand(const struct tour *tour, const struct finding *finding)
 {
     g_autoptr(GArray) refusals = find_refusals(tour, finding->slot);
-    tell(tour, finding, "no_demand", waiting_is_empty(tour->negotiator->waiting) ? "no job is waiting." : refusals->len > 0 ? "no waiting job can use them." : "the waiting jobs ask for no more.");
+    const char *cause =
+        refusals->len > 0 ? "no waiting job can use them" : "the waiting jobs ask for no more";
+    tell(tour, finding, "no_demand", "%s.",
+         waiting_is_empty(tour->negotiator->waiting) ? "no job is waiting" : cause);
     for (guint i = 0; i < MIN(refusals->len, REFUSALS_NAMED); i++)
         tell_refusal(tour, &g_array_index(refusals, struct refusal, i));
     if (refusals->len > 0 && !tour->answer->outlook)

@@ -136,7 +136,7 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .stop = CLAIM_ID};
     case MESSAGE_ENDED:
         return (struct message){
-            kind, .ended = {CLAIM_ID, 1, CLAIM_FAILED, 2, 3, g_strdup("why"), 4, 5, 6}};
+            kind, .ended = {CLAIM_ID, 1, CLAIM_FAILED, 2, 3, g_strdup("why"), 4, 5, 6, 7, 8}};
     case MESSAGE_FORGET:
         return (struct message){kind, .forget = CLAIM_ID};
     case MESSAGE_CLUSTER:

@@ -135,7 +135,7 @@ static void test_no_name_leads_out(void)
                                         "d//x",
                                         "d/./x",
                                         "d/",
-                                        CARGO_ASIDE_PREFIX "1.0-x"};
+                                        (CARGO_ASIDE_PREFIX "1.0-x")};
     for (size_t i = 0; i <= G_N_ELEMENTS(names); i++)
         for (int way = 0; way < 4; way++) {
             OWNED(rig) *rig = rig_create("TransferOutput = \"d\"");
