@@ -32,3 +32,8 @@ char *host_program_path(const char *name)
     g_autofree char *directory = g_path_get_dirname(self ? self : "");
     return g_strdup_printf("%s/croft-%s", directory, name);
 }
+
+int64_t monotonic_ms(void)
+{
+    return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
+}

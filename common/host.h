@@ -8,3 +8,6 @@ struct classad_context *host_context_create(uint32_t seed);
 
 /* Of croft-`name`, which is beside this program. The caller frees it. */
 char *host_program_path(const char *name);
+
+/* For spans of time, whatever is done to the date. */
+int64_t monotonic_ms(void);

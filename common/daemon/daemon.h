@@ -33,9 +33,9 @@ struct daemon {
 };
 
 /* Reads the command line (--config, --ready-fd, --help, --version) and the configuration for the
- * subsystem `name` in upper case. Exits with a
- * message if it cannot. Creates LOG, SPOOL and RUN, and ignores SIGPIPE. A daemon that is not to
- * stay root reads its keys, and has given up root when this returns: see nature.h. */
+ * subsystem `name` in upper case. Exits with a message if it cannot. Creates LOG, SPOOL and RUN,
+ * and ignores SIGPIPE. A daemon that is not to stay root reads its keys, and has given up root when
+ * this returns: see nature.h. */
 struct daemon *daemon_start(int argc, char **argv, const char *name);
 void daemon_destroy(struct daemon *daemon);
 DEFINE_OWNED(daemon, daemon_destroy)

@@ -125,6 +125,12 @@ struct resources slot_unclaimed(const struct slot *slot)
     return resources_beyond(&slot->total, &slot->used);
 }
 
+int64_t slot_idle_cores(const struct slot *slot)
+{
+    bool is_taken = !slot->partitionable && slot->claims.length > 0;
+    return is_taken ? 0 : slot_unclaimed(slot).amount[RESOURCE_CPUS];
+}
+
 struct room slot_room(const struct slot *slot)
 {
     struct room room = {slot_unclaimed(slot), NEVER};

@@ -120,6 +120,9 @@ void farm_refresh(struct farm *farm, const struct classad_rows *rows);
 struct resources slot_unclaimed(const struct slot *slot);
 struct room slot_room(const struct slot *slot);
 
+/* On offer or not. A static slot with a claim has none. */
+int64_t slot_idle_cores(const struct slot *slot);
+
 /* Call after a change to the slot's hold or its machine's drain. A drain keeps everything. */
 void farm_keep(struct farm *farm, struct slot *slot, const struct resources *for_hold);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/host.h"
 #include "common/instant.h"
 #include "startd/keeper/family.h"
 #include "startd/keeper/result.h"
@@ -51,7 +52,7 @@ int64_t gauge_tick(struct gauge *gauge)
 {
     if (!gauge->limit_kib && !gauge->cgroup->directories[CGROUP_MEMORY])
         return NEVER;
-    int64_t now_ms = g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
+    int64_t now_ms = monotonic_ms();
     if (now_ms >= gauge->next_look_ms) {
         gauge_look(gauge);
         gauge->next_look_ms = now_ms + LOOK_INTERVAL_MS;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "common/host.h"
 #include "common/instant.h"
 #include "common/net/local_socket.h"
 #include "common/transfer/cargo.h"
@@ -56,11 +57,6 @@ static enum upshot call_once(const struct dialling *dialling, struct fault *faul
     AUTO_CHANNEL line;
     return dialling_open(dialling->gateway, &line, &fault->err) ? call_on(dialling, &line, fault)
                                                                 : UPSHOT_LATER;
-}
-
-static int64_t monotonic_ms(void)
-{
-    return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
 }
 
 /* While the negotiator is out of reach, it is the job's lease that sets the limit. */

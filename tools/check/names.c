@@ -83,16 +83,21 @@ static void gather_known_names(struct audit *audit)
     }
 }
 
+/* The caller frees it. A fault in the knob has been told already. */
+static char **list_in(const struct config *config, const char *knob)
+{
+    g_autofree char *list = NULL;
+    if (knob)
+        config_value(config, knob, &list, &(struct error){0});
+    return text_split_list(list);
+}
+
 static void gather_members(struct audit *audit)
 {
     for (enum knob_scope scope = 0; scope < G_N_ELEMENTS(memberships); scope++) {
         const char *subsystem = scope == KNOB_CRON_JOB ? "STARTD" : "NEGOTIATOR";
-        g_autofree char *list = NULL;
-        struct error told_already;
-        if (memberships[scope].list)
-            config_value(readings_find(audit->readings, subsystem)->config, memberships[scope].list,
-                         &list, &told_already);
-        audit->members[scope] = text_split_list(list);
+        audit->members[scope] =
+            list_in(readings_find(audit->readings, subsystem)->config, memberships[scope].list);
     }
 }
 
@@ -202,10 +207,7 @@ static bool is_set_for_a_slot(const struct audit *audit, const char *name)
 static void review_attribute_list(struct audit *audit, const char *subsystem, const char *knob)
 {
     const struct config *config = readings_find(audit->readings, subsystem)->config;
-    g_autofree char *list = NULL;
-    struct error told_already;
-    config_value(config, knob, &list, &told_already);
-    g_auto(GStrv) names = text_split_list(list);
+    g_auto(GStrv) names = list_in(config, knob);
     for (char **each = names; *each; each++) {
         const char *name = *each + (**each == '+');
         if (is_set_anywhere(audit, name) || is_set_for_a_slot(audit, name))

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "common/config/text.h"
+#include "common/host.h"
 #include "tools/feed/feeding.h"
 #include "tools/simulator/dataset.h"
 #include "tools/simulator/inputs/notation.h"
@@ -44,11 +45,6 @@ static void catch_stop_signals(void)
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
         sigaction(SIGHUP, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
-}
-
-static int64_t monotonic_ms(void)
-{
-    return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
 }
 
 /* A signal cuts it short. */

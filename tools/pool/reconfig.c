@@ -24,13 +24,9 @@ static void print_daemons(const GPtrArray *ads)
 
 static int ask(struct client *client, int64_t patience_ms)
 {
-    AUTO_MESSAGE request = {
-        .kind = MESSAGE_RECONFIG,
-        .reconfig = {RECONFIG_ASK, g_strdup(""), .patience_ms = patience_ms},
-    };
     AUTO_MESSAGE reply = {0};
     struct error err;
-    if (client_ask(client, &request, MESSAGE_PAGE, &reply, &err)) {
+    if (ask_to_reconfigure(client, patience_ms, &reply, &err)) {
         print_daemons(reply.page.ads);
         return EXIT_SUCCESS;
     }

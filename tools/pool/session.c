@@ -82,6 +82,16 @@ bool session_first(struct session *session, struct message *request, struct clas
     return session_each(session, request, keep_first, first, err);
 }
 
+bool ask_to_reconfigure(struct client *client, int64_t patience_ms, struct message *reply,
+                        struct error *err)
+{
+    AUTO_MESSAGE request = {
+        .kind = MESSAGE_RECONFIG,
+        .reconfig = {RECONFIG_ASK, g_strdup(""), .patience_ms = patience_ms},
+    };
+    return client_ask(client, &request, MESSAGE_PAGE, reply, err);
+}
+
 struct message query_create(enum query_subject subject, const char *attributes)
 {
     struct message request = {

@@ -37,6 +37,10 @@ bool session_each(struct session *session, struct message *request, ad_visitor *
 bool session_first(struct session *session, struct message *request, struct classad **first,
                    struct error *err);
 
+/* Has all the daemons take a new configuration, or none. The reply is a page of their names. */
+bool ask_to_reconfigure(struct client *client, int64_t patience_ms, struct message *reply,
+                        struct error *err);
+
 /* A QUERY for everything of `subject`, with the attributes in a list separated by blanks. */
 struct message query_create(enum query_subject subject, const char *attributes);
 void query_add_attributes(struct query_message *query, const char *attributes);

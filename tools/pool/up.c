@@ -53,12 +53,8 @@ static bool await_slots(const struct personal_pool *pool, struct session *sessio
 
 static bool reconfigure(const struct session *session, struct error *err)
 {
-    AUTO_MESSAGE request = {
-        .kind = MESSAGE_RECONFIG,
-        .reconfig = {RECONFIG_ASK, g_strdup(""), .patience_ms = RECONFIG_PATIENCE_MS},
-    };
     AUTO_MESSAGE reply = {0};
-    return client_ask(session->client, &request, MESSAGE_PAGE, &reply, err);
+    return ask_to_reconfigure(session->client, RECONFIG_PATIENCE_MS, &reply, err);
 }
 
 static bool has_new_negotiator(unsigned started)
@@ -112,8 +108,9 @@ static int run(const struct arguments *arguments)
         return EXIT_FAILURE;
     }
     print_summary(pool, started);
-    g_autofree char *address = personal_web_address(pool);
-    if (address && (with_web || has_new_negotiator(started)))
+    g_autofree char *address =
+        with_web || has_new_negotiator(started) ? personal_web_address(pool) : NULL;
+    if (address)
         printf("Its live view is at %s\n", address);
     return EXIT_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/host.h"
 #include "common/instant.h"
 #include "queue/event.h"
 #include "tools/pool/log_outlook.h"
@@ -26,11 +27,6 @@ struct waiter {
     struct log_reader *reader;
     int64_t promised_after; /* how many events had been read when the pool last promised more */
 };
-
-static int64_t monotonic_ms(void)
-{
-    return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
-}
 
 /* How long the next pause may be; 0 once the time is up. */
 static int pause_ms(const struct waiter *waiter, int most_ms)

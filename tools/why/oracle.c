@@ -1,8 +1,8 @@
 #include "tools/why/oracle.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
+#include "common/config/text.h"
 #include "common/host.h"
 #include "common/words.h"
 #include "negotiator/core/snapshot.h"
@@ -29,9 +29,9 @@ static void warn_if_stale(const struct oracle *oracle, const char *path)
     int64_t taken_s = dump_counts(oracle->dump).taken_s,
             age_s = whole_seconds(oracle->now_ms) - taken_s;
     if (taken_s > 0 && age_s > FRESH_S)
-        fprintf(stderr,
-                "%s: warning: this dump is %s old; --now %" PRId64 " judges it as of then\n", path,
-                duration_words((double)age_s).text, taken_s);
+        text_warn(((struct origin){path, 0}),
+                  "this dump is %s old; --now %" PRId64 " judges it as of then",
+                  duration_words((double)age_s).text, taken_s);
 }
 
 static bool read_dumps(struct oracle *oracle, const struct arguments *arguments, struct error *err)

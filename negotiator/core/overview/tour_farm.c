@@ -49,9 +49,8 @@ static struct rack_figures *rack_of(struct tour *tour, const struct classad *slo
 static void add_slot(struct tour *tour, struct machine_figures *machine, const struct slot *slot)
 {
     struct resources unclaimed = slot_unclaimed(slot);
-    bool is_taken = !slot->partitionable && slot->claims.length > 0;
     int64_t cores = slot->total.amount[RESOURCE_CPUS], memory = slot->total.amount[RESOURCE_MEMORY];
-    int64_t idle = is_taken ? 0 : unclaimed.amount[RESOURCE_CPUS];
+    int64_t idle = slot_idle_cores(slot);
     struct use use = {
         .cores = cores,
         .busy_cores = cores - idle,

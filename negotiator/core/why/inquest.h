@@ -22,6 +22,10 @@ void inquest_close(struct inquest *inquest);
 
 #define AUTO_INQUEST __attribute__((cleanup(inquest_close))) struct inquest
 
+/* Whether the job, or a variant of it, fits in what the slot has on offer. */
+bool inquest_has_room(const struct inquest *inquest, const struct classad *job,
+                      const struct slot *slot);
+
 /* Each part adds what it finds in the way, and what would help. */
 
 /* bars.c: concurrency limits and caps. True if one forbids the job to start. With `for_ever`, only

@@ -225,9 +225,7 @@ static void tell_of_those_kept(const struct tour *tour)
 /* Returns how many are idle in all. */
 static int64_t find_kept_cores(struct tour *tour, struct slot *slot)
 {
-    bool is_taken = !slot->partitionable && slot->claims.length > 0;
-    int64_t idle = is_taken ? 0 : slot_unclaimed(slot).amount[RESOURCE_CPUS],
-            kept = idle - slot->open_cores;
+    int64_t idle = slot_idle_cores(slot), kept = idle - slot->open_cores;
     if (kept > 0 && slot->machine->drain)
         add_to(&tour->draining, slot, NULL, kept);
     else if (slot->held_cores > 0)

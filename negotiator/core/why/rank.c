@@ -65,8 +65,7 @@ static GArray *rank_slots(const struct inquest *inquest, const struct classad *j
     GArray *entrants = g_array_new(false, false, sizeof(struct entrant));
     CLASSAD_ROWS_EACH(row, rows) {
         by_row[row].slot = farm->by_row->pdata[row];
-        struct room room = slot_room(by_row[row].slot);
-        by_row[row].would_fit = resources_fit(&inquest->class->shape.per_node, &room.free);
+        by_row[row].would_fit = inquest_has_room(inquest, job, by_row[row].slot);
         g_array_append_val(entrants, by_row[row]);
     }
     g_array_sort(entrants, compare_entrants);

@@ -12,9 +12,9 @@ enum {
     HOLDS_NAMED = 3,
 };
 
-/* A job that need only wait is not advised to do without much. */
 #define STILL_NO_ROOM "It must then still wait for room."
 
+/* A job that need only wait is not advised to do without much. */
 static const double MODEST_EFFORT = 3;
 
 static struct slot *slot_at(const struct inquest *inquest, size_t row)
@@ -32,7 +32,8 @@ static bool are_all_sizes(const GPtrArray *obstacles)
     return true;
 }
 
-static bool has_room(const struct inquest *inquest, const struct classad *job, struct slot *slot)
+bool inquest_has_room(const struct inquest *inquest, const struct classad *job,
+                      const struct slot *slot)
 {
     const struct farm *farm = inquest->negotiator->farm;
     struct room room = slot_room(slot);
@@ -75,8 +76,8 @@ void inquest_mismatch(const struct inquest *inquest)
     blame_what_is_cured(census, remedy, answer);
     remedy_propose(remedy, farm->kinds, answer);
     answer_foresee(answer, "%s would then take it%s.", slot_host(remedy->slot),
-                   has_room(inquest, remedy->job, remedy->slot) ? " at once"
-                                                                : ", once it has room");
+                   inquest_has_room(inquest, remedy->job, remedy->slot) ? " at once"
+                                                                        : ", once it has room");
 }
 
 /* Now */
@@ -102,7 +103,7 @@ static void sort_homes(const struct inquest *inquest, struct homes *homes)
         struct slot *slot = slot_at(inquest, row);
         struct resources unclaimed = slot_unclaimed(slot);
         bool would_fit = resources_fit(&inquest->class->shape.per_node, &unclaimed);
-        if (classad_rows_has(&farm->open, row) && has_room(inquest, inquest->job->ad, slot))
+        if (classad_rows_has(&farm->open, row) && inquest_has_room(inquest, inquest->job->ad, slot))
             classad_rows_add(&homes->ready, row);
         else if (slot->machine->drain)
             classad_rows_add(&homes->draining, row);
@@ -307,7 +308,7 @@ static void tell_of_open_slots(const struct inquest *inquest, bool may_propose)
     struct farm *farm = inquest->negotiator->farm;
     AUTO_ROWS roomy = {0};
     CLASSAD_ROWS_EACH(row, &farm->open)
-        if (has_room(inquest, inquest->job->ad, slot_at(inquest, row)))
+        if (inquest_has_room(inquest, inquest->job->ad, slot_at(inquest, row)))
             classad_rows_add(&roomy, row);
     OWNED(census) *unwilling =
         census_take(farm, inquest->job->ad, &roomy, AS_IT_IS, inquest->now_ms);

@@ -15,10 +15,11 @@ enum {
 /* A line that quotes a clause has no full stop, and an indented one goes on from it. */
 static void append_line(GString *paragraph, const char *line)
 {
-    if (*line && !g_str_has_suffix(paragraph->str, "."))
+    if (!*line)
+        return;
+    if (!g_str_has_suffix(paragraph->str, "."))
         g_string_append_c(paragraph, *line == ' ' ? ',' : '.');
-    if (*line)
-        g_string_append_printf(paragraph, " %s", text_skip_blanks(line));
+    g_string_append_printf(paragraph, " %s", text_skip_blanks(line));
 }
 
 static void warn_if_hopeless(const struct inquest *inquest, GPtrArray *warnings)

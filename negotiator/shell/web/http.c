@@ -1,5 +1,7 @@
 #include "negotiator/shell/web/http.h"
 
+#include "common/host.h"
+
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
@@ -154,7 +156,7 @@ static void on_request(struct evhttp_request *asked, void *arg)
     const char *path = uri ? evhttp_uri_get_path(uri) : NULL;
     visit->unanswered = asked;
     visit->request =
-        (struct http_request){path, path ? evhttp_uri_get_query(uri) : NULL, http_clock_ms()};
+        (struct http_request){path, path ? evhttp_uri_get_query(uri) : NULL, monotonic_ms()};
     evtimer_add(visit->deadline, &TIME_TO_BE_ANSWERED);
 
     if (!path || !(evhttp_request_get_command(asked) & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD))) {

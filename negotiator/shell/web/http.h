@@ -14,7 +14,7 @@ struct http;
 struct http_request {
     const char *path;
     const char *query; /* or NULL */
-    int64_t since_ms;  /* by http_clock_ms() */
+    int64_t since_ms;  /* by monotonic_ms() */
 };
 
 struct http_answer {
@@ -43,8 +43,3 @@ void http_answer(struct http_request *request, struct http_answer answer);
 
 /* An answer of one line of plain text. */
 void http_refuse(struct http_request *request, int status, const char *cause);
-
-static inline int64_t http_clock_ms(void)
-{
-    return g_get_monotonic_time() / G_TIME_SPAN_MILLISECOND;
-}

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/config/text.h"
+#include "common/host.h"
 #include "common/net/tcp.h"
 #include "negotiator/shell/web/routes.h"
 
@@ -45,7 +46,7 @@ static void plan_turn(struct web *web)
 /* False if the request must wait. */
 static bool try_answer(const struct web *web, struct http_request *request)
 {
-    int64_t now_ms = http_clock_ms();
+    int64_t now_ms = monotonic_ms();
     bool has_waited = now_ms - request->since_ms >= PATIENCE_MS;
     struct offer offer = {
         .overview = now_ms - web->fresh_until_ms < TOLERABLE_AGE_MS ? web->overview : NULL,
@@ -83,7 +84,7 @@ static void gather(struct web *web)
     overview_destroy(web->overview);
     web->overview = overview;
     web->fresh_until_ms =
-        http_clock_ms() +
+        monotonic_ms() +
         MAX(LIFE_PER_WORK * web->tour_work_us / G_TIME_SPAN_MILLISECOND, LEAST_LIFE_MS);
 }
 
@@ -160,7 +161,7 @@ bool web_check(const struct web *web, const struct settings *proposed, struct er
 void web_renew(struct web *web)
 {
     g_clear_pointer(&web->tour, tour_destroy);
-    web->fresh_until_ms = MIN(web->fresh_until_ms, http_clock_ms());
+    web->fresh_until_ms = MIN(web->fresh_until_ms, monotonic_ms());
     struct error err;
     if (!follow_settings(web, &err))
         note(&web->setup.daemon->notes, LOG_LEVEL_ERROR, "%s", err.cause);
