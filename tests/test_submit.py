@@ -314,6 +314,8 @@ def test_nothing_that_is_not_carried_out_passes_in_silence(tmp_path):
         "output = s3://bucket/out": "no URLs",
         "+DeferralTime = time() + 60": "a deferred start",
         "universe = local": "no local universe",
+        "+JobUniverse = 7": "a universe other than vanilla",
+        "batch_id = night": "a batch by id",
     }
     harmless = "stream_output = false\nwant_graceful_removal = true\n+JobNotification = 0\nuniverse = 5"
     with Pool(tmp_path) as pool:
@@ -325,7 +327,7 @@ def test_nothing_that_is_not_carried_out_passes_in_silence(tmp_path):
         for text, words in said.items():
             (warning,) = complaints(text)
             assert warning.startswith("<stdin>:1: warning: ") and words in warning
-        assert complaints(harmless) == []
+        assert complaints(harmless) == complaints("+JobUniverse = 5") == []
         (refusal,) = complaints("universe = java", status=1)
         assert "cannot run jobs of the java universe" in refusal
 

@@ -78,7 +78,7 @@ const struct submit_command submit_commands[] = {
 
     /* In the queue */
     {"batch_name", "JobBatchName", .rule = rule_unquoted},
-    {"batch_id", "JobBatchId", .rule = rule_unquoted},
+    {"batch_id", "JobBatchId", .rule = rule_unquoted, .pending = "a batch by id (try batch_name)"},
     {"description", "JobDescription", .rule = rule_string},
     {"priority", "JobPrio", .rule = rule_integer, .aliases = {"prio"}},
     {"accounting_group", "AcctGroup", .rule = rule_accounting, .always = true},

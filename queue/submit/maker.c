@@ -95,9 +95,13 @@ static struct submit_command *add_own_command(struct maker *maker, const struct 
     return &own->command;
 }
 
-/* +DeferralTime asks for what deferral_time does. */
+/* +DeferralTime asks for what deferral_time does. +JobUniverse gets past rule_universe(). */
 static void inherit_pending(struct submit_command *own)
 {
+    if (text_same(own->attribute, "JobUniverse")) {
+        own->pending = "a universe other than vanilla";
+        own->idle_value = "5";
+    }
     for (const struct submit_command *command = submit_commands; command->name; command++)
         if (command->pending && text_same(command->attribute, own->attribute)) {
             own->pending = command->pending;
