@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+import stat
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -426,5 +427,7 @@ def test_a_job_runs_in_a_real_container(node):
     subprocess.run(["apptainer", "-q", "build", "carried.sif", "carried"], cwd=pool.work, check=True)
     (pool.work / "back").unlink()
     more += f"\ncontainer_image = carried.sif\nenvironment = PATH={os.environ['PATH']}"
+    if not Path("/dev/fuse").exists() or not Path("/dev/fuse").stat().st_mode & stat.S_IWOTH:
+        more += ";APPTAINER_UNSQUASH=true"  # the job's user could not mount the image
     output_of(pool, script, f"{more}\ntransfer_input_files = in")
     assert (pool.work / "back").read_text() == "sent inside\n" and scratch_is_gone(pool)

@@ -77,6 +77,29 @@ def test_a_job_behind_its_twin(tmp_path, config, job, reason, words, idle):
         assert_cured(pool, "1.1", reason, words)
 
 
+@pytest.mark.parametrize(
+    "faulty, advice, mended",
+    [
+        ("container_image = /images/a.sif", "without container_image", ""),
+        ("docker_image = debian", "without docker_image", ""),
+        (
+            "should_transfer_files = NO",
+            "with should_transfer_files = YES",
+            "should_transfer_files = YES",
+        ),
+    ],
+)
+def test_a_job_that_must_be_submitted_otherwise(tmp_path, faulty, advice, mended):
+    apart = "STARTD.FILESYSTEM_DOMAIN = elsewhere.test\nSINGULARITY = /absent"
+    with Pool(tmp_path, NODE + apart) as pool:
+        pool.submit(f"executable = /bin/true\n{faulty}\nqueue")
+        answer = await_reason(pool, "1.0", "requirements")
+        assert answer["Remedy"].startswith(f"To start it, submit it again {advice}.")
+        assert not answer["Commands"]
+        pool.croft("wait", pool.submit(f"executable = /bin/true\n{mended}\nqueue"))
+        assert [job["ExitCode"] for job in pool.history()] == [0] and pool.states() == {"1.0": IDLE}
+
+
 def test_a_higher_priority_puts_it_first(tmp_path):
     with Pool(tmp_path, NODE + "NUM_CPUS = 1") as pool:
         pool.submit_gated(count=4)
