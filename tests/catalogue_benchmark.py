@@ -178,11 +178,7 @@ def catalogues(largest: int) -> None:
         measure(files)
 
 
-def add_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--files", type=int, default=10_000_000, help="of the largest catalogue")
-
-
 if __name__ == "__main__":
-    only_this = argparse.ArgumentParser(description=__doc__)
-    add_option(only_this)
-    catalogues(only_this.parse_args().files)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--files", type=int, default=10_000_000, help="of the largest catalogue")
+    catalogues(parser.parse_args().files)

@@ -1,0 +1,1 @@
+"""The benchmark. Each family of rows has a file, which __main__.py lists."""

@@ -1,0 +1,43 @@
+"""Measure croft, and print one table of what was measured beside its target."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmark import matching, simulating
+from benchmark.bench import Bench, Measurement
+from benchmark.table import print_heading, print_row
+
+USUAL: dict[str, Measurement] = {
+    **matching.MEASUREMENTS,
+    **simulating.MEASUREMENTS,
+}
+ON_REQUEST: dict[str, Measurement] = {
+    **simulating.LONG_MEASUREMENTS,
+}
+
+
+def main() -> None:
+    known = USUAL | ON_REQUEST
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    names = f"by default {', '.join(USUAL)}; on request {', '.join(ON_REQUEST)}"
+    parser.add_argument("names", nargs="*", metavar="NAME", default=list(USUAL), help=names)
+    parser.add_argument("--repeats", type=int, default=5, help="runs to take the median of")
+    parser.add_argument("--cpu", action="store_true", help="time offline rows by the processor")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the inputs here, and reuse them")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in known]:
+        parser.error(f"there is no measurement {unknown[0]}: choose from {', '.join(known)}")
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench((options.keep or Path(scratch)).resolve(), options.repeats, options.cpu)
+        print_heading()
+        for name in options.names:
+            for row in known[name](bench):
+                print_row(row)
+
+
+if __name__ == "__main__":
+    main()
