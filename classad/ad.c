@@ -1,20 +1,24 @@
 /* An ad's own attributes are an open-addressed table. Nothing is ever taken out of it: a removal
- * is an entry without an expression, which also hides the base's attribute of that name. */
+ * is an entry without an expression, which also hides the base's attribute of that name.
+ * A trimmed table has no empty entry, and is searched from end to end. */
 #include "classad/ad.h"
 
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
 
 enum {
-    FIRST_CAPACITY = 4
+    FIRST_CAPACITY = 4,
+    TRIMMED_LIMIT = 32,
+    WIDELY_SHARED = 16,
 };
 
 struct classad {
     struct classad_context *context;
     struct classad *base;
     struct classad_attribute *entries;
+    struct classad_text *text; /* or NULL */
     uint64_t name_bits; /* name_bit() of each entry, so that most misses need not look at them */
-    uint32_t capacity;  /* 0 or a power of two, and always above `used` otherwise */
+    uint32_t capacity;  /* a power of two above `used`; or equal to that, if trimmed or empty */
     uint32_t used;
     uint32_t references;
     bool hides_words;
@@ -53,6 +57,7 @@ void classad_release(struct classad *ad)
         classad_expr_release((struct classad_expr *)ad->entries[i].expr);
     }
     classad_release(ad->base);
+    g_free(ad->text);
     g_free(ad->entries);
     g_free(ad);
 }
@@ -88,27 +93,50 @@ static uint64_t name_bit(const struct classad_string *name)
     return UINT64_C(1) << (name->folded_hash >> 26);
 }
 
-/* The entry of that name, or the empty one where it would go. The table must exist. */
+static bool is_trimmed(const struct classad *ad)
+{
+    return ad->used == ad->capacity;
+}
+
+static bool is_named(const struct classad_attribute *entry, const struct classad_string *name)
+{
+    return entry->name == name || (entry->name->folded_hash == name->folded_hash &&
+                                   classad_string_same_folded(entry->name, name));
+}
+
+/* The entry of that name, or the empty one where it would go. Not for a trimmed table. */
 static struct classad_attribute *entry_for(const struct classad *ad,
                                            const struct classad_string *name)
 {
     for (uint32_t place = name->folded_hash;; place++) {
         struct classad_attribute *entry = &ad->entries[place & (ad->capacity - 1)];
-        if (entry->name == name || !entry->name)
-            return entry;
-        if (entry->name->folded_hash == name->folded_hash &&
-            classad_string_same_folded(entry->name, name))
+        if (!entry->name || is_named(entry, name))
             return entry;
     }
+}
+
+/* NULL if the ad itself has none. */
+static inline struct classad_attribute *own_entry(const struct classad *ad,
+                                                  const struct classad_string *name)
+{
+    if (!(ad->name_bits & name_bit(name)))
+        return NULL;
+    if (!is_trimmed(ad)) {
+        struct classad_attribute *entry = entry_for(ad, name);
+        return entry->name ? entry : NULL;
+    }
+    for (uint32_t i = 0; i < ad->used; i++)
+        if (is_named(&ad->entries[i], name))
+            return &ad->entries[i];
+    return NULL;
 }
 
 static const struct classad_attribute *topmost_entry(const struct classad *ad,
                                                      const struct classad_string *name)
 {
     for (; ad; ad = ad->base) {
-        const struct classad_attribute *entry =
-            ad->name_bits & name_bit(name) ? entry_for(ad, name) : NULL;
-        if (entry && entry->name)
+        const struct classad_attribute *entry = own_entry(ad, name);
+        if (entry)
             return entry;
     }
     return NULL;
@@ -127,7 +155,7 @@ const struct classad_expr *classad_get(const struct classad *ad, const char *nam
 
 void classad_reserve(struct classad *ad, size_t more)
 {
-    uint32_t capacity = MAX(ad->capacity, FIRST_CAPACITY);
+    uint32_t capacity = is_trimmed(ad) ? FIRST_CAPACITY : ad->capacity;
     while (4 * (ad->used + more) > 3 * (size_t)capacity)
         capacity *= 2;
     if (capacity == ad->capacity)
@@ -141,14 +169,26 @@ void classad_reserve(struct classad *ad, size_t more)
             *entry_for(ad, old[i].name) = old[i];
 }
 
+void classad_trim(struct classad *ad)
+{
+    if (is_trimmed(ad) || ad->used > TRIMMED_LIMIT)
+        return;
+    g_autofree struct classad_attribute *old = ad->entries;
+    ad->entries = g_new(struct classad_attribute, ad->used);
+    for (uint32_t i = 0, kept = 0; kept < ad->used; i++)
+        if (old[i].name)
+            ad->entries[kept++] = old[i];
+    ad->capacity = ad->used;
+}
+
 static void store(struct classad *ad, struct classad_attribute attribute)
 {
-    struct classad_attribute *entry = ad->capacity ? entry_for(ad, attribute.name) : NULL;
-    if (!entry || !entry->name) {
-        if (!entry || 4 * (ad->used + 1) > 3 * ad->capacity) {
+    g_clear_pointer(&ad->text, g_free);
+    struct classad_attribute *entry = own_entry(ad, attribute.name);
+    if (!entry) {
+        if (4 * (ad->used + 1) > 3 * ad->capacity)
             classad_reserve(ad, 1);
-            entry = entry_for(ad, attribute.name);
-        }
+        entry = entry_for(ad, attribute.name);
         entry->name = classad_string_retain(attribute.name);
         ad->used++;
         ad->name_bits |= name_bit(attribute.name);
@@ -251,6 +291,16 @@ size_t classad_count(const struct classad *ad)
     return count;
 }
 
+size_t classad_own_count(const struct classad *ad)
+{
+    return ad->used;
+}
+
+struct classad_text **classad_text_place(const struct classad *ad)
+{
+    return ad->references >= WIDELY_SHARED ? &((struct classad *)ad)->text : NULL;
+}
+
 static size_t text_bytes(const struct classad_expr *node)
 {
     size_t bytes = sizeof " =?= ";
@@ -292,6 +342,7 @@ struct classad *classad_copy(const struct classad *ad)
 {
     struct classad *copy = g_memdup2(ad, sizeof *ad);
     copy->references = 1;
+    copy->text = NULL;
     copy->base = classad_retain(ad->base);
     copy->entries = g_memdup2(ad->entries, ad->capacity * sizeof *ad->entries);
     for (struct classad_cursor at = {.ad = copy, .own = true}; classad_next(&at);) {
@@ -317,21 +368,6 @@ struct classad *classad_rebase(const struct classad *ad, struct classad *base)
         if (!classad_find(ad, at.attribute.name))
             classad_put_removal(thin, at.attribute.name);
     return thin;
-}
-
-static int compare_names(gconstpointer left, gconstpointer right)
-{
-    const struct classad_attribute *a = left, *b = right;
-    return g_ascii_strcasecmp(a->name->text, b->name->text);
-}
-
-GArray *classad_sorted(const struct classad *ad)
-{
-    GArray *sorted = g_array_sized_new(false, false, sizeof(struct classad_attribute), ad->used);
-    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
-        g_array_append_val(sorted, at.attribute);
-    g_array_sort(sorted, compare_names);
-    return sorted;
 }
 
 bool classad_equal(const struct classad *a, const struct classad *b)

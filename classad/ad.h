@@ -59,6 +59,9 @@ void classad_set_string(struct classad *ad, const char *name, const char *text);
 /* Makes room for that many more attributes at once, which only saves time. */
 void classad_reserve(struct classad *ad, size_t more);
 
+/* Gives back the spare room of a small ad that is to be kept for long, which only saves memory. */
+void classad_trim(struct classad *ad);
+
 /* Sets in `ad` every attribute that shows in `from`. */
 void classad_update(struct classad *ad, const struct classad *from);
 
@@ -84,6 +87,9 @@ size_t classad_own_bytes(const struct classad *ad);
 
 /* The attributes that show, as struct classad_attribute, by name without regard to case. */
 GArray *classad_sorted(const struct classad *ad);
+
+/* The same for what the ad itself stores, removals included. */
+GArray *classad_sorted_own(const struct classad *ad);
 
 /* Whether two ads show the same attributes. Equal ads have equal hashes. */
 bool classad_equal(const struct classad *a, const struct classad *b);

@@ -37,6 +37,9 @@ void classad_writer_finish(struct classad_writer *writer);
  * style for each attribute, and a line `name` for each removal, sorted. */
 void classad_encode(GString *out, const struct classad *ad);
 
+/* The same for every attribute that shows. */
+void classad_encode_whole(GString *out, const struct classad *ad);
+
 /* The reverse: an ad without a base, ready for classad_set_base(). NULL on failure. Lines seen
  * lately are not parsed again. */
 struct classad *classad_decode(struct classad_context *context, const char *text, size_t length,

@@ -1,4 +1,4 @@
-classad_sources = files('ad.c', 'anatomy.c', 'context.c', 'print.c', 'rows.c')
+classad_sources = files('ad.c', 'anatomy.c', 'context.c', 'print.c', 'rows.c', 'sorting.c')
 subdir('syntax')
 subdir('eval')
 subdir('functions')

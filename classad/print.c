@@ -58,13 +58,17 @@ static void print_escaped(GString *out, const char *text, char quote)
 {
     static const char controls[] = "\a\b\f\n\r\t\v", letters[] = "abfnrtv";
     g_string_append_c(out, quote);
-    for (; *text; text++) {
-        bool printable = g_ascii_isprint(*text);
-        const char *control = printable ? NULL : strchr(controls, *text);
-        if (control || *text == quote || *text == '\\')
-            g_string_append_c(out, '\\');
-        if (control || printable)
-            g_string_append_c(out, control ? letters[control - controls] : *text);
+    for (;; text++) {
+        const char *start = text;
+        while (*text >= ' ' && *text <= '~' && *text != quote && *text != '\\')
+            text++;
+        g_string_append_len(out, start, text - start);
+        if (!*text)
+            break;
+        const char *control = strchr(controls, *text);
+        if (control || g_ascii_isprint(*text))
+            g_string_append_c(g_string_append_c(out, '\\'),
+                              control ? letters[control - controls] : *text);
         else
             g_string_append_printf(out, "\\%03o", (unsigned char)*text);
     }
@@ -84,18 +88,43 @@ static void print_long_string(GString *out, const char *text)
     g_string_append_c(out, '"');
 }
 
-void classad_print_name(GString *out, const struct classad_string *name)
+static bool is_keyword(const struct classad_string *name)
 {
     static const char *const keywords[] = {"true", "false", "undefined", "error", "is", "isnt"};
-    bool plain = !g_ascii_isdigit(*name->text);
-    for (const char *c = name->text; plain && *c; c++)
-        plain = g_ascii_isalnum(*c) || *c == '_';
-    for (size_t i = 0; plain && i < G_N_ELEMENTS(keywords); i++)
-        plain = name->length != strlen(keywords[i]) || g_ascii_strcasecmp(name->text, keywords[i]);
-    if (plain)
+    for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
+        if ((*name->text | ' ') == *keywords[i] && !g_ascii_strcasecmp(name->text, keywords[i]))
+            return true;
+    return false;
+}
+
+void classad_print_name(GString *out, const struct classad_string *name)
+{
+    const char *end = name->text;
+    while (g_ascii_isalnum(*end) || *end == '_')
+        end++;
+    if (!*end && !g_ascii_isdigit(*name->text) && !is_keyword(name))
         g_string_append_len(out, name->text, name->length);
     else
         print_escaped(out, name->text, '\'');
+}
+
+static void print_integer(GString *out, int64_t integer)
+{
+    char text[sizeof "-9223372036854775808"];
+    char *end = text + sizeof text, *start = end;
+    uint64_t rest = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (integer < 0)
+        *--start = '-';
+    g_string_append_len(out, start, end - start);
+}
+
+/* Most reals in a job's ad are, and printf() is slow to find that out. */
+static bool is_small_and_whole(double real)
+{
+    return !signbit(real) && real < 1e15 && real == floor(real);
 }
 
 static void print_real(GString *out, double real, enum classad_style style)
@@ -106,6 +135,11 @@ static void print_real(GString *out, double real, enum classad_style style)
                                isnan(real) ? "NaN"
                                : real > 0  ? "INF"
                                            : "-INF");
+        return;
+    }
+    if (style != CLASSAD_STYLE_NEW && is_small_and_whole(real)) {
+        print_integer(out, (int64_t)real);
+        g_string_append(out, ".0");
         return;
     }
     g_ascii_formatd(text, sizeof text, style == CLASSAD_STYLE_NEW && real != 0 ? "%.15E" : "%.16G",
@@ -211,12 +245,6 @@ void classad_print_record(GString *out, const struct classad *ad, enum classad_s
         classad_print(out, attribute.expr, style);
     }
     g_string_append(out, " ]");
-}
-
-static void print_integer(GString *out, int64_t integer)
-{
-    char text[sizeof "-9223372036854775808"];
-    g_string_append_len(out, text, snprintf(text, sizeof text, "%" PRId64, integer));
 }
 
 void classad_print_value(GString *out, struct classad_value value, enum classad_style style)

@@ -1,9 +1,8 @@
-/* lines.c: ads with an attribute on each line: the long form, and the exact one. */
+/* lines.c: reads ads with an attribute on each line: the long form, and the exact one. */
 #include <string.h>
 
 #include "classad/files/forms.h"
 #include "classad/files/line_cache.h"
-#include "classad/print.h"
 #include "classad/syntax/intern.h"
 #include "classad/syntax/node.h"
 
@@ -165,39 +164,6 @@ bool classad_read_long(struct classad_context *context, struct input *input, str
     }
     *ad = g_steal_pointer(&growing);
     return true;
-}
-
-static void append_line(GString *out, struct classad_attribute attribute, enum classad_style style)
-{
-    classad_print_name(out, attribute.name);
-    if (attribute.expr)
-        classad_print(g_string_append(out, " = "), attribute.expr, style);
-    g_string_append_c(out, '\n');
-}
-
-void classad_write_long(GString *out, const struct classad *ad)
-{
-    g_autoptr(GArray) attributes = classad_sorted(ad);
-    for (size_t i = 0; i < attributes->len; i++)
-        append_line(out, g_array_index(attributes, struct classad_attribute, i),
-                    CLASSAD_STYLE_LONG);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    const struct classad_attribute *left = a;
-    const struct classad_attribute *right = b;
-    return g_ascii_strcasecmp(left->name->text, right->name->text);
-}
-
-void classad_encode(GString *out, const struct classad *ad)
-{
-    g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct classad_attribute));
-    for (struct classad_cursor at = {.ad = ad, .own = true}; classad_next(&at);)
-        g_array_append_val(own, at.attribute);
-    g_array_sort(own, compare_names);
-    for (size_t i = 0; i < own->len; i++)
-        append_line(out, g_array_index(own, struct classad_attribute, i), CLASSAD_STYLE_EXACT);
 }
 
 struct classad *classad_decode(struct classad_context *context, const char *text, size_t length,

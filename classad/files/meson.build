@@ -4,6 +4,7 @@ classad_sources += files(
   'json_write.c',
   'line_cache.c',
   'lines.c',
+  'lines_write.c',
   'reader.c',
   'records.c',
   'writer.c',

@@ -16,6 +16,7 @@ enum classad_word {
 
 struct classad_line_cache;
 struct classad_pattern_cache;
+struct classad_text;
 
 enum {
     RECENT_NAME_BITS = 9,
@@ -64,6 +65,13 @@ gboolean classad_name_equal(gconstpointer a, gconstpointer b);
 
 /* Whether the ad, or its base, has ever had an attribute that hides MY or TARGET. */
 bool classad_hides_words(const struct classad *ad);
+
+/* How many attributes and removals the ad itself stores. */
+size_t classad_own_count(const struct classad *ad);
+
+/* A place for files/ to keep the ad's text, which g_free() takes when the ad changes or goes. NULL
+ * unless so many ads share this one that the memory hardly counts. */
+struct classad_text **classad_text_place(const struct classad *ad);
 
 /* Records a removal in an ad that has no base yet. */
 void classad_put_removal(struct classad *ad, const struct classad_string *name);

@@ -58,8 +58,9 @@ static ProtobufCBinaryData own_layer(struct encoder *encoder, const void *ad)
 
 static ProtobufCBinaryData whole_ad(struct encoder *encoder, const void *ad)
 {
-    OWNED(classad) *flat = classad_base(ad) ? classad_flatten(ad) : classad_retain(ad);
-    return own_layer(encoder, flat);
+    GString *out = g_string_new(NULL);
+    classad_encode_whole(out, ad);
+    return kept_string(encoder, out);
 }
 
 static ProtobufCBinaryData *list(struct encoder *encoder, const GPtrArray *items, encode_item *form,

@@ -174,6 +174,58 @@ static void the_exact_form_holds_only_differences_from_the_base(struct classad_c
     g_assert_true(classad_equal(again, job));
 }
 
+/* Names differ in case, share long beginnings, and may need quotes. */
+static void change_at_random(struct classad *ad)
+{
+    static const char *const stems[] = {"a", "A_", "JobCurrent", "jobcurrentS",
+                                        "Z", "_",  "is",         "é"};
+    g_autofree char *name =
+        g_strdup_printf("%s%.0d", stems[g_test_rand_int_range(0, G_N_ELEMENTS(stems))],
+                        g_test_rand_int_range(0, 7));
+    int deed = g_test_rand_int_range(0, 4);
+    if (deed == 0)
+        classad_remove(ad, name);
+    else if (deed == 1)
+        classad_trim(ad);
+    else
+        classad_set_integer(ad, name, g_test_rand_int());
+}
+
+static void a_whole_ad_reads_as_if_it_had_no_base(struct classad_context *context)
+{
+    OWNED(classad) *cluster = classad_create(context);
+    g_autoptr(GPtrArray) jobs = classad_array_create();
+    for (int step = 0; step < 4000; step++) {
+        if (jobs->len < 40 && step % 20 == 0)
+            g_ptr_array_add(jobs, classad_create_on(cluster));
+        struct classad *job = jobs->pdata[g_test_rand_int_range(0, (int)jobs->len)];
+        change_at_random(step % 10 == 0 ? cluster : job);
+        OWNED(classad) *flat = classad_flatten(job);
+        g_autoptr(GString) whole = g_string_new(NULL), expected = g_string_new(NULL);
+        classad_encode_whole(whole, job);
+        classad_encode(expected, flat);
+        g_assert_cmpstr(whole->str, ==, expected->str);
+        g_assert_true(classad_equal(flat, job));
+
+        g_autoptr(GArray) sorted = classad_sorted(job);
+        const struct classad_attribute *all = (const void *)sorted->data;
+        for (guint i = 1; i < sorted->len; i++)
+            g_assert_cmpint(g_ascii_strcasecmp(all[i - 1].name->text, all[i].name->text), <, 0);
+    }
+}
+
+static void numbers_are_written_in_full(struct classad_context *context)
+{
+    OWNED(classad) *ad = ad_from(context, "[ a = 999999999999999.0; b = 1e15; c = 1e16; d = 0.0 ]");
+    classad_set_real(ad, "e", -0.0);
+    classad_set_integer(ad, "f", INT64_MIN);
+    g_autoptr(GString) text = g_string_new(NULL);
+    classad_encode(text, ad);
+    g_assert_cmpstr(text->str, ==,
+                    "a = 999999999999999.0\nb = 1000000000000000.0\nc = 1E+16\nd = 0.0\ne = -0.0\n"
+                    "f = -9223372036854775808\n");
+}
+
 static void the_exact_form_keeps_every_bit_of_a_time(struct classad_context *context)
 {
     struct classad_value span = {.type = CLASSAD_RELTIME, .real = 60.123456789};
@@ -228,6 +280,8 @@ int main(int argc, char **argv)
     add_test("/classad/files/line-numbers", each_ad_knows_its_line);
     add_test("/classad/files/large", ads_may_straddle_the_pieces_of_a_large_file);
     add_test("/classad/exact/base", the_exact_form_holds_only_differences_from_the_base);
+    add_test("/classad/exact/whole", a_whole_ad_reads_as_if_it_had_no_base);
+    add_test("/classad/exact/numbers", numbers_are_written_in_full);
     add_test("/classad/exact/time", the_exact_form_keeps_every_bit_of_a_time);
     add_test("/classad/exact/faults", decoding_names_the_faulty_line);
     add_test("/classad/exact/kinds", one_line_means_different_things_in_different_forms);
