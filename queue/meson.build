@@ -2,6 +2,7 @@ queue_sources = files(
   'edit.c',
   'event_spool.c',
   'job_events.c',
+  'job_index.c',
   'job_policy.c',
   'lifecycle.c',
   'queue.c',

@@ -6,66 +6,30 @@
 #include "queue/reserved.h"
 #include "queue/transformer.h"
 
-/* The id itself is the key, so that a search touches no job but the one that it finds. */
-static void *tree_key(struct job_id id)
+static void job_destroy(struct job *job)
 {
-    return GSIZE_TO_POINTER(((size_t)id.cluster << 32) + (size_t)((int64_t)id.proc + 1));
-}
-
-static int compare_keys(gconstpointer a, gconstpointer b, UNUSED void *arg)
-{
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-static void job_destroy(void *job)
-{
-    classad_release(((struct job *)job)->ad);
+    classad_release(job->ad);
     g_free(job);
-}
-
-static size_t recent_place(struct job_id id)
-{
-    return ((size_t)id.cluster * 7919 + (size_t)id.proc) % QUEUE_RECENT_JOBS;
 }
 
 struct job *queue_find(const struct queue *queue, struct job_id id)
 {
-    struct job *job = queue->recent[recent_place(id)];
-    return job && job_id_compare(job->id, id) == 0 ? job : g_tree_lookup(queue->jobs, tree_key(id));
-}
-
-GTreeNode *queue_node_from(const struct queue *queue, struct job_id id)
-{
-    return g_tree_lower_bound(queue->jobs, tree_key(id));
+    return job_index_find(&queue->jobs, id);
 }
 
 struct job *queue_first_from(const struct queue *queue, struct job_id id)
 {
-    GTreeNode *node = queue_node_from(queue, id);
-    return node ? g_tree_node_value(node) : NULL;
+    return job_index_first_from(&queue->jobs, id);
 }
 
 struct job *queue_after(const struct queue *queue, struct job_id id)
 {
-    GTreeNode *node = g_tree_upper_bound(queue->jobs, tree_key(id));
-    return node ? g_tree_node_value(node) : NULL;
+    return job_index_after(&queue->jobs, id);
 }
 
 const char *job_owner(const struct job *job)
 {
     return classad_string_of(job->ad, "Owner", "");
-}
-
-/* Returns the new size. */
-static int resize_cluster(struct queue *queue, int32_t cluster, int change)
-{
-    void *key = GINT_TO_POINTER(cluster);
-    int size = GPOINTER_TO_INT(g_hash_table_lookup(queue->cluster_size, key)) + change;
-    if (size > 0)
-        g_hash_table_insert(queue->cluster_size, key, GINT_TO_POINTER(size));
-    else
-        g_hash_table_remove(queue->cluster_size, key);
-    return size;
 }
 
 int64_t queue_count(struct queue *queue, const char *owner, int64_t change)
@@ -132,11 +96,11 @@ struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *
         .has_policy = job_policy_applies(queue->site, ad),
         .look_ms = NEVER,
     };
-    g_tree_insert(queue->jobs, tree_key(job->id), job);
-    queue->recent[recent_place(id)] = job;
-    resize_cluster(queue, id.cluster, 1);
-    if (queue->records.store)
+    job_index_add(&queue->jobs, id, job);
+    if (queue->records.store) {
+        classad_trim(ad);
         queue_count(queue, job_owner(job), 1);
+    }
     note_change(queue, job);
     return job;
 }
@@ -144,6 +108,9 @@ struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *
 void queue_save(struct queue *queue, struct job *job)
 {
     note_change(queue, job);
+    if (!queue->records.store)
+        return;
+    classad_trim(job->ad);
     struct key key;
     key_of_job(&key, job->id);
     records_put(&queue->records, STORE_JOBS, &key, job->ad);
@@ -159,25 +126,28 @@ void queue_replace_ad(struct queue *queue, struct job *job, struct classad *ad)
     queue_save(queue, job);
 }
 
-void queue_retire(struct queue *queue, struct job *job)
+static void record_departure(struct queue *queue, const struct job *job)
 {
     struct key key;
-    if (queue->records.store) {
-        OWNED(classad) *whole = classad_flatten(job->ad);
-        key_of_number(&key, (uint64_t)++queue->counters.history);
-        records_put(&queue->records, STORE_HISTORY, &key, whole);
-        queue_count(queue, job_owner(job), -1);
-    }
-    queue_plan_look(queue, job, NEVER);
+    key_of_number(&key, (uint64_t)++queue->counters.history);
+    records_put_whole(&queue->records, STORE_HISTORY, &key, job->ad);
+    queue_count(queue, job_owner(job), -1);
     key_of_job(&key, job->id);
     records_delete(&queue->records, STORE_JOBS, &key);
-    if (resize_cluster(queue, job->id.cluster, -1) == 0) {
-        key_of_number(&key, (uint64_t)job->id.cluster);
-        records_delete(&queue->records, STORE_CLUSTERS, &key);
-    }
-    if (queue->recent[recent_place(job->id)] == job)
-        queue->recent[recent_place(job->id)] = NULL;
-    g_tree_remove(queue->jobs, tree_key(job->id));
+    const struct job *sibling = queue_first_from(queue, (struct job_id){job->id.cluster, 0});
+    if (sibling && sibling->id.cluster == job->id.cluster)
+        return;
+    key_of_number(&key, (uint64_t)job->id.cluster);
+    records_delete(&queue->records, STORE_CLUSTERS, &key);
+}
+
+void queue_retire(struct queue *queue, struct job *job)
+{
+    queue_plan_look(queue, job, NEVER);
+    job_index_remove(&queue->jobs, job->id);
+    if (queue->records.store)
+        record_departure(queue, job);
+    job_destroy(job);
 }
 
 void queue_save_counters(struct queue *queue)
@@ -261,8 +231,6 @@ struct queue *queue_create(struct records records, const struct resource_kinds *
         .host = &settings->host,
         .site = &settings->negotiator.jobs,
         .reserved = reserved_create(records.context),
-        .jobs = g_tree_new_full(compare_keys, NULL, NULL, job_destroy),
-        .cluster_size = g_hash_table_new(NULL, NULL),
         .owner_size = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .agenda.order = &agenda_order,
         .dropped = g_array_new(false, false, sizeof(struct job_id)),
@@ -271,6 +239,7 @@ struct queue *queue_create(struct records records, const struct resource_kinds *
          * backup: start above them. */
         .counters.event = now_ms * 1000,
     };
+    job_index_init(&queue->jobs);
     bool ready =
         transforms_respect(queue->site->transforms, queue->reserved, err) && load(queue, err);
     return ready ? g_steal_pointer(&queue) : NULL;
@@ -281,8 +250,7 @@ void queue_destroy(struct queue *queue)
     if (!queue)
         return;
     classad_release(queue->reserved);
-    g_tree_unref(queue->jobs);
-    g_hash_table_unref(queue->cluster_size);
+    job_index_finish(&queue->jobs, job_destroy);
     g_hash_table_unref(queue->last_event);
     g_hash_table_unref(queue->owner_size);
     g_free(queue->agenda.items);

@@ -7,6 +7,7 @@
 #include "common/config/settings.h"
 #include "common/heap.h"
 #include "common/resources.h"
+#include "queue/job_index.h"
 #include "queue/records.h"
 
 struct job {
@@ -35,7 +36,6 @@ struct queue_counters {
 };
 
 enum {
-    QUEUE_RECENT_JOBS = 1 << 14,
     LOOK_AT_ONCE = 0, /* the `look_ms` of a job that has changed */
 };
 
@@ -45,16 +45,14 @@ struct queue {
     const struct host_settings *host;
     const struct job_settings *site;
     struct classad *reserved; /* see reserved.h */
-    GTree *jobs;              /* by id */
-    GHashTable *cluster_size; /* how many jobs each cluster still has */
-    GHashTable *last_event;   /* by an agent's address, while it has not caught up */
-    GHashTable *owner_size;   /* each owner's jobs, with those being submitted; needs a store */
-    int64_t size;             /* the sum of those */
-    struct heap agenda;       /* jobs by `look_ms` */
-    GArray *dropped;          /* without a store: the ids of jobs that a policy took out */
+    struct job_index jobs;
+    GHashTable *last_event; /* by an agent's address, while it has not caught up */
+    GHashTable *owner_size; /* each owner's jobs, with those being submitted; needs a store */
+    int64_t size;           /* the sum of those */
+    struct heap agenda;     /* jobs by `look_ms` */
+    GArray *dropped;        /* without a store: the ids of jobs that a policy took out */
     struct queue_counters counters;
     struct queue_counters saved_counters;
-    struct job *recent[QUEUE_RECENT_JOBS]; /* by a hash of the id, to spare walks down the tree */
 };
 
 /* Reads back what the store holds. NULL if it cannot, or if a transform would change what is
@@ -68,9 +66,6 @@ DEFINE_OWNED(queue, queue_destroy)
 struct job *queue_find(const struct queue *queue, struct job_id id);
 struct job *queue_first_from(const struct queue *queue, struct job_id id);
 struct job *queue_after(const struct queue *queue, struct job_id id);
-
-/* For a quick walk through `jobs`, during which none may leave. */
-GTreeNode *queue_node_from(const struct queue *queue, struct job_id id);
 
 const char *job_owner(const struct job *job);
 

@@ -42,14 +42,26 @@ struct job_id key_job(struct span key)
     return (struct job_id){(int32_t)(number >> 32 & INT32_MAX), (int32_t)(number & INT32_MAX)};
 }
 
-void records_put(const struct records *records, enum store_table table, const struct key *key,
-                 const struct classad *ad)
+static void put(const struct records *records, enum store_table table, const struct key *key,
+                const struct classad *ad, void (*encode)(GString *, const struct classad *))
 {
     if (!records->store)
         return;
-    g_autoptr(GString) text = g_string_sized_new(1024);
-    classad_encode(text, ad);
+    g_autoptr(GString) text = g_string_new(NULL);
+    encode(text, ad);
     batch_put(records->writes, table, key_span(key), (struct span){text->str, text->len});
+}
+
+void records_put(const struct records *records, enum store_table table, const struct key *key,
+                 const struct classad *ad)
+{
+    put(records, table, key, ad, classad_encode);
+}
+
+void records_put_whole(const struct records *records, enum store_table table, const struct key *key,
+                       const struct classad *ad)
+{
+    put(records, table, key, ad, classad_encode_whole);
 }
 
 void records_delete(const struct records *records, enum store_table table, const struct key *key)

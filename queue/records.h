@@ -38,9 +38,11 @@ static inline struct span key_span(const struct key *key)
 uint64_t key_number(struct span key);
 struct job_id key_job(struct span key);
 
-/* Only the ad's own attributes are written, not its base's. */
+/* The first writes only the ad's own attributes, and the second its base's too. */
 void records_put(const struct records *records, enum store_table table, const struct key *key,
                  const struct classad *ad);
+void records_put_whole(const struct records *records, enum store_table table, const struct key *key,
+                       const struct classad *ad);
 void records_delete(const struct records *records, enum store_table table, const struct key *key);
 
 enum visit {

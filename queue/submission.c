@@ -180,6 +180,7 @@ static bool add_job(struct submission *submission, const struct classad *sent, i
     struct key key;
     key_of_job(&key, id);
     records_put(&submission->aside, STORE_JOBS, &key, ad);
+    classad_trim(ad);
     g_ptr_array_add(submission->ads, g_steal_pointer(&ad));
     submission->next_proc++;
     return true;

@@ -162,7 +162,7 @@ static bool runs_smaller_job(const struct group *group, const struct shape *shap
     for (const GList *each = group->running.head; each; each = each->next) {
         const struct submitter *submitter = each->data;
         for (const GList *link = submitter->claims.tail; link; link = link->prev)
-            if (!resources_fit(&shape->per_node, &((const struct claim *)link->data)->portion))
+            if (!resources_fit(&shape->per_node, ((const struct claim *)link->data)->portion))
                 return true;
     }
     return false;

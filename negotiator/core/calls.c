@@ -164,7 +164,7 @@ static bool ring_machine(struct calls *calls, struct call call, const struct job
     g_autofree char *absence = g_strdup_printf("the machine %s does not answer", machine->name);
     if (!machine->peer)
         return tell(calls, &call, CALL_AWAY, g_steal_pointer(&absence));
-    if (!job->claim->identity)
+    if (!claim_has_started(job->claim))
         return tell(calls, &call, CALL_BUSY, g_strdup("it has not started yet"));
     call.callee = callee_of(calls, machine->peer);
     if (call.callee->calls->len >= CALLS_PER_MACHINE)

@@ -1,11 +1,35 @@
 #include "negotiator/core/claim.h"
 
+#include "classad/files.h"
 #include "queue/lifecycle.h"
 
 /* The typical run time is a mean of about this many of the latest. */
 enum {
     RUNS_REMEMBERED = 200
 };
+
+void claim_set_portion(struct claim *claim, const struct resources *portion)
+{
+    const struct claim *latest = claim_at(claim->submitter->claims.tail);
+    struct resources *former = (struct resources *)claim->portion;
+    claim->portion = latest && memcmp(latest->portion, portion, sizeof *portion) == 0
+                         ? g_rc_box_acquire((struct resources *)latest->portion)
+                         : g_rc_box_dup(sizeof *portion, portion);
+    g_clear_pointer(&former, g_rc_box_release);
+}
+
+void claim_set_identity(struct claim *claim, const struct classad *identity, bool as_text)
+{
+    g_clear_pointer(&claim->identity, classad_release);
+    g_clear_pointer(&claim->identity_text, g_free);
+    if (!as_text) {
+        claim->identity = classad_retain(identity);
+        return;
+    }
+    g_autoptr(GString) text = g_string_new(NULL);
+    classad_encode_whole(text, identity);
+    claim->identity_text = g_strdup(text->str);
+}
 
 void claim_enlist(struct claim *claim)
 {
@@ -18,7 +42,7 @@ void claim_enlist(struct claim *claim)
         g_queue_push_tail_link(&submitter->group->running, &submitter->in_running);
 }
 
-void claim_unlist(struct claim *claim)
+static void unlist(struct claim *claim)
 {
     struct submitter *submitter = claim->submitter;
     g_queue_unlink(&claim->slot->claims, &claim->in_slot);
@@ -27,13 +51,25 @@ void claim_unlist(struct claim *claim)
         g_queue_unlink(&submitter->group->running, &submitter->in_running);
 }
 
+void claim_discard(struct claim *claim)
+{
+    claim->job->claim = NULL;
+    unlist(claim);
+    g_rc_box_release((struct resources *)claim->portion);
+    g_free(claim->eviction_reason);
+    g_clear_pointer(&claim->limits, g_array_unref);
+    classad_release(claim->identity);
+    g_free(claim->identity_text);
+    g_free(claim);
+}
+
 void claim_record(struct claim *claim)
 {
     struct queue *queue = g_steal_pointer(&claim->unrecorded_in);
     if (!queue)
         return;
     struct job *job = claim->job;
-    struct claim_terms terms = {claim->slot->machine->name, claim->slot->name, claim->portion,
+    struct claim_terms terms = {claim->slot->machine->name, claim->slot->name, *claim->portion,
                                 claim->weight};
     job_record_claim(queue, job, &terms, claim->since_ms);
     if (claim->identity)
@@ -88,13 +124,22 @@ void claim_repeat_eviction(const struct claim *claim, struct negotiator_outbox *
 }
 
 /* Until the startd has named a dynamic slot, it shows under its parent's name. */
+static struct classad *identity_of(const struct claim *claim, struct classad_context *context)
+{
+    const char *text = claim->identity_text;
+    struct classad_error fault;
+    struct classad *identity = text ? classad_decode(context, text, strlen(text), &fault)
+                                    : classad_retain(claim->identity);
+    return identity ? identity : classad_create(context);
+}
+
 struct classad *claim_slot_ad(const struct claim *claim, const struct farm *farm)
 {
-    OWNED(classad) *nameless = classad_create(farm->context);
-    struct slot_claim facts = {claim->job->id, claim->job->ad, &claim->portion,
-                               claim->identity ? claim->identity : nameless, claim->since_ms};
+    OWNED(classad) *identity = identity_of(claim, farm->context);
+    struct slot_claim facts = {claim->job->id, claim->job->ad, claim->portion, identity,
+                               claim->since_ms};
     struct classad *ad = slot_ad_claimed(classad_base(claim->slot->ad), farm->kinds, &facts);
-    if (!claim->identity)
+    if (!claim_has_started(claim))
         classad_set_string(ad, "Activity", "Idle");
     else if (claim->job->status != JOB_RUNNING)
         classad_set_string(ad, "Activity", "Vacating");

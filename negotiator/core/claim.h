@@ -12,11 +12,12 @@ struct claim {
     struct slot *slot;
     GList in_slot;
     GList in_submitter;
-    struct resources portion;
+    const struct resources *portion; /* see claim_set_portion() */
     double weight;
     struct submitter *submitter;
     GArray *limits;
-    struct classad *identity; /* NULL until the startd has said that the job started */
+    struct classad *identity; /* from the startd, once the job has started; or else NULL */
+    char *identity_text;      /* the same in a third of the memory, in a live pool */
     int64_t since_ms;
     int64_t first_ms;       /* when it, or the claim that it succeeded, was matched */
     int64_t duration_ms;    /* the most that the job will run; 0 if it does not say */
@@ -43,9 +44,21 @@ static inline bool claim_is_leaving(const struct claim *claim)
     return claim->eviction != EVICT_REPRIEVE;
 }
 
-/* Into and out of the lists of its slot and its submitter. */
+static inline bool claim_has_started(const struct claim *claim)
+{
+    return claim->identity || claim->identity_text;
+}
+
+/* Shares it with the submitter's latest claim if that has the same, as it mostly does. */
+void claim_set_portion(struct claim *claim, const struct resources *portion);
+
+void claim_set_identity(struct claim *claim, const struct classad *identity, bool as_text);
+
+/* Takes it out of its lists, and frees it. */
+void claim_discard(struct claim *claim);
+
+/* Into the lists of its slot and its submitter. */
 void claim_enlist(struct claim *claim);
-void claim_unlist(struct claim *claim);
 
 /* Writes the claim into its job's ad, unless that has been done. */
 void claim_record(struct claim *claim);

@@ -19,7 +19,7 @@ static void charge(struct claims *claims, const struct claim *claim, int count, 
 
 static double cores_of(const struct claim *claim)
 {
-    return (double)claim->portion.amount[RESOURCE_CPUS];
+    return (double)claim->portion->amount[RESOURCE_CPUS];
 }
 
 static void add_claim(struct claims *claims, struct job *job, const struct placement *placement,
@@ -29,7 +29,6 @@ static void add_claim(struct claims *claims, struct job *job, const struct place
     *claim = (struct claim){
         .job = job,
         .slot = placement->slot,
-        .portion = placement->portion,
         .weight = placement->weight,
         .submitter = submitter,
         .limits = concurrency_needs(claims->concurrency, job->ad),
@@ -38,19 +37,10 @@ static void add_claim(struct claims *claims, struct job *job, const struct place
         .borrowed = placement->borrowed,
     };
     job->claim = claim;
+    claim_set_portion(claim, &placement->portion);
     claim_enlist(claim);
-    farm_take(claims->farm, claim->slot, &claim->portion);
+    farm_take(claims->farm, claim->slot, claim->portion);
     charge(claims, claim, 1, now_ms);
-}
-
-static void claim_destroy(struct claim *claim)
-{
-    claim->job->claim = NULL;
-    claim_unlist(claim);
-    g_free(claim->eviction_reason);
-    g_clear_pointer(&claim->limits, g_array_unref);
-    classad_release(claim->identity);
-    g_free(claim);
 }
 
 static void send_stop(struct claims *claims, const struct machine *machine, struct claim_id id)
@@ -113,7 +103,7 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
     if (!claims->jobs_run_unwatched || job->has_policy)
         claim_record(job->claim);
 
-    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), job->claim->portion,
+    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), *job->claim->portion,
                                   classad_retain(job->ad)};
     outbox_post(claims->outbox, slot->machine->peer,
                 (struct message){.kind = MESSAGE_CLAIM, .claim = claim});
@@ -126,7 +116,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
 {
     struct job *job = claim->job;
     struct slot *slot = claim->slot;
-    struct resources portion = claim->portion;
+    struct resources portion = *claim->portion;
     if (ended->reason)
         note(claims->notes, LOG_LEVEL_INFO, "job %d.%d on %s: %s", job->id.cluster, job->id.proc,
              slot->name, ended->reason);
@@ -138,7 +128,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
     } else {
         claim_record(claim);
     }
-    claim_destroy(claim);
+    claim_discard(claim);
     farm_give_back(claims->farm, slot, &portion);
     debts_room_freed(claims->debts, slot);
     drains_room_freed(claims->drains, slot->machine, now_ms);
@@ -187,11 +177,11 @@ static void recount_portion(struct claims *claims, struct claim *claim)
 {
     struct claim_terms terms;
     job_claim_terms(claim->job, claims->farm->kinds, &terms);
-    if (resources_shortfall(&terms.portion, &claim->portion) < 0)
+    if (resources_shortfall(&terms.portion, claim->portion) < 0)
         return;
-    farm_give_back(claims->farm, claim->slot, &claim->portion);
-    claim->portion = terms.portion;
-    farm_take(claims->farm, claim->slot, &claim->portion);
+    farm_give_back(claims->farm, claim->slot, claim->portion);
+    claim_set_portion(claim, &terms.portion);
+    farm_take(claims->farm, claim->slot, claim->portion);
 }
 
 void claims_compare(struct claims *claims, struct machine *machine, const GArray *listed,
@@ -224,8 +214,8 @@ void claims_started(struct claims *claims, struct machine *machine,
     struct claim *claim = find_claim(claims, machine, started->id);
     if (!claim)
         return;
-    classad_release(claim->identity);
-    claim->identity = classad_retain(started->identity);
+    claim_set_identity(claim, started->identity,
+                       claims->queue->records.store && !claim->unrecorded_in);
     claim->since_ms = started->at_ms;
     if (!claim->unrecorded_in)
         job_started(claims->queue, claim->job, started);
@@ -233,7 +223,7 @@ void claims_started(struct claims *claims, struct machine *machine,
 
 static void pass_on(struct claims *claims, const struct claim *past, int64_t now_ms)
 {
-    struct match match = {.placement = {past->slot, past->portion, .weight = past->weight}};
+    struct match match = {.placement = {past->slot, *past->portion, .weight = past->weight}};
     struct reuse reuse = {claims->farm, claims->classes, claims->concurrency, claims->waiting};
     match.job = reuse_find_job(&reuse, past, now_ms);
     if (!match.job)
@@ -251,7 +241,9 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
         claims->rest_end_ms = MIN(claims->rest_end_ms, now_ms + REST_MS);
     }
     if (claim) {
+        struct resources portion = *claim->portion;
         struct claim past = *claim;
+        past.portion = &portion;
         quarantine_observe(claims->quarantine, claim, ended, now_ms);
         end_claim(claims, claim, ended, now_ms);
         if (ended_by_itself(ended))
@@ -330,9 +322,8 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
 
 void claims_restore(struct claims *claims, int64_t now_ms)
 {
-    for (GTreeNode *node = g_tree_node_first(claims->queue->jobs); node;
-         node = g_tree_node_next(node)) {
-        struct job *job = g_tree_node_value(node);
+    for (struct job *job = queue_first_from(claims->queue, (struct job_id){0}); job;
+         job = queue_after(claims->queue, job->id)) {
         struct claim_terms terms;
         if (job_claim_terms(job, claims->farm->kinds, &terms))
             restore_claim(claims, job, &terms, now_ms);
@@ -346,7 +337,7 @@ void claims_finish(struct claims *claims)
         const struct slot *slot = claims->farm->by_row->pdata[row];
         for (GList *link = slot ? slot->claims.head : NULL, *next; link; link = next) {
             next = link->next;
-            claim_destroy(link->data);
+            claim_discard(link->data);
         }
     }
 }

@@ -8,8 +8,8 @@ enum {
 static bool could_inherit(const struct lane *lane, const struct claim *claim)
 {
     const struct resources *wanted = &lane->class->shape.per_node;
-    return wanted->amount[RESOURCE_CPUS] == claim->portion.amount[RESOURCE_CPUS] &&
-           !lane->class->homeless && !lane->is_aloof && resources_fit(wanted, &claim->portion);
+    return wanted->amount[RESOURCE_CPUS] == claim->portion->amount[RESOURCE_CPUS] &&
+           !lane->class->homeless && !lane->is_aloof && resources_fit(wanted, claim->portion);
 }
 
 /* An heir may go ahead of its submitter's smaller jobs, but only once, and not of a higher
@@ -46,7 +46,7 @@ static bool is_out_of_turn(const struct turns *turns, const struct standing *hei
     for (guint i = 0; i < submitters->len; i++) {
         const struct lane *first = submitter_first_lane(submitters->pdata[i]);
         if (!submitter_is_in_pool(first->submitter) || first->submitter->usage.count > 0 ||
-            !resources_fit(&first->class->shape.per_node, &claim->portion))
+            !resources_fit(&first->class->shape.per_node, claim->portion))
             continue;
         struct standing standing = turns_standing(turns, first, now_ms);
         if (standing_before(&standing, heir))
@@ -87,7 +87,7 @@ static struct lane *find_heir(const struct turns *turns, const struct claim *cla
 void heirs_bequeath(struct debts *debts, const struct turns *turns, const struct claim *claim,
                     int64_t now_ms)
 {
-    if (!debts->gathering || claim->portion.amount[RESOURCE_CPUS] == 1 || claim->borrowed)
+    if (!debts->gathering || claim->portion->amount[RESOURCE_CPUS] == 1 || claim->borrowed)
         return;
     struct lane *heir = find_heir(turns, claim, now_ms);
     if (heir)

@@ -23,9 +23,9 @@ static void spare_needless_victims(const struct slot *slot, struct negotiator_ou
     struct resources coming = slot_unclaimed(slot);
     EACH_CLAIM_ON(claim, slot)
         if (claim_is_leaving(claim))
-            resources_add(&coming, &claim->portion);
+            resources_add(&coming, claim->portion);
     EACH_CLAIM_ON(claim, slot) {
-        struct resources without = resources_beyond(&coming, &claim->portion);
+        struct resources without = resources_beyond(&coming, claim->portion);
         if (claim->eviction == EVICT_RETIRING && resources_fit(&slot->kept, &without)) {
             claim_reprieve(claim, EVICT_RETIRING, outbox);
             coming = without;
@@ -40,10 +40,10 @@ static void evict_borrowers(const struct hold *hold, struct resources coming,
     for (const GList *link = hold->slot->claims.tail; link; link = link->prev) {
         struct claim *claim = link->data;
         if (!claim->borrowed || !claim->evictable || claim_is_leaving(claim) ||
-            !resources_help(&claim->portion, &hold->room, &coming))
+            !resources_help(claim->portion, &hold->room, &coming))
             continue;
         claim_evict(claim, EVICT_QUICK, "the room that it had borrowed is needed", outbox);
-        resources_add(&coming, &claim->portion);
+        resources_add(&coming, claim->portion);
     }
 }
 
@@ -54,11 +54,11 @@ static void call_in_loans(struct hold *hold, struct negotiator_outbox *outbox)
     EACH_CLAIM_ON(claim, hold->slot) {
         if (!claim->borrowed)
             continue;
-        resources_add(&in_time, &claim->portion);
+        resources_add(&in_time, claim->portion);
         if (claim->evictable)
-            resources_add(&on_call, &claim->portion);
+            resources_add(&on_call, claim->portion);
         if (claim_is_leaving(claim))
-            resources_add(&coming, &claim->portion);
+            resources_add(&coming, claim->portion);
     }
     hold->obstructed = !resources_fit(&hold->room, &in_time);
     if (resources_fit(&hold->room, &on_call))

@@ -5,7 +5,8 @@
 
 /* Jobs sorted or tried in one step: a few milliseconds' worth. */
 enum {
-    WORK_BUDGET = 500
+    WORK_BUDGET = 500,
+    STORED_CLAIM_WORK = 4, /* encoding a job, for the store and for its machine */
 };
 
 static void peer_destroy(void *doomed)
@@ -108,8 +109,7 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
         return NULL;
     claims_restore(&self->claims, now_ms);
     quotas_observe(self->quotas, now_ms);
-    note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %d jobs",
-         g_tree_nnodes(self->queue->jobs));
+    note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %zu jobs", self->queue->jobs.count);
     return g_steal_pointer(&self);
 }
 
@@ -226,8 +226,10 @@ void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
     review_prepare(negotiator->review, now_ms);
     int budget = WORK_BUDGET;
     struct match match;
-    while (matcher_next(negotiator->matcher, &budget, now_ms, &match))
+    while (matcher_next(negotiator->matcher, &budget, now_ms, &match)) {
         claims_begin(&negotiator->claims, &match, now_ms);
+        budget -= negotiator->setup.store ? STORED_CLAIM_WORK : 0;
+    }
     review_work(negotiator->review, now_ms);
     end_step(negotiator, now_ms);
 }

@@ -148,7 +148,7 @@ static struct resources coming_free(const struct slot *slot)
     struct resources coming = slot_unclaimed(slot);
     EACH_CLAIM_ON(claim, slot)
         if (claim_is_leaving(claim) || claim->job->status != JOB_RUNNING)
-            resources_add(&coming, &claim->portion);
+            resources_add(&coming, claim->portion);
     return slot->hold && slot->hold->preempts ? resources_beyond(&coming, &slot->kept) : coming;
 }
 
@@ -186,7 +186,7 @@ static bool would_start(const struct hunt *hunt, const struct ground *ground)
     headroom += debt && debt->promised > debt->preempting ? debt->weight : 0;
     for (guint i = 0; i < ground->victims.prey->len; i++) {
         const struct claim *claim = g_array_index(ground->victims.prey, struct prey, i).claim;
-        resources_add(&free, &claim->portion);
+        resources_add(&free, claim->portion);
     }
     OWNED(classad) *then = classad_create_on(ground->slot->ad);
     slot_ad_set_resources(then, hunt->farm->kinds, &free);

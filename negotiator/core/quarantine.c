@@ -204,7 +204,7 @@ static bool does_well_elsewhere(const struct quarantine *quarantine, const struc
     for (int asked = 0; other && asked < CLAIMS_ASKED;
          other = claim_at(other->in_submitter.next), asked++) {
         const struct machine *machine = other->slot->machine;
-        if (other->identity && now_ms - other->since_ms > long_ms && machine->peer &&
+        if (claim_has_started(other) && now_ms - other->since_ms > long_ms && machine->peer &&
             machine != failed->slot->machine && agree_in(other->job, failed->job, "Cmd") &&
             agree_in(other->job, failed->job, "Owner"))
             return true;

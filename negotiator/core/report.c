@@ -21,7 +21,7 @@ static void add_tenants(struct needs *needs, const struct slot *slot)
     struct tenant *tenant = &g_array_index(needs->tenants, struct tenant, first);
     EACH_CLAIM_ON(claim, slot)
         *tenant++ = (struct tenant){
-            .portion = claim->portion,
+            .portion = *claim->portion,
             .started_ms = claim->since_ms,
             .ends_by_ms = claim->duration_ms ? claim->since_ms + claim->duration_ms : NEVER,
             .typical_ms = claim->submitter->typical_run_ms,

@@ -14,7 +14,7 @@ static bool is_reusable(const struct farm *farm, const struct claim *past, int64
     struct room room = slot_room(slot);
     int64_t worklife_s = classad_integer_of(slot->ad, "ClaimWorklife", 0);
     return (worklife_s < 0 || whole_seconds(now_ms - past->first_ms) < worklife_s) &&
-           resources_shortfall(&past->portion, &room.free) < 0;
+           resources_shortfall(past->portion, &room.free) < 0;
 }
 
 struct job *reuse_find_job(const struct reuse *reuse, const struct claim *past, int64_t now_ms)
@@ -23,7 +23,7 @@ struct job *reuse_find_job(const struct reuse *reuse, const struct claim *past, 
         return NULL;
     waiting_sort(reuse->waiting, &(int){SORTING_BUDGET}, now_ms);
     OWNED(classad) *vacated = classad_create_on(farm_slot_ad(reuse->farm, past->slot));
-    slot_ad_set_resources(vacated, reuse->farm->kinds, &past->portion);
+    slot_ad_set_resources(vacated, reuse->farm->kinds, past->portion);
     const struct lane *best = NULL;
     for (const GList *link = past->submitter->all_lanes.head; link; link = link->next) {
         const struct lane *lane = link->data;

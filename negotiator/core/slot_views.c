@@ -14,8 +14,8 @@ static void describe_draining_costs(const struct slot *slot, struct classad *ad,
     EACH_CLAIM_ON(claim, slot) {
         int64_t since_s = whole_seconds(claim->since_ms);
         int64_t evicted_s = MAX(since_s + retirement_s, now_s);
-        quick += (double)claim->portion.amount[RESOURCE_CPUS] * (double)(now_s - since_s);
-        graceful += (double)claim->portion.amount[RESOURCE_CPUS] * (double)(evicted_s - since_s);
+        quick += (double)claim->portion->amount[RESOURCE_CPUS] * (double)(now_s - since_s);
+        graceful += (double)claim->portion->amount[RESOURCE_CPUS] * (double)(evicted_s - since_s);
         completion_s = MAX(completion_s, evicted_s);
     }
     classad_set_real(ad, "ExpectedMachineQuickDrainingBadput", quick);

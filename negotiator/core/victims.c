@@ -24,8 +24,8 @@ static int compare_sizes(const struct claim *a, const struct claim *b)
     if (a->weight != b->weight)
         return a->weight < b->weight ? -1 : 1;
     for (int i = 0; i < RESOURCE_KIND_LIMIT; i++)
-        if (a->portion.amount[i] != b->portion.amount[i])
-            return a->portion.amount[i] > b->portion.amount[i] ? -1 : 1;
+        if (a->portion->amount[i] != b->portion->amount[i])
+            return a->portion->amount[i] > b->portion->amount[i] ? -1 : 1;
     return 0;
 }
 
@@ -52,7 +52,7 @@ static void consider_taken(struct search *search)
     struct resources freed = search->freed;
     for (guint i = set.prey->len; i-- > 0;) {
         const struct prey *prey = &g_array_index(set.prey, struct prey, i);
-        struct resources without = resources_beyond(&freed, &prey->claim->portion);
+        struct resources without = resources_beyond(&freed, prey->claim->portion);
         if (resources_fit(search->lacking, &without)) {
             freed = without;
             g_array_remove_index(set.prey, i);
@@ -79,13 +79,13 @@ static void try_taking(struct search *search, guint index)
     if (prey->excess)
         *prey->excess -= prey->claim->weight;
     search->weight += prey->claim->weight;
-    resources_add(&search->freed, &prey->claim->portion);
+    resources_add(&search->freed, prey->claim->portion);
     g_array_append_vals(search->taken, prey, 1);
 
     search_from(search, index + 1);
 
     g_array_set_size(search->taken, search->taken->len - 1);
-    resources_subtract(&search->freed, &prey->claim->portion);
+    resources_subtract(&search->freed, prey->claim->portion);
     search->weight = weight;
     if (prey->excess)
         *prey->excess = excess;
@@ -111,7 +111,7 @@ static void search_from(struct search *search, guint first)
         const struct prey *prey = &search->prey[i];
         if ((tried && compare_sizes(tried, prey->claim) == 0) ||
             (prey->excess && *prey->excess <= WEIGHT_TOLERANCE) ||
-            !resources_help(&prey->claim->portion, search->lacking, &search->freed))
+            !resources_help(prey->claim->portion, search->lacking, &search->freed))
             continue;
         if (search->steps++ > STEP_LIMIT)
             return;
@@ -132,7 +132,7 @@ struct victims victims_choose(GArray *prey, const struct resources *lacking)
     };
     for (guint i = prey->len; i-- > 0;) {
         search.rest[i] = search.rest[i + 1];
-        resources_add(&search.rest[i], &search.prey[i].claim->portion);
+        resources_add(&search.rest[i], search.prey[i].claim->portion);
     }
     search_from(&search, 0);
     g_array_unref(search.taken);

@@ -66,9 +66,9 @@ bool tour_queue(struct tour *tour)
 {
     int64_t *by_status = tour->overview->jobs;
     int work = 0;
-    for (GTreeNode *node = queue_node_from(tour->negotiator->queue, tour->next_job); node;
-         node = g_tree_node_next(node)) {
-        const struct job *job = g_tree_node_value(node);
+    const struct queue *queue = tour->negotiator->queue;
+    for (const struct job *job = queue_first_from(queue, tour->next_job); job;
+         job = queue_after(queue, job->id)) {
         tour->next_job = job->id;
         if (work >= JOBS_PER_STEP)
             return false;

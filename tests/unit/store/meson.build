@@ -1,1 +1,4 @@
-unit_tests += {'store': {'sources': files('test_store.c'), 'dependencies': [queue]}}
+unit_tests += {
+  'job_index': {'sources': files('job_index.c'), 'dependencies': [queue]},
+  'store': {'sources': files('test_store.c'), 'dependencies': [queue]},
+}
