@@ -2,12 +2,14 @@
 
 import os
 import resource
+import select
 import socket
 import struct
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
+import lmdb
 import pytest
 
 from harness import BUILD, croft, environment
@@ -252,6 +254,28 @@ def test_a_failed_commit_is_never_acknowledged(site):
 
     site.start()
     assert site.peer().commands() == ["/bin/kept"]
+    site.stop()
+
+
+def test_only_an_answer_about_a_durable_job_overtakes_a_commit(site):
+    def about(cluster):
+        return field(QUERY, field(1, 0) + field(2, field(1, field(1, cluster) + field(2, 0))))
+
+    site.start()
+    submitter, early, late, lister = (site.peer() for _ in range(4))
+    submitter.stage("durable")
+    assert submitter.ask(field(COMMIT)) == (DONE, b"")
+    submitter.stage("pending")
+    with lmdb.open(str(site.directory / "spool/queue"), max_dbs=99) as store, store.begin(write=True):
+        submitter.send(field(COMMIT))
+        wait_for(lambda: site.log().count("submitted 1 jobs") == 2)
+        late.send(about(2))
+        lister.send(ALL_JOBS)
+        for _ in range(3):
+            assert b"/bin/durable" in early.ask(about(1))[1]
+        assert select.select([submitter.socket, late.socket, lister.socket], [], [], 0)[0] == []
+    assert submitter.reply() == (DONE, b"")
+    assert b"/bin/pending" in late.reply()[1] and b"/bin/pending" in lister.reply()[1]
     site.stop()
 
 

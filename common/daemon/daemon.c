@@ -158,6 +158,8 @@ static bool create_loop(struct process *process, struct error *err)
     /* With a coarse or a cached clock, timers would fire early. */
     struct event_config *config = event_config_new();
     event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NO_CACHE_TIME);
+    /* However many events are ready, it looks this often for those of the first priority. */
+    event_config_set_max_dispatch_interval(config, &(struct timeval){.tv_usec = 4000}, -1, 1);
     struct event_base *base = process->daemon.base = event_base_new_with_config(config);
     event_config_free(config);
     if (!base)

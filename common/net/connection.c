@@ -10,7 +10,8 @@
 #include "common/net/local_socket.h"
 
 enum {
-    FINISH_PATIENCE_MS = 10000
+    FINISH_PATIENCE_MS = 10000,
+    HURRIED_FRAMES = 4,
 };
 
 enum phase {
@@ -32,6 +33,7 @@ struct connection {
     struct connection *partner;                   /* while it is spliced */
     int64_t patience_ms;
     enum phase phase;
+    int hurried_frames; /* still to come */
     char *cause;
     bool accepted;
     bool is_remote;
@@ -112,6 +114,14 @@ static void pass_on(struct evbuffer *input, size_t length, const struct connecti
         evbuffer_drain(input, length);
 }
 
+/* Libevent changes no priority of an event that is about to run, so it may take another frame. */
+static void count_hurried_frame(struct connection *connection)
+{
+    int usual = event_base_get_npriorities(bufferevent_get_base(connection->socket)) / 2;
+    if (connection->hurried_frames > 1 || bufferevent_priority_set(connection->socket, usual) == 0)
+        connection->hurried_frames--;
+}
+
 /* False if no whole frame has come. */
 static bool take_next_frame(struct connection *connection)
 {
@@ -133,6 +143,8 @@ static bool take_next_frame(struct connection *connection)
         pass_on(input, whole, connection->partner);
         return true;
     }
+    if (connection->hurried_frames > 0)
+        count_hurried_frame(connection);
     take_frame(connection, evbuffer_pullup(input, (ssize_t)whole) + FRAME_HEADER_BYTES, length);
     evbuffer_drain(input, whole);
     return true;
@@ -396,6 +408,12 @@ bool connection_splice(struct connection *one, struct connection *other)
     take_partner(one, other);
     take_partner(other, one);
     return true;
+}
+
+void connection_hurry(struct connection *connection)
+{
+    if (!connection->is_remote && bufferevent_priority_set(connection->socket, 0) == 0)
+        connection->hurried_frames = HURRIED_FRAMES;
 }
 
 void connection_pause(struct connection *connection, bool paused)

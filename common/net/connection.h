@@ -61,6 +61,11 @@ void connection_send(struct connection *connection, const uint8_t *bytes, size_t
  * is spliced to a third. */
 bool connection_splice(struct connection *one, struct connection *other);
 
+/* On a local socket, the next few frames and their answers go before the loop's other events. So a
+ * short question is answered promptly however busy the daemon is, and nobody can starve the rest.
+ */
+void connection_hurry(struct connection *connection);
+
 /* Takes no frames from the peer while `paused`. */
 void connection_pause(struct connection *connection, bool paused);
 
@@ -82,6 +87,9 @@ bool listener_admit(struct listener *listener, uid_t guest, struct error *err);
 /* Takes over a TCP socket that listens. A `peer` is then LISTENER_ANYONE. */
 struct listener *listener_adopt(struct event_base *base, int fd,
                                 void (*accepted)(void *arg, int fd, uid_t peer), void *arg);
+
+/* It accepts before the loop's other events. */
+void listener_hurry(struct listener *listener);
 
 /* Removes the socket. Accepts NULL. */
 void listener_destroy(struct listener *listener);

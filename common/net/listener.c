@@ -1,4 +1,4 @@
-#include <event2/listener.h>
+#include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,10 +8,15 @@
 
 static const struct timeval REST_AFTER_FAULT = {.tv_usec = 100000};
 
+/* When a whole farm dials at once, the rest wait in the kernel until these have been seen to. */
+enum {
+    ACCEPTS_AT_ONCE = 64
+};
+
 struct listener {
     char *path;  /* NULL for TCP */
     uid_t guest; /* who may connect besides us and root */
-    struct evconnlistener *socket;
+    struct event *socket;
     struct event *rested;
     void (*accepted)(void *arg, int fd, uid_t peer);
     void *arg;
@@ -23,10 +28,8 @@ static bool is_welcome(const struct listener *listener, uid_t uid)
            listener->guest == LISTENER_ANYONE;
 }
 
-static void on_accepted(UNUSED struct evconnlistener *socket, evutil_socket_t fd,
-                        UNUSED struct sockaddr *address, UNUSED int address_length, void *arg)
+static void greet(const struct listener *listener, int fd)
 {
-    struct listener *listener = arg;
     struct ucred peer = {.uid = LISTENER_ANYONE};
     socklen_t length = sizeof peer;
     if (!listener->path || (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 &&
@@ -37,17 +40,29 @@ static void on_accepted(UNUSED struct evconnlistener *socket, evutil_socket_t fd
 }
 
 /* Out of descriptors, the socket stays readable, and the loop would spin. */
-static void on_fault(struct evconnlistener *socket, void *arg)
+static void rest(const struct listener *listener)
 {
-    struct listener *listener = arg;
-    evconnlistener_disable(socket);
+    event_del(listener->socket);
     evtimer_add(listener->rested, &REST_AFTER_FAULT);
+}
+
+static void on_knock(evutil_socket_t socket, UNUSED short what, void *listener)
+{
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR)
+                rest(listener);
+            return;
+        }
+        greet(listener, fd);
+    }
 }
 
 static void on_rested(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
-    struct listener *listener = arg;
-    evconnlistener_enable(listener->socket);
+    const struct listener *listener = arg;
+    event_add(listener->socket, NULL);
 }
 
 struct listener *listener_adopt(struct event_base *base, int fd,
@@ -55,14 +70,18 @@ struct listener *listener_adopt(struct event_base *base, int fd,
 {
     struct listener *listener = g_new(struct listener, 1);
     *listener = (struct listener){
-        .socket = evconnlistener_new(base, on_accepted, listener,
-                                     LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd),
+        .socket = event_new(base, fd, EV_READ | EV_PERSIST, on_knock, listener),
         .rested = evtimer_new(base, on_rested, listener),
         .accepted = accepted,
         .arg = arg,
     };
-    evconnlistener_set_error_cb(listener->socket, on_fault);
+    event_add(listener->socket, NULL);
     return listener;
+}
+
+void listener_hurry(struct listener *listener)
+{
+    event_priority_set(listener->socket, 0);
 }
 
 struct listener *listener_create(struct event_base *base, const char *path,
@@ -92,7 +111,9 @@ void listener_destroy(struct listener *listener)
     if (listener->path)
         unlink(listener->path);
     event_free(listener->rested);
-    evconnlistener_free(listener->socket);
+    int fd = event_get_fd(listener->socket);
+    event_free(listener->socket);
+    close(fd);
     g_free(listener->path);
     g_free(listener);
 }

@@ -176,8 +176,10 @@ static bool open_socket(struct door *door, struct error *err)
     const struct host_settings *host = &door->daemon->settings->host;
     g_autofree char *path = wire_negotiator_socket(host);
     door->listener = listener_create(door->daemon->base, path, on_local, door, err);
-    return door->listener &&
-           (!host->account.text || listener_admit(door->listener, LISTENER_ANYONE, err));
+    if (!door->listener)
+        return false;
+    listener_hurry(door->listener);
+    return !host->account.text || listener_admit(door->listener, LISTENER_ANYONE, err);
 }
 
 struct door *door_create(struct daemon *daemon, struct door_handlers handlers, struct error *err)

@@ -2,17 +2,24 @@
  *
  * After each step of the core, its writes go to the writer thread and its letters to the peers,
  * who hold them until the writer says that those writes are durable. */
+#include <malloc.h>
+
 #include "common/daemon/reconfig.h"
 #include "negotiator/core/requests.h"
 #include "negotiator/shell/reserve.h"
 #include "negotiator/shell/round.h"
 #include "negotiator/shell/upkeep.h"
 #include "negotiator/shell/web/web.h"
+#include "queue/records.h"
 #include "queue/store/writer.h"
 
 /* Work waits for a pause in the input, so that a burst is matched at once, but no longer. */
 enum {
     WORK_PATIENCE_MS = 5
+};
+
+enum {
+    LARGE_BLOCK_BYTES = 2 << 20
 };
 
 struct shell {
@@ -53,24 +60,51 @@ static void schedule_work(struct shell *shell)
         set_work_timers(shell, at_ms);
 }
 
-/* Returns the number of the step's batch. */
-static uint64_t finish_step(void *arg)
+static bool asks_of_settled_job(const struct shell *shell, const struct query_message *query)
 {
-    struct shell *shell = arg;
+    const struct selection *selection = &query->selection;
+    if (query->subject != QUERY_JOBS || selection->ids->len != 1 || selection->owners->len > 0 ||
+        selection->cursor)
+        return false;
+    struct job_id id = g_array_index(selection->ids, struct job_id, 0);
+    struct key key;
+    key_of_job(&key, id);
+    return id.proc != EVERY_PROC && !writer_is_behind_on(shell->writer, STORE_JOBS, key_span(&key));
+}
+
+/* A listing's last page waits for all that the listing has shown, so the others need not. */
+static bool may_overtake(const struct shell *shell, const struct message *answer,
+                         const struct message *request)
+{
+    return request && request->kind == MESSAGE_QUERY && answer->kind == MESSAGE_PAGE &&
+           (answer->page.cursor || asks_of_settled_job(shell, &request->query));
+}
+
+/* Returns the number of the step's batch. `request` may be NULL. */
+static uint64_t finish_request(struct shell *shell, const struct message *request)
+{
     struct negotiator_outbox *outbox = negotiator_outbox(shell->core);
     uint64_t batch = writer_add(shell->writer, outbox->writes);
-    for (guint i = 0; i < outbox->letters->len; i++)
-        peers_post(shell->peers, &g_array_index(outbox->letters, struct letter, i), batch);
+    for (guint i = 0; i < outbox->letters->len; i++) {
+        const struct letter *letter = &g_array_index(outbox->letters, struct letter, i);
+        peers_post(shell->peers, letter,
+                   may_overtake(shell, &letter->message, request) ? PEERS_AT_ONCE : batch);
+    }
     g_array_set_size(outbox->letters, 0);
     schedule_work(shell);
     return batch;
+}
+
+static uint64_t finish_step(void *shell)
+{
+    return finish_request(shell, NULL);
 }
 
 static void deliver(void *arg, peer_id from, struct message *message)
 {
     struct shell *shell = arg;
     negotiator_receive(shell->core, from, message, daemon_now_ms());
-    finish_step(shell);
+    finish_request(shell, message);
 }
 
 static void on_connected(void *arg, const struct caller *caller)
@@ -304,6 +338,9 @@ static void shell_clear(struct shell *shell)
 
 int main(int argc, char **argv)
 {
+    /* Left to itself the allocator raises this, and keeps what a large submission has passed
+     * through. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
     __attribute__((cleanup(shell_clear))) struct shell shell = {
         .daemon = daemon_start(argc, argv, "negotiator"),
         .kinds = resource_kinds_create(),

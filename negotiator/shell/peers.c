@@ -30,7 +30,6 @@ struct peer {
     size_t held_bytes;
     GBytes *put_off; /* the frame that it sent last, or NULL */
     bool dismissed;  /* its last frame is on the way */
-    bool is_urgent;  /* that frame follows none of its own, and need not wait for others' */
     bool departed;   /* the handlers have been told so */
 };
 
@@ -88,10 +87,12 @@ void peers_release(struct peers *peers, uint64_t durable_batch)
 static void hold(struct peer *peer, GBytes *bytes, uint64_t after_batch)
 {
     struct peers *peers = peer->peers;
+    bool is_urgent = after_batch == PEERS_AT_ONCE && peer->held_bytes == 0;
     struct held_frame *frame = g_new(struct held_frame, 1);
-    *frame = (struct held_frame){peer->caller.id, after_batch, bytes, .last = peer->dismissed};
+    *frame = (struct held_frame){peer->caller.id, after_batch == PEERS_AT_ONCE ? 0 : after_batch,
+                                 bytes, .last = peer->dismissed};
     peer->held_bytes += held_frame_cost(frame);
-    (peer->is_urgent ? g_queue_push_head : g_queue_push_tail)(&peers->held, frame);
+    (is_urgent ? g_queue_push_head : g_queue_push_tail)(&peers->held, frame);
     peers_release(peers, peers->durable_batch);
     regulate(peer);
 }
@@ -183,8 +184,8 @@ void peers_dismiss(struct peers *peers, peer_id id)
 void peers_turn_away(struct peers *peers, peer_id id, const char *cause)
 {
     struct peer *peer = g_hash_table_lookup(peers->by_id, &id);
-    peer->is_urgent = peer->held_bytes == 0;
-    part_with(peer, cause);
+    peer->dismissed = true;
+    refuse(peer, cause, PEERS_AT_ONCE);
 }
 
 void peers_each(struct peers *peers, void (*visit)(void *arg, const struct caller *caller),
@@ -263,6 +264,7 @@ static void on_entered(void *arg, struct channel channel, struct pass *pass)
         .pass = pass,
         .connection = connection_accept(peers->daemon->base, channel, handlers),
     };
+    connection_hurry(peer->connection);
     connection_guard(peer->connection, patience_ms(peers, pass->role), part_with);
     g_hash_table_insert(peers->by_id, &peer->caller.id, peer);
 

@@ -31,6 +31,9 @@ struct peers *peers_create(struct daemon *daemon, struct wire wire, struct peers
 /* Drops what has not left, and calls no handler. Accepts NULL. */
 void peers_destroy(struct peers *peers);
 
+/* In place of a batch: the message waits only for earlier ones to the same peer. */
+#define PEERS_AT_ONCE UINT64_MAX
+
 /* Encodes the letter now, since the core may go on to change the ads in it. */
 void peers_post(struct peers *peers, const struct letter *letter, uint64_t after_batch);
 

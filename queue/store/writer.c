@@ -11,7 +11,8 @@
     UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&(writer)->lock)
 
 enum {
-    BACKLOG_LIMIT_BYTES = 256 << 20
+    BACKLOG_LIMIT_BYTES = 256 << 20,
+    SEARCH_LIMIT_BYTES = 8 << 20,
 };
 
 struct writer {
@@ -22,6 +23,7 @@ struct writer {
     GMutex lock; /* guards the rest */
     GCond changed;
     struct batch *waiting;
+    const struct batch *committing; /* or NULL */
     uint64_t added;
     uint64_t durable;
     enum writer_state state;
@@ -35,12 +37,14 @@ static void commit_waiting(struct writer *writer)
     OWNED(batch) *batch = batch_create();
     batch_take(batch, writer->waiting);
     uint64_t last = writer->added;
+    writer->committing = batch;
 
     g_mutex_unlock(&writer->lock);
     struct error failure;
     bool committed = lmdb_store_commit(writer->store, batch, &failure);
     g_mutex_lock(&writer->lock);
 
+    writer->committing = NULL;
     if (committed) {
         writer->durable = last;
         writer->state = WRITER_SOUND;
@@ -128,6 +132,25 @@ uint64_t writer_add(struct writer *writer, struct batch *batch)
     batch_take(writer->waiting, batch);
     g_cond_broadcast(&writer->changed);
     return ++writer->added;
+}
+
+/* To search a large batch would hold everybody up for longer than it saves. */
+static bool may_write_to(const struct batch *batch, enum store_table table, struct span key)
+{
+    if (batch_size_bytes(batch) > SEARCH_LIMIT_BYTES)
+        return true;
+    for (struct batch_cursor at = {.batch = batch}; batch_next(&at);)
+        if (at.table == table && at.key.length == key.length &&
+            memcmp(at.key.bytes, key.bytes, key.length) == 0)
+            return true;
+    return false;
+}
+
+bool writer_is_behind_on(struct writer *writer, enum store_table table, struct span key)
+{
+    LOCK_UNTIL_RETURN(writer);
+    return may_write_to(writer->waiting, table, key) ||
+           (writer->committing && may_write_to(writer->committing, table, key));
 }
 
 int writer_descriptor(const struct writer *writer)

@@ -34,3 +34,6 @@ enum writer_state writer_progress(struct writer *writer, uint64_t *durable, stru
 
 /* Waits until every batch is durable, or the writer is not sound. */
 void writer_flush(struct writer *writer);
+
+/* False only if every write to that key that has been added is durable. */
+bool writer_is_behind_on(struct writer *writer, enum store_table table, struct span key);

@@ -223,6 +223,9 @@ static void test_nothing_is_durable_until_there_is_room(void)
     g_assert_cmpuint(durable, ==, 1);
     g_assert_true(g_str_has_prefix(err.cause, "cannot write the queue: "));
     assert_jobs(lmdb_store_reader(store), "", false, "before=x");
+    g_assert_true(writer_is_behind_on(writer, STORE_JOBS, (struct span){"after", 5}));
+    g_assert_false(writer_is_behind_on(writer, STORE_JOBS, (struct span){"before", 6}));
+    g_assert_false(writer_is_behind_on(writer, STORE_HISTORY, (struct span){"after", 5}));
 
     limit_file_size(RLIM_INFINITY);
     while (is_readable(writer, -1) && writer_progress(writer, &durable, &err) == WRITER_STALLED)
