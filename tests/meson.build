@@ -9,4 +9,6 @@ foreach name, parts : unit_tests
   test(name, program, protocol: 'tap', env: ['G_SLICE=always-malloc'], timeout: 600)
 endforeach
 
+executable('croft-load', 'benchmark/load.c', '../startd/shell/detect.c', dependencies: simulator)
+
 subdir('fuzz')

@@ -4,16 +4,19 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmark import matching, simulating
+from benchmark import catalogue, large_pool, matching, simulating, small_pool
 from benchmark.bench import Bench, Measurement
 from benchmark.table import print_heading, print_row
 
 USUAL: dict[str, Measurement] = {
     **matching.MEASUREMENTS,
     **simulating.MEASUREMENTS,
+    **small_pool.MEASUREMENTS,
+    **large_pool.MEASUREMENTS,
 }
 ON_REQUEST: dict[str, Measurement] = {
     **simulating.LONG_MEASUREMENTS,
+    **catalogue.LONG_MEASUREMENTS,
 }
 
 
