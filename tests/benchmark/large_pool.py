@@ -211,7 +211,7 @@ def measure(size: Size) -> Iterator[Row]:
 
 
 def large_pool(_: Bench) -> Iterator[Row]:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     yield from measure(Size(machines=min(Size.machines, most_files - SPARE_DESCRIPTORS)))
 

@@ -134,7 +134,7 @@ def central_host(config: str = "") -> Iterator[Pool]:
         pool.folder.chmod(0o755)
         configure_central_host(pool.folder, config)
         ready, theirs = os.pipe()
-        command = [CROFT.with_name("croft-master"), f"--ready-fd={theirs}"]
+        command: list[str | Path] = [CROFT.with_name("croft-master"), f"--ready-fd={theirs}"]
         env = ENVIRONMENT | {"CROFT_CONFIG": str(pool.folder / "croft_config")}
         with subprocess.Popen(command, env=env, pass_fds=[theirs]) as master:
             try:
