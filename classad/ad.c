@@ -17,11 +17,12 @@ struct classad {
     struct classad *base;
     struct classad_attribute *entries;
     struct classad_text *text; /* or NULL */
-    uint64_t name_bits; /* name_bit() of each entry, so that most misses need not look at them */
+    uint64_t name_bits; /* bits_of() of each entry, so that most misses need not look at them */
     uint32_t capacity;  /* a power of two above `used`; or equal to that, if trimmed or empty */
     uint32_t used;
     uint32_t references;
     bool hides_words;
+    bool is_frozen;
 };
 
 struct classad *classad_create(struct classad_context *context)
@@ -88,9 +89,19 @@ bool classad_hides_words(const struct classad *ad)
     return ad && (ad->hides_words || classad_hides_words(ad->base));
 }
 
-static uint64_t name_bit(const struct classad_string *name)
+void classad_freeze(struct classad *ad)
 {
-    return UINT64_C(1) << (name->folded_hash >> 26);
+    ad->is_frozen = true;
+}
+
+bool classad_is_frozen(const struct classad *ad)
+{
+    return ad->is_frozen;
+}
+
+static uint64_t bits_of(const struct classad_string *name)
+{
+    return UINT64_C(1) << (name->folded_hash >> 26) | UINT64_C(1) << (name->folded_hash >> 20) % 64;
 }
 
 static bool is_trimmed(const struct classad *ad)
@@ -105,8 +116,8 @@ static bool is_named(const struct classad_attribute *entry, const struct classad
 }
 
 /* The entry of that name, or the empty one where it would go. Not for a trimmed table. */
-static struct classad_attribute *entry_for(const struct classad *ad,
-                                           const struct classad_string *name)
+static inline struct classad_attribute *entry_for(const struct classad *ad,
+                                                  const struct classad_string *name)
 {
     for (uint32_t place = name->folded_hash;; place++) {
         struct classad_attribute *entry = &ad->entries[place & (ad->capacity - 1)];
@@ -119,7 +130,7 @@ static struct classad_attribute *entry_for(const struct classad *ad,
 static inline struct classad_attribute *own_entry(const struct classad *ad,
                                                   const struct classad_string *name)
 {
-    if (!(ad->name_bits & name_bit(name)))
+    if ((ad->name_bits & bits_of(name)) != bits_of(name))
         return NULL;
     if (!is_trimmed(ad)) {
         struct classad_attribute *entry = entry_for(ad, name);
@@ -163,7 +174,8 @@ void classad_reserve(struct classad *ad, size_t more)
     g_autofree struct classad_attribute *old = ad->entries;
     uint32_t old_capacity = ad->capacity;
     ad->capacity = capacity;
-    ad->entries = g_new0(struct classad_attribute, ad->capacity);
+    size_t bytes = capacity * sizeof *ad->entries;
+    ad->entries = memset(g_malloc(bytes), 0, bytes); /* glibc's calloc() has no fast path */
     for (uint32_t i = 0; i < old_capacity; i++)
         if (old[i].name)
             *entry_for(ad, old[i].name) = old[i];
@@ -183,6 +195,7 @@ void classad_trim(struct classad *ad)
 
 static void store(struct classad *ad, struct classad_attribute attribute)
 {
+    g_assert(!ad->is_frozen);
     g_clear_pointer(&ad->text, g_free);
     struct classad_attribute *entry = own_entry(ad, attribute.name);
     if (!entry) {
@@ -191,7 +204,7 @@ static void store(struct classad *ad, struct classad_attribute attribute)
         entry = entry_for(ad, attribute.name);
         entry->name = classad_string_retain(attribute.name);
         ad->used++;
-        ad->name_bits |= name_bit(attribute.name);
+        ad->name_bits |= bits_of(attribute.name);
         enum classad_word word = classad_string_word(attribute.name);
         ad->hides_words |= word == WORD_MY || word == WORD_TARGET;
     }
@@ -343,6 +356,7 @@ struct classad *classad_copy(const struct classad *ad)
     struct classad *copy = g_memdup2(ad, sizeof *ad);
     copy->references = 1;
     copy->text = NULL;
+    copy->is_frozen = false;
     copy->base = classad_retain(ad->base);
     copy->entries = g_memdup2(ad->entries, ad->capacity * sizeof *ad->entries);
     for (struct classad_cursor at = {.ad = copy, .own = true}; classad_next(&at);) {

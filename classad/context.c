@@ -14,8 +14,6 @@ static const size_t STACK_BYTES = CLASSAD_MAX_STEPS * sizeof(struct classad_valu
 struct classad_context *classad_context_create(uint32_t seed)
 {
     struct classad_context *context = g_new0(struct classad_context, 1);
-    context->strings = classad_string_table_create();
-    context->nodes = classad_node_table_create();
     context->random = g_rand_new_with_seed(seed);
     context->empty_ad = classad_create(context);
     context->kept = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
@@ -49,8 +47,8 @@ void classad_context_destroy(struct classad_context *context)
     classad_arena_finish(&context->scratch);
     munmap(context->stack, STACK_BYTES);
     g_rand_free(context->random);
-    g_hash_table_unref(context->nodes);
-    g_hash_table_unref(context->strings);
+    classad_registry_finish(&context->nodes);
+    classad_registry_finish(&context->strings);
     g_free(context);
 }
 
@@ -62,7 +60,7 @@ void classad_context_set_host(struct classad_context *context, struct classad_ho
 size_t classad_context_size(struct classad_context *context)
 {
     forget_recent(context);
-    return g_hash_table_size(context->strings) + g_hash_table_size(context->nodes);
+    return context->strings.count + context->node_count;
 }
 
 const struct classad_effort *classad_context_effort(const struct classad_context *context)

@@ -13,9 +13,7 @@ void classad_program_destroy(struct classad_program *program)
 {
     if (!program)
         return;
-    if (program->dependencies)
-        g_free(program->dependencies->names);
-    g_free(program->dependencies);
+    g_free(program->dependencies.names);
     g_free(program->code);
     g_free(program);
 }

@@ -1,10 +1,10 @@
 /* dependencies.c: what an expression can read, found from its text alone. */
 #include "classad/eval/program.h"
 #include "classad/syntax/intern.h"
+#include "classad/syntax/name_set.h"
 
 struct survey {
-    GHashTable *seen;
-    GPtrArray *names;
+    struct name_set names;
     unsigned traits;
 };
 
@@ -16,8 +16,7 @@ static void note_name(struct survey *survey, const struct classad_string *name, 
         survey->traits |= CLASSAD_READS_CLOCK;
     else if (word != WORD_NONE && !before_dot)
         survey->traits |= CLASSAD_READS_ANY_NAME;
-    if (g_hash_table_add(survey->seen, (void *)name))
-        g_ptr_array_add(survey->names, (void *)name);
+    name_set_add(&survey->names, name);
 }
 
 static void note_node(struct survey *survey, const struct classad_expr *node, bool before_dot)
@@ -43,14 +42,13 @@ const struct classad_dependencies *classad_expr_dependencies(const struct classa
     if (expr->kind == NODE_LITERAL)
         return &none;
     struct classad_program *program = classad_program_of(expr);
-    if (!program->dependencies) {
-        g_autoptr(GHashTable) seen = g_hash_table_new(classad_name_hash, classad_name_equal);
-        struct survey survey = {.seen = seen, .names = g_ptr_array_new()};
+    if (!program->is_surveyed) {
+        struct survey survey = {0};
         note_node(&survey, expr, false);
-        program->dependencies = g_new(struct classad_dependencies, 1);
-        program->dependencies->traits = survey.traits;
-        program->dependencies->count = survey.names->len;
-        program->dependencies->names = (void *)g_ptr_array_free(survey.names, false);
+        program->dependencies = (struct classad_dependencies){survey.traits, survey.names.count,
+                                                              g_steal_pointer(&survey.names.names)};
+        program->is_surveyed = true;
+        name_set_finish(&survey.names);
     }
-    return program->dependencies;
+    return &program->dependencies;
 }

@@ -46,8 +46,9 @@ struct instruction {
 };
 
 struct classad_program {
-    struct instruction *code;                  /* NULL until the expression first runs */
-    struct classad_dependencies *dependencies; /* NULL until they are first asked for */
+    struct instruction *code; /* NULL until the expression first runs */
+    struct classad_dependencies dependencies;
+    bool is_surveyed; /* for those, which happens when they are first asked for */
 };
 
 /* The place for what is known of `expr`, made on first use. */

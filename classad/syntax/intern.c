@@ -1,13 +1,5 @@
 #include "classad/syntax/intern.h"
 
-struct interned {
-    struct classad_string string;
-    uint32_t hash; /* of the exact bytes, so that spellings of one word do not collide */
-    uint32_t references;
-    uint8_t word;
-    char text[];
-};
-
 static const struct {
     const char *name;
     enum classad_word word;
@@ -16,18 +8,13 @@ static const struct {
     {"other", WORD_TARGET}, {"parent", WORD_PARENT}, {"currenttime", WORD_CURRENT_TIME},
 };
 
-/* FNV-1a, with every byte first or-ed with `mask`. */
-static uint32_t hash_bytes(const char *text, size_t length, unsigned char mask)
+/* FNV-1a, with every byte first made lower case, or whatever else that bit makes it. */
+uint32_t classad_folded_hash(const char *text, size_t length)
 {
     uint32_t hash = 2166136261U;
     for (size_t i = 0; i < length; i++)
-        hash = (hash ^ ((unsigned char)text[i] | mask)) * 16777619U;
+        hash = (hash ^ ((unsigned char)text[i] | ('a' - 'A'))) * 16777619U;
     return hash ^ (hash >> 15);
-}
-
-uint32_t classad_folded_hash(const char *text, size_t length)
-{
-    return hash_bytes(text, length, 'a' - 'A');
 }
 
 bool classad_string_same_folded(const struct classad_string *a, const struct classad_string *b)
@@ -47,20 +34,10 @@ gboolean classad_name_equal(gconstpointer a, gconstpointer b)
     return classad_string_same_folded(a, b);
 }
 
-static guint interned_hash(gconstpointer interned)
-{
-    return ((const struct interned *)interned)->hash;
-}
-
-static gboolean interned_equal(gconstpointer left, gconstpointer right)
+static bool same_bytes(const void *left, const void *right)
 {
     const struct classad_string *a = left, *b = right;
     return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
-}
-
-GHashTable *classad_string_table_create(void)
-{
-    return g_hash_table_new(interned_hash, interned_equal);
 }
 
 static enum classad_word word_spelled(const char *text)
@@ -74,20 +51,18 @@ static enum classad_word word_spelled(const char *text)
 const struct classad_string *classad_intern(struct classad_context *context, const char *text,
                                             size_t length)
 {
-    struct interned sought = {
-        .string = {.text = text, .length = (uint32_t)length},
-        .hash = hash_bytes(text, length, 0),
-    };
-    struct interned *interned = g_hash_table_lookup(context->strings, &sought);
+    struct classad_string sought = {.text = text, .length = (uint32_t)length};
+    uint32_t hash = (uint32_t)registry_hash_text(0, text, length);
+    struct interned *interned = classad_registry_find(&context->strings, hash, same_bytes, &sought);
     if (!interned) {
-        interned = g_malloc(sizeof *interned + length + 1);
-        *interned = sought;
-        memcpy(interned->text, text, length);
-        interned->text[length] = '\0';
-        interned->string.text = interned->text;
-        interned->string.folded_hash = classad_folded_hash(text, length);
+        interned = g_malloc(MAX(sizeof *interned, offsetof(struct interned, text) + length + 1));
+        *interned = (struct interned){
+            .string = {interned->text, sought.length, classad_folded_hash(text, length)},
+            .hash = hash,
+        };
+        *(char *)mempcpy(interned->text, text, length) = '\0';
         interned->word = word_spelled(interned->text);
-        g_hash_table_add(context->strings, interned);
+        classad_registry_add(&context->strings, hash, interned);
     }
     return classad_string_retain(&interned->string);
 }
@@ -104,22 +79,11 @@ const struct classad_string *classad_name(struct classad_context *context, const
     return context->recent_names[place];
 }
 
-const struct classad_string *classad_string_retain(const struct classad_string *string)
-{
-    ((struct interned *)string)->references++;
-    return string;
-}
-
 void classad_string_release(struct classad_context *context, const struct classad_string *string)
 {
     struct interned *interned = (struct interned *)string;
     if (--interned->references > 0)
         return;
-    g_hash_table_remove(context->strings, interned);
+    classad_registry_remove(&context->strings, interned->hash, interned);
     g_free(interned);
-}
-
-enum classad_word classad_string_word(const struct classad_string *string)
-{
-    return ((const struct interned *)string)->word;
 }

@@ -3,6 +3,7 @@
 
 #include "classad/context.h"
 #include "classad/eval/arena.h"
+#include "classad/syntax/registry.h"
 #include "classad/value.h"
 
 /* Names that mean something by themselves, unless an attribute hides them. */
@@ -24,8 +25,9 @@ enum {
 };
 
 struct classad_context {
-    GHashTable *strings;
-    GHashTable *nodes;
+    struct classad_registry strings;
+    struct classad_registry nodes; /* some of them: see node.h */
+    size_t node_count;
     GRand *random;
     struct classad_host host;
     struct classad_effort effort;
@@ -43,7 +45,15 @@ struct classad_context {
     struct classad_expr *recent_numbers[1 << RECENT_NUMBER_BITS];     /* by hash */
 };
 
-GHashTable *classad_string_table_create(void);
+/* What lies behind an interned struct classad_string. */
+struct interned {
+    struct classad_string string;
+    struct classad_expr *as_literal, *as_name; /* its nodes, while they exist */
+    uint32_t hash; /* of the exact bytes, so that spellings of one word do not collide */
+    uint32_t references;
+    uint8_t word;
+    char text[];
+};
 
 /* Returns a reference. `text` holds no NUL within `length`. */
 const struct classad_string *classad_intern(struct classad_context *context, const char *text,
@@ -53,9 +63,19 @@ const struct classad_string *classad_intern(struct classad_context *context, con
 const struct classad_string *classad_name(struct classad_context *context, const char *text);
 
 /* For interned strings only. */
-const struct classad_string *classad_string_retain(const struct classad_string *string);
 void classad_string_release(struct classad_context *context, const struct classad_string *string);
-enum classad_word classad_string_word(const struct classad_string *string);
+
+static inline const struct classad_string *
+classad_string_retain(const struct classad_string *string)
+{
+    ((struct interned *)string)->references++;
+    return string;
+}
+
+static inline enum classad_word classad_string_word(const struct classad_string *string)
+{
+    return ((const struct interned *)string)->word;
+}
 
 uint32_t classad_folded_hash(const char *text, size_t length);
 
@@ -72,6 +92,10 @@ size_t classad_own_count(const struct classad *ad);
 /* A place for files/ to keep the ad's text, which g_free() takes when the ad changes or goes. NULL
  * unless so many ads share this one that the memory hardly counts. */
 struct classad_text **classad_text_place(const struct classad *ad);
+
+/* Promises that the ad will never change, so that what is learnt of it stays true. */
+void classad_freeze(struct classad *ad);
+bool classad_is_frozen(const struct classad *ad);
 
 /* Records a removal in an ad that has no base yet. */
 void classad_put_removal(struct classad *ad, const struct classad_string *name);

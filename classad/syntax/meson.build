@@ -11,4 +11,5 @@ scanner = custom_target(
   command: [find_program('flex'), '--outfile=@OUTPUT@', '@INPUT@'],
 )
 
-classad_sources += [grammar, scanner, files('intern.c', 'node.c', 'operator.c', 'parse.c')]
+classad_sources += [grammar, scanner]
+classad_sources += files('intern.c', 'name_set.c', 'node.c', 'operator.c', 'parse.c', 'registry.c')

@@ -3,34 +3,46 @@
 #include "classad/eval/program.h"
 #include "classad/syntax/intern.h"
 
+enum {
+    PREFETCH_NODES = 64
+};
+
 static uint32_t mix(uint32_t hash, uint64_t part)
 {
     uint64_t product = (part + hash) * UINT64_C(0x9E3779B97F4A7C15);
     return (uint32_t)(product >> 32) ^ hash * 31;
 }
 
-static guint node_hash(gconstpointer node)
-{
-    return ((const struct classad_expr *)node)->hash;
-}
+/* A node that may not exist yet. */
+struct outline {
+    enum node_kind kind;
+    enum classad_operator op;
+    const struct classad_string *name;
+    struct classad_expr *const *children;
+    size_t count;
+};
 
-/* Strings and children are interned already, so their addresses stand for them. Reals compare by
- * their bits, which keeps 0.0 and -0.0 apart. */
-static gboolean node_equal(gconstpointer left, gconstpointer right)
+/* Strings and children are interned already, so their addresses stand for them. */
+static bool has_outline(const void *item, const void *sought)
 {
-    const struct classad_expr *a = left, *b = right;
-    if (a->kind != b->kind || a->op != b->op)
+    const struct classad_expr *node = item;
+    const struct outline *outline = sought;
+    if (node->kind != outline->kind || node->op != outline->op || node->count != outline->count)
         return false;
-    if (a->kind == NODE_LITERAL)
-        return a->literal.type == b->literal.type && a->literal.integer == b->literal.integer &&
-               a->literal.utc_offset_s == b->literal.utc_offset_s;
-    return (a->kind == NODE_RECORD || a->name == b->name) && a->count == b->count &&
-           memcmp(a->children, b->children, a->count * sizeof a->children[0]) == 0;
+    for (size_t i = 0; i < node->count; i++)
+        if (node->children[i] != outline->children[i])
+            return false;
+    return node->kind == NODE_RECORD || node->name == outline->name;
 }
 
-GHashTable *classad_node_table_create(void)
+/* Reals compare by their bits, which keeps 0.0 and -0.0 apart. */
+static bool has_value(const void *item, const void *sought)
 {
-    return g_hash_table_new(node_hash, node_equal);
+    const struct classad_expr *node = item;
+    const struct classad_value *value = sought;
+    return node->kind == NODE_LITERAL && node->literal.type == value->type &&
+           node->literal.integer == value->integer &&
+           node->literal.utc_offset_s == value->utc_offset_s;
 }
 
 static struct classad *record_of(const struct classad_expr *node)
@@ -54,60 +66,122 @@ static void adopt_parts(struct classad_expr *node)
         node->record = record_of(node);
 }
 
+static struct classad_expr *node_create(struct classad_context *context,
+                                        const struct outline *outline, uint32_t hash)
+{
+    struct classad_expr *node = g_malloc(sizeof *node + outline->count * sizeof node->children[0]);
+    *node = (struct classad_expr){
+        .context = context,
+        .hash = hash,
+        .kind = outline->kind,
+        .op = outline->op,
+        .depth = 1,
+        .size = 1,
+        .name = outline->name,
+        .count = outline->count,
+    };
+    for (size_t i = 0; i < outline->count; i++)
+        node->children[i] = outline->children[i];
+    adopt_parts(node);
+    context->node_count++;
+    return node;
+}
+
+static struct classad_expr *find(const struct classad_context *context,
+                                 const struct outline *outline, uint32_t hash)
+{
+    bool may_be_registered = true;
+    for (size_t i = outline->count; i-- > 0;) {
+        const struct classad_expr *child = outline->children[i];
+        if (child->heir && has_outline(child->heir, outline))
+            return child->heir;
+        may_be_registered &= child->had_registered_parent;
+    }
+    return may_be_registered ? classad_registry_find(&context->nodes, hash, has_outline, outline)
+                             : NULL;
+}
+
+/* The first of the children with that heir, or NULL. */
+static struct classad_expr *with_heir(struct classad_expr *const *children, size_t count,
+                                      const struct classad_expr *heir)
+{
+    for (size_t i = 0; i < count; i++)
+        if (children[i]->heir == heir)
+            return children[i];
+    return NULL;
+}
+
+static void lodge(struct classad_expr *node, const struct outline *outline)
+{
+    struct classad_expr *heirless = with_heir(outline->children, outline->count, NULL);
+    if (heirless) {
+        heirless->heir = node;
+        return;
+    }
+    for (size_t i = 0; i < outline->count; i++)
+        outline->children[i]->had_registered_parent = true;
+    classad_registry_add(&node->context->nodes, node->hash, node);
+}
+
 struct classad_expr *classad_node(struct classad_context *context, enum node_kind kind,
                                   enum classad_operator op, const struct classad_string *name,
                                   struct classad_expr *const *children, size_t count)
 {
-    struct classad_expr *node = g_malloc(sizeof *node + count * sizeof node->children[0]);
-    *node = (struct classad_expr){
-        .context = context,
-        .hash = mix(kind << 8 | op, (uintptr_t)name),
-        .kind = kind,
-        .op = op,
-        .depth = 1,
-        .size = 1,
-        .name = name,
-        .count = count,
-    };
-    for (size_t i = 0; i < count; i++) {
-        node->children[i] = children[i];
-        node->hash = mix(node->hash, (uintptr_t)children[i]);
+    struct outline outline = {kind, op, name, children, count};
+    uint32_t hash = mix(kind << 8 | op, (uintptr_t)name);
+    if (kind == NODE_NAME) {
+        struct interned *interned = (struct interned *)name;
+        if (!interned->as_name)
+            interned->as_name = node_create(context, &outline, hash);
+        return classad_expr_retain(interned->as_name);
     }
-    struct classad_expr *known = g_hash_table_lookup(context->nodes, node);
-    if (known) {
-        g_free(node);
-        return classad_expr_retain(known);
+    for (size_t i = 0; i < count; i++)
+        hash = mix(hash, (uintptr_t)children[i]);
+    struct classad_expr *node = find(context, &outline, hash);
+    if (!node) {
+        node = node_create(context, &outline, hash);
+        lodge(node, &outline);
     }
-    adopt_parts(node);
-    g_hash_table_add(context->nodes, node);
     return classad_expr_retain(node);
 }
 
-/* A string in `value` must be interned. */
-static struct classad_expr *literal_node(struct classad_context *context,
-                                         struct classad_value value)
+static uint32_t literal_hash(struct classad_value value)
 {
-    struct classad_expr sought = {
+    return mix(value.type, (uint64_t)value.integer);
+}
+
+static struct classad_expr *literal_create(struct classad_context *context,
+                                           struct classad_value value)
+{
+    struct classad_expr *node = g_new(struct classad_expr, 1);
+    *node = (struct classad_expr){
         .context = context,
-        .hash = mix(value.type, (uint64_t)value.integer),
+        .hash = literal_hash(value),
         .kind = NODE_LITERAL,
         .depth = 1,
         .size = 1,
         .literal = value,
     };
-    struct classad_expr *node = g_hash_table_lookup(context->nodes, &sought);
+    context->node_count++;
+    return node;
+}
+
+/* For any literal but a string. */
+static struct classad_expr *literal_node(struct classad_context *context,
+                                         struct classad_value value)
+{
+    struct classad_expr *node =
+        classad_registry_find(&context->nodes, literal_hash(value), has_value, &value);
     if (!node) {
-        node = g_memdup2(&sought, sizeof sought);
-        if (value.type == CLASSAD_STRING)
-            classad_string_retain(value.string);
-        g_hash_table_add(context->nodes, node);
+        node = literal_create(context, value);
+        classad_registry_add(&context->nodes, node->hash, node);
     }
     return classad_expr_retain(node);
 }
 
 static struct classad_expr *number_node(struct classad_context *context, struct classad_value value)
 {
-    size_t place = mix(value.type, (uint64_t)value.integer) >> (32 - RECENT_NUMBER_BITS);
+    size_t place = literal_hash(value) >> (32 - RECENT_NUMBER_BITS);
     struct classad_expr **recent = &context->recent_numbers[place];
     if (!*recent || (*recent)->literal.type != value.type ||
         (*recent)->literal.integer != value.integer) {
@@ -117,14 +191,17 @@ static struct classad_expr *number_node(struct classad_context *context, struct 
     return classad_expr_retain(*recent);
 }
 
-static struct classad_expr *string_node(struct classad_context *context, const char *text,
-                                        size_t length)
+struct classad_expr *classad_node_string(struct classad_context *context, const char *text,
+                                         size_t length)
 {
     const struct classad_string *string = classad_intern(context, text, length);
-    struct classad_expr *node =
-        literal_node(context, (struct classad_value){.type = CLASSAD_STRING, .string = string});
-    classad_string_release(context, string);
-    return node;
+    struct interned *interned = (struct interned *)string;
+    if (interned->as_literal)
+        classad_string_release(context, string);
+    else
+        interned->as_literal = literal_create(
+            context, (struct classad_value){.type = CLASSAD_STRING, .string = string});
+    return classad_expr_retain(interned->as_literal);
 }
 
 static GPtrArray *children_create(void)
@@ -174,7 +251,7 @@ struct classad_expr *classad_expr_from_value(struct classad_context *context,
     case CLASSAD_REAL:
         return number_node(context, value);
     case CLASSAD_STRING:
-        return string_node(context, value.string->text, value.string->length);
+        return classad_node_string(context, value.string->text, value.string->length);
     case CLASSAD_LIST:
         return list_node(context, value.list);
     case CLASSAD_RECORD:
@@ -186,7 +263,7 @@ struct classad_expr *classad_expr_from_value(struct classad_context *context,
 
 struct classad_expr *classad_expr_from_text(struct classad_context *context, const char *text)
 {
-    return string_node(context, text, strlen(text));
+    return classad_node_string(context, text, strlen(text));
 }
 
 struct classad_expr *classad_expr_retain(const struct classad_expr *expr)
@@ -212,11 +289,26 @@ static void release_parts(struct classad_expr *node)
         classad_expr_release(node->children[i]);
 }
 
+static void dislodge(struct classad_expr *node)
+{
+    struct classad_expr *child =
+        node->kind == NODE_LITERAL ? NULL : with_heir(node->children, node->count, node);
+    if (child)
+        child->heir = NULL;
+    else if (node->kind == NODE_NAME)
+        ((struct interned *)node->name)->as_name = NULL;
+    else if (node->kind == NODE_LITERAL && node->literal.type == CLASSAD_STRING)
+        ((struct interned *)node->literal.string)->as_literal = NULL;
+    else
+        classad_registry_remove(&node->context->nodes, node->hash, node);
+}
+
 void classad_expr_release(struct classad_expr *expr)
 {
     if (!expr || --expr->references > 0)
         return;
-    g_hash_table_remove(expr->context->nodes, expr);
+    expr->context->node_count--;
+    dislodge(expr);
     classad_program_destroy(expr->program);
     release_parts(expr);
     g_free(expr);
@@ -227,11 +319,23 @@ const struct classad_value *classad_expr_literal(const struct classad_expr *expr
     return expr && expr->kind == NODE_LITERAL ? &expr->literal : NULL;
 }
 
-const struct classad_expr *classad_node_bare(const struct classad_expr *expr)
+void classad_node_prefetch(const struct classad_expr *expr)
 {
-    while (expr->kind == NODE_PARENS)
-        expr = expr->children[0];
-    return expr;
+    const struct classad_expr *queue[PREFETCH_NODES];
+    queue[0] = expr;
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const struct classad_expr *node = queue[next];
+        if (node->kind == NODE_LITERAL) {
+            if (node->literal.type == CLASSAD_STRING)
+                __builtin_prefetch(node->literal.string);
+            continue;
+        }
+        for (size_t i = 0; i < node->count && count < PREFETCH_NODES; i++) {
+            queue[count++] = node->children[i];
+            __builtin_prefetch(&node->children[i]->hash);
+            __builtin_prefetch(node->children[i]->children);
+        }
+    }
 }
 
 static bool has_link(const struct classad_expr *expr, enum classad_operator op,

@@ -1,5 +1,6 @@
 #include "classad/syntax/parse.h"
 
+#include <float.h>
 #include <stdarg.h>
 
 #include "classad/syntax/intern.h"
@@ -45,9 +46,15 @@ void classad_parse_fail_unexpected(struct parse *parse)
     classad_parse_fail(parse, "syntax error at `%s`", shown);
 }
 
+/* Most nodes are held by something else too. Only the context's recent numbers could let go of one
+ * before the parse ends. */
 static struct classad_expr *keep(struct parse *parse, struct classad_expr *node)
 {
-    g_ptr_array_add(parse->made, node);
+    bool is_number = node->kind == NODE_LITERAL && classad_is_number(node->literal);
+    if (node->references == 1 || is_number)
+        g_ptr_array_add(parse->made, node);
+    else
+        node->references--;
     if (node->depth <= CLASSAD_MAX_EXPR_DEPTH)
         return node;
     classad_parse_fail(parse, "the expression is more than %d levels deep", CLASSAD_MAX_EXPR_DEPTH);
@@ -114,32 +121,39 @@ static bool is_acceptable(const char *text, size_t length, struct classad_error 
     return true;
 }
 
-static bool is_plain_string(const char *text, size_t length)
+/* Digits, perhaps with a point among them. With so few, both terms of the division are exact, and
+ * so it rounds as strtod() would. */
+static struct classad_expr *plain_number(struct classad_context *context, const char *text,
+                                         size_t length)
 {
-    return length >= 2 && *text == '"' && memchr(text + 1, '"', length - 1) == text + length - 1 &&
-           !memchr(text, '\\', length);
+    if (length == 0 || length > SAFE_DIGITS || (*text == '0' && length > 1 && text[1] != '.'))
+        return NULL;
+    int64_t digits = 0, scale = 0; /* 0 before the point */
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] >= '0' && text[i] <= '9') {
+            digits = 10 * digits + (text[i] - '0');
+            scale *= 10;
+        } else if (text[i] == '.' && !scale && i + 1 < length && length <= DBL_DIG) {
+            scale = 1;
+        } else {
+            return NULL;
+        }
+    }
+    return classad_expr_from_value(context, scale ? classad_real((double)digits / (double)scale)
+                                                  : classad_integer(digits));
 }
 
-/* Most lines that differ between ads hold a count, a time or a name: those need no scanner. */
-static struct classad_expr *plain_literal(struct classad_context *context, const char *text,
-                                          size_t length)
+struct classad_expr *classad_parse_plain(struct classad_context *context, const char *text,
+                                         size_t length)
 {
-    for (; length > 0 && *text == ' '; length--)
-        text++;
-    if (is_plain_string(text, length)) {
-        struct classad_string string = {.text = text + 1, .length = (uint32_t)length - 2};
-        return classad_expr_from_value(
-            context, (struct classad_value){.type = CLASSAD_STRING, .string = &string});
-    }
-    if (length == 0 || length > SAFE_DIGITS || (*text == '0' && length > 1))
+    if (length < 2 || *text != '"')
+        return plain_number(context, text, length);
+    if (length > CLASSAD_MAX_EXPR_BYTES || text[length - 1] != '"')
         return NULL;
-    int64_t integer = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (!g_ascii_isdigit(text[i]))
+    for (size_t i = 1; i < length - 1; i++)
+        if (text[i] == '"' || text[i] == '\\' || text[i] == '\0')
             return NULL;
-        integer = 10 * integer + (text[i] - '0');
-    }
-    return classad_expr_from_value(context, classad_integer(integer));
+    return classad_node_string(context, text + 1, length - 2);
 }
 
 struct classad_expr *classad_parse(struct classad_context *context, const char *text, size_t length,
@@ -149,7 +163,10 @@ struct classad_expr *classad_parse(struct classad_context *context, const char *
         return NULL;
     while (length > 0 && g_ascii_isspace(text[length - 1]))
         length--;
-    struct classad_expr *plain = plain_literal(context, text, length);
+    size_t blanks = 0;
+    while (blanks < length && text[blanks] == ' ')
+        blanks++;
+    struct classad_expr *plain = classad_parse_plain(context, text + blanks, length - blanks);
     if (plain)
         return plain;
 

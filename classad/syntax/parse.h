@@ -1,6 +1,7 @@
 /* parse.h: one parse in progress, shared by the scanner and the grammar.
  *
- * Every node that they make stays in `made` until the parse ends, so no rule frees anything. */
+ * Every node that they make is held, if need be in `made`, until the parse ends, so no rule frees
+ * anything. */
 #pragma once
 
 #include "classad/syntax/node.h"

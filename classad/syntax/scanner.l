@@ -10,7 +10,7 @@
 }
 
 %option reentrant bison-bridge prefix="classad_yy" extra-type="struct parse *"
-%option case-insensitive 8bit never-interactive nodefault noinput nounput noyywrap warn
+%option full case-insensitive 8bit never-interactive nodefault noinput nounput noyywrap warn
 %x STRING LONG_STRING QUOTED_NAME COMMENT
 
 %{
@@ -43,11 +43,23 @@ static void begin_quoted(struct parse *parse)
     parse->quoted = parse->quoted ? g_string_truncate(parse->quoted, 0) : g_string_new(NULL);
 }
 
-static struct classad_expr *quoted_literal(struct parse *parse)
+#define BEGIN_STRING() \
+    begin_quoted(parse); \
+    BEGIN(parse->syntax == CLASSAD_SYNTAX_LONG ? LONG_STRING : STRING)
+
+static struct classad_expr *string_literal(struct parse *parse, const char *text, size_t length)
 {
-    struct classad_string text = {parse->quoted->str, (uint32_t)parse->quoted->len, 0};
+    struct classad_string string = {text, (uint32_t)length, 0};
     return classad_parse_literal(parse,
-                                 (struct classad_value){.type = CLASSAD_STRING, .string = &text});
+                                 (struct classad_value){.type = CLASSAD_STRING, .string = &string});
+}
+
+static bool comes_quote(const struct parse *parse)
+{
+    size_t next = parse->scanned;
+    while (next < parse->length && strchr(" \t\r\n\f\v", parse->text[next]))
+        next++;
+    return next < parse->length && parse->text[next] == '"';
 }
 
 static char unescaped(char letter)
@@ -120,10 +132,18 @@ isnt|"=!="              OPERATOR(TOKEN_EQUALITY, OP_IS_NOT);
                             OPERAND(TOKEN_NAME);
                         }
 
-\"                      {
-                            begin_quoted(parse);
-                            BEGIN(parse->syntax == CLASSAD_SYNTAX_LONG ? LONG_STRING : STRING);
+\"[^"\\]*\"             {
+                            /* The usual string, which has no escape and nothing to join. */
+                            if (!comes_quote(parse)) {
+                                yylval->TOKEN_LITERAL =
+                                    string_literal(parse, yytext + 1, (size_t)yyleng - 2);
+                                OPERAND(TOKEN_LITERAL);
+                            }
+                            parse->scanned -= (size_t)yyleng - 1;
+                            yyless(1);
+                            BEGIN_STRING();
                         }
+\"                      BEGIN_STRING();
 '                       begin_quoted(parse); BEGIN(QUOTED_NAME);
 
 <STRING,LONG_STRING>{
@@ -131,7 +151,8 @@ isnt|"=!="              OPERATOR(TOKEN_EQUALITY, OP_IS_NOT);
     \"{BLANK}*\"        ; /* adjacent strings join */
     \"                  {
                             BEGIN(INITIAL);
-                            yylval->TOKEN_LITERAL = quoted_literal(parse);
+                            yylval->TOKEN_LITERAL =
+                                string_literal(parse, parse->quoted->str, parse->quoted->len);
                             OPERAND(TOKEN_LITERAL);
                         }
     <<EOF>>             FAIL("a string is not closed");

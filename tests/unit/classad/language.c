@@ -1,6 +1,7 @@
 /* What of the language the command line cannot reach: hosts, seeds, traits and memory. */
 #include "classad/eval.h"
 #include "classad/print.h"
+#include "classad/syntax/node.h"
 #include "tests/unit/classad/fixture.h"
 
 static void assert_gives(struct classad_context *context, const char *text, const char *expected)
@@ -85,6 +86,50 @@ static void evaluations_leave_nothing_behind(struct classad_context *context)
     g_assert_cmpuint(classad_context_size(context), ==, size);
 }
 
+/* Within parentheses, the scanner reads it. */
+static void plain_numbers_read_as_the_scanner_has_them(struct classad_context *context)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 20000; round++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int left = g_rand_int_range(random, 1, 21); left > 0; left--)
+            g_string_append_c(text, "0123456789."[g_rand_int_range(random, 0, 11)]);
+        g_autofree char *wrapped = g_strdup_printf("(%s)", text->str);
+        struct classad_error err;
+        OWNED(classad_expr) *plain =
+            classad_parse(context, text->str, text->len, CLASSAD_SYNTAX_NEW, &err);
+        OWNED(classad_expr) *scanned =
+            classad_parse(context, wrapped, strlen(wrapped), CLASSAD_SYNTAX_NEW, &err);
+        g_assert_true(plain == (scanned ? classad_node_bare(scanned) : NULL));
+    }
+}
+
+static struct classad_expr *numbered_expr(struct classad_context *context, int number)
+{
+    g_autofree char *text = g_strdup_printf("f(a%d + %d, \"a%d\") * (a%d + %d)", number % 3,
+                                            number % 5, number % 7, number % 11, number);
+    return classad_parse_builtin(context, text);
+}
+
+static void equal_expressions_stay_one_as_others_come_and_go(struct classad_context *context)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    size_t size_before = classad_context_size(context);
+    struct classad_expr *held[2000] = {0};
+    for (int round = 0; round < 20000; round++) {
+        int number = g_rand_int_range(random, 0, round % 10000 < 3000 ? 20 : G_N_ELEMENTS(held));
+        OWNED(classad_expr) *expr = numbered_expr(context, number);
+        g_assert_true(!held[number] || held[number] == expr);
+        if (held[number])
+            g_clear_pointer(&held[number], classad_expr_release);
+        else
+            held[number] = g_steal_pointer(&expr);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++)
+        classad_expr_release(held[i]);
+    g_assert_cmpuint(classad_context_size(context), ==, size_before);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -93,5 +138,7 @@ int main(int argc, char **argv)
     add_test("/classad/language/traits", functions_declare_what_they_depend_on);
     add_test("/classad/language/patterns", patterns_match_rightly_as_the_cache_turns_over);
     add_test("/classad/language/memory", evaluations_leave_nothing_behind);
+    add_test("/classad/language/plain-numbers", plain_numbers_read_as_the_scanner_has_them);
+    add_test("/classad/language/interning", equal_expressions_stay_one_as_others_come_and_go);
     return g_test_run();
 }
