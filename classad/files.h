@@ -17,7 +17,8 @@ struct classad_reader *classad_reader_create(struct classad_context *context, FI
 void classad_reader_destroy(struct classad_reader *reader);
 DEFINE_OWNED(classad_reader, classad_reader_destroy)
 
-/* On success `*ad` is the caller's, or NULL at the end of the stream. */
+/* On success `*ad` is the caller's, or NULL at the end of the stream. It may stand on a base that
+ * it shares with others of the stream. After a failure, only destroy the reader. */
 bool classad_reader_next(struct classad_reader *reader, struct classad **ad,
                          struct classad_error *err);
 

@@ -95,19 +95,12 @@ size_t input_past_filler(struct input *input, size_t offset)
     return offset;
 }
 
-static void advance(struct input *input, size_t length, size_t newlines)
-{
-    input->next += length;
-    input->ad_bytes += length;
-    input->line = (int)MIN(input->line + newlines, INT_MAX);
-}
-
 void input_consume(struct input *input, size_t length)
 {
     size_t newlines = 0;
     for (size_t i = 0; i < length; i++)
         newlines += input->next[i] == '\n';
-    advance(input, length, newlines);
+    input_advance(input, length, newlines);
 }
 
 int input_skip_filler(struct input *input)
@@ -124,7 +117,7 @@ bool input_line(struct input *input, const char **text, size_t *length)
     while (!newline && input_fill(input));
     *text = input->next;
     *length = (newline ? newline : input->end) - input->next;
-    advance(input, *length + (newline != NULL), newline != NULL);
+    input_advance(input, *length + (newline != NULL), newline != NULL);
     return newline || *length;
 }
 

@@ -56,6 +56,14 @@ size_t input_past_filler(struct input *input, size_t offset);
 
 void input_consume(struct input *input, size_t length);
 
+/* The same for one who knows how many lines that is. */
+static inline void input_advance(struct input *input, size_t length, size_t newlines)
+{
+    input->next += length;
+    input->ad_bytes += length;
+    input->line = (int)MIN(input->line + newlines, INT_MAX);
+}
+
 /* Consumes filler, and returns the byte after it. */
 int input_skip_filler(struct input *input);
 

@@ -8,6 +8,7 @@ enum {
     MAX_LINES = 32 << 10,
     MAX_TEXT_BYTES = 1 << 20,
     SLOT_COUNT = 2 * MAX_LINES,
+    GLIMPSE_BITS = 16 * MAX_LINES,
 };
 
 struct line {
@@ -23,40 +24,26 @@ struct classad_line_cache {
     size_t count;
     size_t text_bytes;
     struct line *slots[SLOT_COUNT];
+
+    /* Most new lines never come again, so at first only a bit is set, by the hash. */
+    uint8_t glimpses[GLIMPSE_BITS / CHAR_BIT];
+    size_t glimpse_count;
+    struct classad_attribute glimpsed; /* what the latest of them means */
 };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
+static void release(const struct classad_line_cache *cache, struct classad_attribute meaning)
 {
-    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    return hash ^ hash >> 32;
-}
-
-/* Eight bytes at a time. Each step can be undone, so one text never has one hash for two kinds. */
-static uint64_t hash_of(enum line_kind kind, const char *text, size_t length)
-{
-    uint64_t hash = mix(kind, length << 8);
-    uint64_t word = 0;
-    if (length < sizeof word) {
-        memcpy(&word, text, length);
-        return mix(hash, word);
-    }
-    const char *last = text + length - sizeof word;
-    for (; text < last; text += sizeof word) {
-        memcpy(&word, text, sizeof word);
-        hash = mix(hash, word);
-    }
-    memcpy(&word, last, sizeof word);
-    return mix(mix(hash, word), 0);
+    if (meaning.name)
+        classad_string_release(cache->context, meaning.name);
+    classad_expr_release((struct classad_expr *)meaning.expr);
 }
 
 static void empty(struct classad_line_cache *cache)
 {
     for (size_t i = 0; i < SLOT_COUNT; i++) {
         const struct line *line = g_steal_pointer(&cache->slots[i]);
-        if (line && line->meaning.name)
-            classad_string_release(cache->context, line->meaning.name);
         if (line)
-            classad_expr_release((struct classad_expr *)line->meaning.expr);
+            release(cache, line->meaning);
     }
     classad_arena_reset(&cache->memory);
     cache->count = cache->text_bytes = 0;
@@ -65,6 +52,7 @@ static void empty(struct classad_line_cache *cache)
 static void destroy(struct classad_line_cache *cache)
 {
     empty(cache);
+    release(cache, cache->glimpsed);
     classad_arena_finish(&cache->memory);
     g_free(cache);
 }
@@ -91,13 +79,24 @@ static struct line **slot_for(struct classad_line_cache *cache, uint64_t hash, c
     }
 }
 
+static bool is_first_glimpse(struct classad_line_cache *cache, uint64_t hash)
+{
+    size_t place = (hash >> 32) % GLIMPSE_BITS;
+    if (cache->glimpses[place / CHAR_BIT] & 1 << place % CHAR_BIT)
+        return false;
+    if (++cache->glimpse_count % MAX_LINES == 0)
+        memset(cache->glimpses, 0, sizeof cache->glimpses);
+    cache->glimpses[place / CHAR_BIT] |= 1 << place % CHAR_BIT;
+    return true;
+}
+
 const struct classad_attribute *line_cache_parse(struct classad_context *context,
                                                  enum line_kind kind, const char *text,
                                                  size_t length, line_parser *parse,
                                                  struct classad_error *err)
 {
     struct classad_line_cache *cache = cache_of(context);
-    uint64_t hash = hash_of(kind, text, length);
+    uint64_t hash = registry_hash_text(kind, text, length);
     struct line *line = *slot_for(cache, hash, text, length);
     if (line)
         return &line->meaning;
@@ -105,6 +104,11 @@ const struct classad_attribute *line_cache_parse(struct classad_context *context
     struct classad_attribute meaning = {0};
     if (!parse(context, text, length, &meaning, err))
         return NULL;
+    if (is_first_glimpse(cache, hash)) {
+        release(cache, cache->glimpsed);
+        cache->glimpsed = meaning;
+        return &cache->glimpsed;
+    }
     if (cache->count == MAX_LINES || cache->text_bytes > MAX_TEXT_BYTES)
         empty(cache);
     line = classad_arena_take(&cache->memory, sizeof *line + length);

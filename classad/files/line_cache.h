@@ -1,7 +1,7 @@
 /* line_cache.h: what text seen lately was found to mean.
  *
  * Most lines of a dump occur in an earlier ad too, and cost one look-up here instead of a
- * parse. The cache is small, and is emptied when full. */
+ * parse. The cache is small, takes a line when it comes a second time, and is emptied when full. */
 #pragma once
 
 #include "classad/ad.h"

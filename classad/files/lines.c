@@ -113,13 +113,37 @@ static bool check_bytes(struct text line, int number, struct classad_error *err)
     return true;
 }
 
-static bool add_long_line(struct classad *ad, struct text line, int number,
-                          struct classad_error *err)
+/* The commonest departure from the pattern is another number or string under the same name. */
+static bool add_new_value(struct classad_context *context, struct pattern *pattern,
+                          struct text line)
 {
-    const struct classad_attribute *attribute = line_cache_parse(
-        classad_context_of(ad), LINE_LONG, line.start, length_of(line), parse_long_line, err);
+    const struct classad_string *name = NULL;
+    size_t prefix_bytes = pattern_expects(pattern, line.start, length_of(line), &name);
+    OWNED(classad_expr) *value = prefix_bytes
+                                     ? classad_parse_plain(context, line.start + prefix_bytes,
+                                                           length_of(line) - prefix_bytes)
+                                     : NULL;
+    if (value)
+        pattern_depart(pattern, line.start, length_of(line),
+                       (struct classad_attribute){name, value});
+    return value != NULL;
+}
+
+static struct text content_of(struct text line)
+{
+    if (starts_with(line, BYTE_ORDER_MARK))
+        line.start += strlen(BYTE_ORDER_MARK);
+    return trimmed(line);
+}
+
+static bool add_long_line(struct classad_context *context, struct pattern *pattern,
+                          struct text whole, int number, struct classad_error *err)
+{
+    struct text line = content_of(whole);
+    const struct classad_attribute *attribute =
+        line_cache_parse(context, LINE_LONG, line.start, length_of(line), parse_long_line, err);
     if (attribute) {
-        classad_put(ad, *attribute);
+        pattern_depart(pattern, whole.start, length_of(whole), *attribute);
         return true;
     }
     err->line = number;
@@ -127,42 +151,43 @@ static bool add_long_line(struct classad *ad, struct text line, int number,
     return false;
 }
 
+static void skip_known_lines(struct pattern *pattern, struct input *input)
+{
+    size_t line_count = 0;
+    size_t length = pattern_follow(pattern, input->next, input->end - input->next, &line_count);
+    input_advance(input, length, line_count);
+}
+
 static bool next_line(struct input *input, struct text *line)
 {
     size_t length = 0;
-    if (!input_line(input, &line->start, &length))
-        return false;
+    bool found = input_line(input, &line->start, &length);
     line->end = line->start + length;
-    if (starts_with(*line, BYTE_ORDER_MARK))
-        line->start += strlen(BYTE_ORDER_MARK);
-    *line = trimmed(*line);
-    return true;
+    return found;
 }
 
-bool classad_read_long(struct classad_context *context, struct input *input, struct classad **ad,
-                       struct classad_error *err)
+bool classad_read_long(struct classad_context *context, struct pattern *pattern,
+                       struct input *input, struct classad **ad, struct classad_error *err)
 {
-    OWNED(classad) *growing = NULL;
     for (;;) {
-        if (!growing)
+        if (!pattern_has_ad(pattern))
             input_begin_ad(input);
+        skip_known_lines(pattern, input);
         int number = input->line;
-        struct text line;
-        if (!next_line(input, &line))
+        struct text whole;
+        if (!next_line(input, &whole))
             break;
-        if (parts_ads(line) || starts_with(line, "#")) {
-            if (!check_bytes(line, number, err))
-                return false;
-            if (growing && parts_ads(line))
-                break;
+        if (add_new_value(context, pattern, whole))
             continue;
-        }
-        if (!growing)
-            growing = classad_create(context);
-        if (!add_long_line(growing, line, number, err))
+        struct text line = content_of(whole);
+        bool means_nothing = parts_ads(line) || starts_with(line, "#");
+        if (means_nothing ? !check_bytes(line, number, err)
+                          : !add_long_line(context, pattern, whole, number, err))
             return false;
+        if (parts_ads(line) && pattern_has_ad(pattern))
+            break;
     }
-    *ad = g_steal_pointer(&growing);
+    *ad = pattern_take_ad(pattern);
     return true;
 }
 

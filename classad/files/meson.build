@@ -5,6 +5,7 @@ classad_sources += files(
   'line_cache.c',
   'lines.c',
   'lines_write.c',
+  'pattern.c',
   'reader.c',
   'records.c',
   'writer.c',

@@ -17,6 +17,7 @@ enum stream_kind {
 struct classad_reader {
     struct classad_context *context;
     struct input input;
+    struct pattern *pattern;
     enum stream_kind kind;
     char list_closer; /* of the list that the last ad stood in; otherwise NUL */
 };
@@ -25,14 +26,17 @@ struct classad_reader *classad_reader_create(struct classad_context *context, FI
 {
     struct classad_reader *reader = g_new0(struct classad_reader, 1);
     reader->context = context;
+    reader->pattern = pattern_create(context);
     input_init(&reader->input, stream);
     return reader;
 }
 
 void classad_reader_destroy(struct classad_reader *reader)
 {
-    if (reader)
-        input_finish(&reader->input);
+    if (!reader)
+        return;
+    input_finish(&reader->input);
+    pattern_destroy(reader->pattern);
     g_free(reader);
 }
 
@@ -116,7 +120,7 @@ bool classad_reader_next(struct classad_reader *reader, struct classad **ad,
     OWNED(classad) *next = NULL;
     bool read = reader->kind != STREAM_UNSEEN || detect_kind(reader, err);
     if (read && reader->kind == STREAM_LONG)
-        read = classad_read_long(reader->context, &reader->input, &next, err);
+        read = classad_read_long(reader->context, reader->pattern, &reader->input, &next, err);
     else if (read)
         read = read_bracketed(reader, &next, err);
     read = input_check(&reader->input, err) && read;

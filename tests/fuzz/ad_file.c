@@ -6,7 +6,8 @@
 static void check_ad(const struct classad *ad)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    classad_encode(text, ad);
+    OWNED(classad) *whole = classad_flatten(ad);
+    classad_encode(text, whole);
     struct classad_error err = {0};
     OWNED(classad) *again = classad_decode(classad_context_of(ad), text->str, text->len, &err);
     /* A number that is not finite has no literal, and comes back as the call that makes it. */

@@ -149,6 +149,65 @@ static void ads_may_straddle_the_pieces_of_a_large_file(struct classad_context *
         assert_survives(context, ads, formats[format]);
 }
 
+static void append_random_line(GString *out, GRand *random, int index)
+{
+    static const char *const forms[] = {
+        "a%d = %d\n",    "A%d=%d\n",           " A%d = %d \r\n",  "A%d = \"%d\"\n",
+        "A%d = %d.50\n", "A%d = \"\\\"%d\"\n", "A%d = %d + A1\n", "'A%d' = 1%d\n",
+        "B%d = %d\n",    "# A%d = %d\n",
+    };
+    g_autoptr(GString) line = g_string_new(forms[g_rand_int_range(random, 0, G_N_ELEMENTS(forms))]);
+    g_string_replace(line, "%d", (char[]){(char)('0' + index), '\0'}, 1);
+    g_string_replace(line, "%d", g_rand_boolean(random) ? "1" : "12", 1);
+    g_string_append(out, line->str);
+}
+
+/* A0 = 1 to A9 = 1, with some lines changed, missing, repeated or out of place. */
+static char *random_ad_text(GRand *random, double disorder)
+{
+    GString *text = g_string_new("First = 1\n");
+    for (int i = 0; i < 10; i++) {
+        if (g_rand_double(random) >= disorder)
+            g_string_append_printf(text, "A%d = 1\n", i);
+        else if (g_rand_boolean(random))
+            append_random_line(text, random, i);
+        if (g_rand_double(random) < disorder / 4)
+            append_random_line(text, random, g_rand_int_range(random, 0, 10));
+    }
+    return g_string_free(text, false);
+}
+
+static void an_ad_reads_the_same_after_any_others(struct classad_context *context)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int percent = 0; percent < 100; percent++) {
+        g_autoptr(GString) dump = g_string_new(NULL);
+        g_autoptr(GPtrArray) alone = classad_array_create();
+        for (int i = 0; i < 60; i++) {
+            g_autofree char *text = random_ad_text(random, percent / 100.0);
+            g_ptr_array_extend_and_steal(alone, read_ads(context, text, NULL));
+            g_string_append(g_string_append(dump, text), i % 7 ? "\n" : "*** a banner\n");
+        }
+        g_autoptr(GPtrArray) together = read_ads(context, dump->str, NULL);
+        g_autofree char *got = write_ads(together, CLASSAD_FORMAT_LONG);
+        g_autofree char *wanted = write_ads(alone, CLASSAD_FORMAT_LONG);
+        g_assert_cmpstr(got, ==, wanted);
+    }
+}
+
+static void alike_ads_store_only_their_differences(struct classad_context *context)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autoptr(GPtrArray) ads = read_ads(
+        context, "A = 1\nB = 2\nC = 3\nD = 4\n\nA = 1\nB = 5\nD = 4\n\nA = 1\nB = 2\n", lines);
+    classad_set_integer(ads->pdata[0], "A", 7);
+    g_autoptr(GString) own = g_string_new(NULL);
+    classad_encode(own, ads->pdata[1]);
+    g_assert_cmpstr(own->str, ==, "B = 5\nC\n");
+    g_assert_cmpint(classad_integer_of(ads->pdata[1], "A", 0), ==, 1);
+    g_assert_cmpstr(lines->str, ==, "1 6 10 ");
+}
+
 static struct classad *decode(struct classad_context *context, const char *text)
 {
     struct classad_error err;
@@ -262,6 +321,7 @@ static void remembered_lines_do_not_pile_up(struct classad_context *context)
 {
     for (int i = 0; i < 70000; i++) {
         g_autofree char *text = g_strdup_printf("Owner = \"ada\"\nProcId = %d\n", i);
+        classad_release(decode(context, text)); /* a line is remembered the second time */
         OWNED(classad) *ad = decode(context, text);
         g_assert_cmpint(classad_integer_of(ad, "ProcId", -1), ==, i);
         g_assert_cmpuint(classad_context_size(context), <, 35000);
@@ -279,6 +339,8 @@ int main(int argc, char **argv)
     add_test("/classad/files/line-break", a_line_break_in_a_string_forges_no_attribute);
     add_test("/classad/files/line-numbers", each_ad_knows_its_line);
     add_test("/classad/files/large", ads_may_straddle_the_pieces_of_a_large_file);
+    add_test("/classad/files/neighbours", an_ad_reads_the_same_after_any_others);
+    add_test("/classad/files/sharing", alike_ads_store_only_their_differences);
     add_test("/classad/exact/base", the_exact_form_holds_only_differences_from_the_base);
     add_test("/classad/exact/whole", a_whole_ad_reads_as_if_it_had_no_base);
     add_test("/classad/exact/numbers", numbers_are_written_in_full);
