@@ -17,8 +17,21 @@ void classad_rows_finish(struct classad_rows *rows);
 
 #define AUTO_ROWS __attribute__((cleanup(classad_rows_finish))) struct classad_rows
 
-void classad_rows_add(struct classad_rows *rows, size_t row);
-void classad_rows_remove(struct classad_rows *rows, size_t row);
+/* Makes `word_count` at least that, without changing the set. */
+void classad_rows_reserve(struct classad_rows *rows, size_t word_count);
+
+static inline void classad_rows_add(struct classad_rows *rows, size_t row)
+{
+    if (row / 64 >= rows->word_count)
+        classad_rows_reserve(rows, row / 64 + 1);
+    rows->words[row / 64] |= UINT64_C(1) << row % 64;
+}
+
+static inline void classad_rows_remove(struct classad_rows *rows, size_t row)
+{
+    if (row / 64 < rows->word_count)
+        rows->words[row / 64] &= ~(UINT64_C(1) << row % 64);
+}
 
 static inline bool classad_rows_has(const struct classad_rows *rows, size_t row)
 {
@@ -39,8 +52,15 @@ bool classad_rows_overlap(const struct classad_rows *a, const struct classad_row
 /* How many there are, or some number above `enough` if there are more than that. */
 size_t classad_rows_count(const struct classad_rows *rows, size_t enough);
 
-/* The first row from `start` on, or CLASSAD_NO_ROW. */
-size_t classad_rows_next(const struct classad_rows *rows, size_t start);
+/* The first row from that word on, and from row `start` on; or CLASSAD_NO_ROW. */
+size_t classad_rows_first_from_word(const struct classad_rows *rows, size_t word);
+
+static inline size_t classad_rows_next(const struct classad_rows *rows, size_t start)
+{
+    uint64_t rest = start / 64 < rows->word_count ? rows->words[start / 64] >> start % 64 : 0;
+    return rest ? start + (size_t)__builtin_ctzll(rest)
+                : classad_rows_first_from_word(rows, start / 64 + 1);
+}
 
 static inline bool classad_rows_any(const struct classad_rows *rows)
 {

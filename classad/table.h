@@ -86,8 +86,16 @@ uint64_t classad_table_vocabulary(const struct classad_table *table);
 /* Whether any projection so far could come to read that attribute of a row by its name. */
 bool classad_table_was_read(const struct classad_table *table, const char *name);
 
+/* Whether any row may have something other than a literal for that attribute. */
+bool classad_table_computes(const struct classad_table *table, const struct classad_string *name);
+
 struct classad_table_statistics {
     uint64_t column_queries; /* answered with sets of rows */
     uint64_t single_rows;    /* rows that had to be evaluated one by one for a query */
+
+    /* How often each short cut was taken. */
+    uint64_t peaks;    /* a rank was highest among the few rows that it names */
+    uint64_t ladders;  /* integers were compared through their index */
+    uint64_t sortings; /* a function ran once for each kind of row */
 };
 struct classad_table_statistics classad_table_statistics(const struct classad_table *table);

@@ -3,7 +3,7 @@
 #include "classad/syntax/intern.h"
 
 enum {
-    INDEX_BYTES_PER_ROW = 96
+    INDEX_BYTES_PER_ROW = 80
 };
 
 struct column *column_create(size_t row_count)
@@ -17,7 +17,10 @@ static void drop_index(struct column *column)
 {
     if (!column->index)
         return;
-    g_hash_table_unref(column->index->rows_by_string);
+    classad_registry_finish(&column->index->by_string);
+    g_free(column->index->buckets);
+    g_free(column->index->rows);
+    g_free(column->index->values);
     for (size_t i = 0; i < G_N_ELEMENTS(column->index->of_type); i++)
         classad_rows_finish(&column->index->of_type[i]);
     g_clear_pointer(&column->index, g_free);
@@ -36,6 +39,7 @@ void column_destroy(struct column *column)
     if (!column)
         return;
     drop_index(column);
+    ladder_destroy(column->ladder);
     drop_parts(column);
     g_free(column->values);
     g_free(column);
@@ -45,6 +49,7 @@ size_t column_bytes(const struct column *column)
 {
     size_t array_bytes = column->values ? column->row_count * sizeof *column->values : 0;
     size_t index_bytes = column->index ? column->row_count * INDEX_BYTES_PER_ROW : 0;
+    index_bytes += column->ladder ? ladder_bytes(column->row_count) : 0;
     return sizeof *column + array_bytes + index_bytes +
            column->part_count * (sizeof(struct part) + column->row_count / 8);
 }
@@ -59,7 +64,8 @@ static struct part *part_holding(const struct column *column, size_t row)
 
 struct classad_value column_at(const struct column *column, size_t row)
 {
-    return column->values ? column->values[row] : part_holding(column, row)->value;
+    const struct classad_value *values = column_array(column);
+    return values ? values[row] : part_holding(column, row)->value;
 }
 
 struct classad_rows *column_part(struct column *column, struct classad_value value)
@@ -76,12 +82,29 @@ struct classad_rows *column_part(struct column *column, struct classad_value val
     return &column->parts[count].rows;
 }
 
-static void spread_out(struct column *column)
+bool column_add_common(struct column *column, struct classad_value value,
+                       const struct classad_rows *a, const struct classad_rows *b)
 {
-    column->values = g_new0(struct classad_value, column->row_count);
+    if (!classad_rows_overlap(a, b))
+        return true;
+    struct classad_rows *rows = column_part(column, value);
+    if (rows)
+        classad_rows_add_common(rows, a, b);
+    return rows != NULL;
+}
+
+static struct classad_value *array_of_parts(const struct column *column)
+{
+    struct classad_value *values = g_new0(struct classad_value, column->row_count);
     for (size_t i = 0; i < column->part_count; i++)
         CLASSAD_ROWS_EACH(row, &column->parts[i].rows)
-            column->values[row] = column->parts[i].value;
+            values[row] = column->parts[i].value;
+    return values;
+}
+
+static void spread_out(struct column *column)
+{
+    column->values = array_of_parts(column);
     drop_parts(column);
 }
 
@@ -112,32 +135,68 @@ void column_replace(struct column *column, size_t row, struct classad_value valu
     if (same_value(column_at(column, row), value))
         return;
     drop_index(column);
+    if (column->ladder)
+        ladder_replace(column->ladder, row, value);
     if (!column->values)
         take_out(column, row);
     column_put(column, row, value);
 }
 
-static void index_row(struct string_index *index, uint32_t row, struct classad_value value)
+struct bucket {
+    const struct classad_string *string;
+    uint32_t start; /* in the index's `rows` */
+    uint32_t count;
+};
+
+static bool is_for_string(const void *bucket, const void *string)
 {
-    classad_rows_add(&index->of_type[value.type], row);
-    if (value.type != CLASSAD_STRING)
-        return;
-    GArray *rows = g_hash_table_lookup(index->rows_by_string, value.string);
-    if (!rows) {
-        rows = g_array_new(false, false, sizeof row);
-        g_hash_table_insert(index->rows_by_string, (void *)value.string, rows);
-    }
-    g_array_append_val(rows, row);
+    return classad_string_same_folded(((const struct bucket *)bucket)->string, string);
 }
 
-const struct string_index *column_index(struct column *column)
+static struct bucket *find_bucket(const struct string_index *index,
+                                  const struct classad_string *string)
 {
-    if (!column->index) {
-        column->index = g_new0(struct string_index, 1);
-        column->index->rows_by_string = g_hash_table_new_full(classad_name_hash, classad_name_equal,
-                                                              NULL, (GDestroyNotify)g_array_unref);
-        for (size_t row = 0; row < column->row_count; row++)
-            index_row(column->index, (uint32_t)row, column_at(column, row));
+    return classad_registry_find(&index->by_string, string->folded_hash, is_for_string, string);
+}
+
+static struct bucket *bucket_for(struct string_index *index, const struct classad_string *string)
+{
+    struct bucket *bucket = find_bucket(index, string);
+    if (!bucket) {
+        bucket = &index->buckets[index->by_string.count];
+        *bucket = (struct bucket){.string = string};
+        classad_registry_add(&index->by_string, string->folded_hash, bucket);
     }
-    return column->index;
+    return bucket;
+}
+
+/* A counting sort. */
+void column_make_index(struct column *column)
+{
+    struct string_index *index = column->index = g_new0(struct string_index, 1);
+    index->values = column->values ? NULL : array_of_parts(column);
+    index->buckets = g_new(struct bucket, column->values ? column->row_count : column->part_count);
+    index->rows = g_new(uint32_t, column->row_count);
+    g_autofree struct bucket **by_row = g_new(struct bucket *, column->row_count);
+    for (size_t row = 0; row < column->row_count; row++) {
+        struct classad_value value = column_at(column, row);
+        classad_rows_add(&index->of_type[value.type], row);
+        by_row[row] = value.type == CLASSAD_STRING ? bucket_for(index, value.string) : NULL;
+        if (by_row[row])
+            by_row[row]->count++;
+    }
+    for (uint32_t i = 0, end = 0; i < index->by_string.count; i++)
+        index->buckets[i].start = end += index->buckets[i].count;
+    for (size_t row = column->row_count; row-- > 0;)
+        if (by_row[row])
+            index->rows[--by_row[row]->start] = (uint32_t)row;
+    index->has_unknown = classad_rows_any(&index->of_type[TYPE_UNKNOWN]);
+}
+
+struct row_list string_index_find(const struct string_index *index,
+                                  const struct classad_string *string)
+{
+    const struct bucket *bucket = find_bucket(index, string);
+    return bucket ? (struct row_list){index->rows + bucket->start, bucket->count}
+                  : (struct row_list){0};
 }

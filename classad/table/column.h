@@ -13,6 +13,8 @@
 #include <glib.h>
 
 #include "classad/rows.h"
+#include "classad/syntax/registry.h"
+#include "classad/table/ladder.h"
 #include "classad/value.h"
 
 /* Only the reference evaluator can tell. */
@@ -36,7 +38,8 @@ struct column {
     struct classad_value *values; /* by row; NULL while there are parts */
     struct part *parts;
     size_t part_count;
-    struct string_index *index; /* made on first use */
+    struct string_index *index; /* or NULL */
+    struct ladder *ladder;      /* or NULL */
     bool kept;                  /* by a term, which is then its owner */
 };
 
@@ -54,13 +57,35 @@ void column_replace(struct column *column, size_t row, struct classad_value valu
 /* The rows that have `value`, to add to. NULL if that would be a part too many. */
 struct classad_rows *column_part(struct column *column, struct classad_value value);
 
-/* A column's rows by string, without regard to case, and the others by type. */
-struct string_index {
-    GHashTable *rows_by_string; /* to a GArray of uint32_t */
-    struct classad_rows of_type[TYPE_UNKNOWN + 1];
+/* Gives `value` to the rows that are in both sets. False if that would be a part too many. */
+bool column_add_common(struct column *column, struct classad_value value,
+                       const struct classad_rows *a, const struct classad_rows *b);
+
+struct row_list {
+    const uint32_t *rows;
+    size_t count;
 };
 
-const struct string_index *column_index(struct column *column);
+/* A column's rows by string, without regard to case, and the others by type. */
+struct string_index {
+    struct classad_registry by_string;
+    struct bucket *buckets;
+    uint32_t *rows;               /* those of each bucket together */
+    struct classad_value *values; /* by row, if the column itself has only parts */
+    struct classad_rows of_type[TYPE_UNKNOWN + 1];
+    bool has_unknown;
+};
+
+/* The values by row, if they are at hand; otherwise NULL. */
+static inline const struct classad_value *column_array(const struct column *column)
+{
+    return column->values || !column->index ? column->values : column->index->values;
+}
+
+/* It lasts until the column changes. */
+void column_make_index(struct column *column);
+struct row_list string_index_find(const struct string_index *index,
+                                  const struct classad_string *string);
 
 static inline bool same_value(struct classad_value a, struct classad_value b)
 {

@@ -1,16 +1,16 @@
 /* compute.c: a term's column.
  *
  * A column that came from its children's by set operations is cheap to make again, so it is
- * thrown away, and a job with a rank of its own leaves no column behind. One that took a pass over
- * the rows, or that answers a whole query, is kept once it has been asked for twice, and from then
- * on is mended at the rows that change. */
+ * thrown away unless it is asked for again and again. One that took a pass over the rows, or that
+ * answers a whole query, is kept once it has been asked for twice. A kept column is mended at the
+ * rows that change. */
 #include "classad/table/inside.h"
 
 enum {
-    PAIR_LIMIT = 512,         /* pairs of parts; more cost as much as a pass over the rows */
-    INDEX_ABOVE_PARTS = 8,    /* comparing each part with a string costs less than an index */
-    ROWS_PER_STEP = 512,      /* of an operation on two sets */
-    ROWS_PER_EVALUATION = 16, /* a column costs about one evaluation for this many rows */
+    PAIR_LIMIT = 512,    /* pairs of parts; more cost as much as a pass over the rows */
+    ROWS_PER_STEP = 512, /* of an operation on two sets */
+    CHEAP_REMAKES = 8,
+    CHEAP_BACKLOG = 64, /* changes; mending a cheap column for more costs more than making it */
 };
 
 void column_done(struct column *column)
@@ -27,19 +27,7 @@ static struct column *discard(struct column *column)
     return NULL;
 }
 
-/* False if the column has no room for another value. */
-static bool add_common(struct column *column, struct classad_value value,
-                       const struct classad_rows *a, const struct classad_rows *b)
-{
-    if (!classad_rows_overlap(a, b))
-        return true;
-    struct classad_rows *rows = column_part(column, value);
-    if (rows)
-        classad_rows_add_common(rows, a, b);
-    return rows != NULL;
-}
-
-/* Each of the three ways by sets returns NULL where it does not apply. */
+/* Each of the ways by sets returns NULL where it does not apply. */
 
 static struct column *apply_by_parts(enum classad_operator op, const struct column *left,
                                      const struct column *right)
@@ -49,7 +37,7 @@ static struct column *apply_by_parts(enum classad_operator op, const struct colu
     struct column *column = column_create(left->row_count);
     for (const struct part *a = left->parts; a < left->parts + left->part_count; a++)
         for (const struct part *b = right->parts; b < right->parts + right->part_count; b++)
-            if (!add_common(column, term_apply(op, a->value, b->value), &a->rows, &b->rows))
+            if (!column_add_common(column, term_apply(op, a->value, b->value), &a->rows, &b->rows))
                 return discard(column);
     return column;
 }
@@ -66,45 +54,23 @@ static struct column *choose_by_parts(const struct term *term, struct column *co
         size_t choice = term_choice(term->kind, &unchosen.value);
         const struct part *parts = choice ? children[choice]->parts : &unchosen;
         for (size_t i = 0; i < (choice ? children[choice]->part_count : 1); i++)
-            if (!add_common(column, parts[i].value, &a->rows, &parts[i].rows))
+            if (!column_add_common(column, parts[i].value, &a->rows, &parts[i].rows))
                 return discard(column);
     }
     return column;
 }
 
-/* The result for any string but the one sought, and for a value of any other type, does not depend
- * on which it is. The few rows whose string differs at most in case are then looked at singly. */
-static struct column *compare_by_index(struct classad_table *table, enum classad_operator op,
-                                       struct column *strings, struct classad_value sought)
+static struct column *compare_with_constant(struct classad_table *table, const struct term *term,
+                                            struct column *const *children)
 {
-    if (op < OP_EQUAL || op > OP_IS_NOT || sought.type != CLASSAD_STRING || !strings->kept ||
-        (!strings->values && strings->part_count <= INDEX_ABOVE_PARTS))
+    bool constant_is_left = term->children[0]->kind == TERM_CONSTANT;
+    const struct term *constant = term->children[!constant_is_left];
+    struct column *varying = children[constant_is_left];
+    if (constant->kind != TERM_CONSTANT)
         return NULL;
-    table->kept_bytes -= column_bytes(strings);
-    const struct string_index *index = column_index(strings);
-    table->kept_bytes += column_bytes(strings);
-
-    struct column *column = column_create(strings->row_count);
-    struct classad_value differs = classad_boolean(op == OP_NOT_EQUAL || op == OP_IS_NOT);
-    for (size_t type = 0; type < G_N_ELEMENTS(index->of_type); type++) {
-        struct classad_value any = {.type = (enum classad_type)type};
-        add_common(column, type == CLASSAD_STRING ? differs : term_apply(op, any, sought),
-                   &index->of_type[type], &index->of_type[type]);
-    }
-    const GArray *alike = g_hash_table_lookup(index->rows_by_string, sought.string);
-    if (!alike)
-        return column;
-    column_part(column, classad_boolean(!differs.integer)); /* so that adding it moves no part */
-    struct classad_rows *others = column_part(column, differs);
-    struct classad_rows *equal = column_part(column, classad_boolean(!differs.integer));
-    for (size_t i = 0; i < alike->len; i++) {
-        size_t row = g_array_index(alike, uint32_t, i);
-        if (op >= OP_IS && column_at(strings, row).string != sought.string)
-            continue;
-        classad_rows_remove(others, row);
-        classad_rows_add(equal, row);
-    }
-    return column;
+    if (constant->constant.type == CLASSAD_STRING)
+        return compare_by_index(table, term->op, varying, constant->constant);
+    return compare_by_ladder(table, term->op, varying, constant->constant, constant_is_left);
 }
 
 static struct column *combine_by_sets(struct classad_table *table, const struct term *term,
@@ -112,16 +78,9 @@ static struct column *combine_by_sets(struct classad_table *table, const struct 
 {
     if (term->kind == TERM_CONDITIONAL || term->kind == TERM_BY_FORM)
         return choose_by_parts(term, children);
-    for (size_t i = 0; term->kind == TERM_BINARY && i < 2; i++) {
-        const struct term *sought = term->children[1 - i];
-        struct column *column =
-            sought->kind == TERM_CONSTANT
-                ? compare_by_index(table, term->op, children[i], sought->constant)
-                : NULL;
-        if (column)
-            return column;
-    }
-    return apply_by_parts(term->op, children[0], children[1]);
+    struct column *column =
+        term->kind == TERM_BINARY ? compare_with_constant(table, term, children) : NULL;
+    return column ? column : apply_by_parts(term->op, children[0], children[1]);
 }
 
 static struct classad_value combine_at(const struct term *term, struct column *const *children,
@@ -152,7 +111,7 @@ static struct column *uniform_column(struct uniform *uniform, const struct class
 static struct column *unknown_column(const struct classad_table *table)
 {
     struct column *column = column_create(table->ads->len);
-    add_common(column, UNKNOWN_VALUE, &table->all, &table->all);
+    column_add_common(column, UNKNOWN_VALUE, &table->all, &table->all);
     return column;
 }
 
@@ -187,7 +146,10 @@ static struct column *combine(struct classad_table *table, const struct term *te
 
 static struct column *read_rows(struct classad_table *table, struct term *term)
 {
-    struct column *column = column_create(table->ads->len);
+    struct column *column = term->kind == TERM_OPAQUE ? opaque_by_kinds(table, term) : NULL;
+    if (column)
+        return column;
+    column = column_create(table->ads->len);
     for (size_t row = 0; row < column->row_count; row++)
         column_put(column, row, table_keep(table, term_at(table, term, row)));
     return column;
@@ -205,7 +167,7 @@ static uint64_t backlog(const struct classad_table *table, const struct term *te
 static bool mend(struct classad_table *table, struct term *term)
 {
     uint64_t behind = backlog(table, term);
-    if (behind > MIN(table->ads->len, CHANGE_RING))
+    if (behind > MIN(table->ads->len, term->is_cheap ? CHEAP_BACKLOG : CHANGE_RING))
         return false;
     size_t mended_row = CLASSAD_NO_ROW; /* changes to one row tend to come together */
     for (uint64_t i = table->change_count - behind; i < table->change_count; i++) {
@@ -224,6 +186,7 @@ static void keep(struct classad_table *table, struct term *term, struct column *
     term->column = column;
     term->current_at = table->change_count;
     column->kept = true;
+    term_burden(table, term);
     table->kept_bytes += column_bytes(column);
 }
 
@@ -238,13 +201,14 @@ static struct column *column_of(struct classad_table *table, struct term *term, 
             return term->column;
         }
         g_clear_pointer(&term->column, column_destroy);
+        term->times_made = 1;
     }
     bool took_a_pass = true;
     struct column *column =
         term->child_count ? combine(table, term, &took_a_pass) : read_rows(table, term);
-    if (term->child_count == 0 || (term->asked_before && (took_a_pass || is_whole)))
+    term->is_cheap = !took_a_pass && !is_whole;
+    if (term->child_count == 0 || term->times_made++ >= (term->is_cheap ? CHEAP_REMAKES : 1))
         keep(table, term, column);
-    term->asked_before = true;
     return column;
 }
 

@@ -21,6 +21,7 @@ enum side {
 struct fold {
     struct classad_table *table;
     const struct classad_query *query;
+    bool sketches;
     int work;
     int depth;
     int nesting;
@@ -46,9 +47,28 @@ static struct term *give_up(struct fold *fold)
 static struct term *compound(struct fold *fold, enum term_kind kind, enum classad_operator op,
                              struct term **children, uint32_t count)
 {
-    return term_intern(
-        fold->table,
-        (struct term){.kind = kind, .op = op, .children = children, .child_count = count});
+    struct term outline = {kind, op, .children = children, .child_count = count,
+                           .is_sketched = fold->sketches};
+    return fold->sketches ? term_create(&fold->table->sketch, &outline)
+                          : term_intern(fold->table, &outline);
+}
+
+static struct term *fold_literal(struct fold *fold, struct classad_value value)
+{
+    if (!fold->sketches || evaluation_string_bytes(value) > TERM_STRING_BYTES)
+        return term_constant(fold->table, value);
+    return term_create(&fold->table->sketch,
+                       &(struct term){TERM_CONSTANT, .constant = value, .is_sketched = true});
+}
+
+static void note_inputs(struct opaque *opaque, const struct reach *reach)
+{
+    for (size_t i = 0; i < reach->attribute_count; i++) {
+        if (i == REACH_ATTRIBUTES || reach->attributes[i]->too_many_forms)
+            return;
+        opaque->inputs[i] = reach->attributes[i];
+    }
+    opaque->input_count = reach->attribute_count;
 }
 
 static struct term *fold_opaque(struct fold *fold, const struct classad_expr *node, enum side side)
@@ -65,11 +85,13 @@ static struct term *fold_opaque(struct fold *fold, const struct classad_expr *no
     bool reads_clock = reach.traits & CLASSAD_READS_CLOCK;
     fold->reads_clock |= reads_clock;
     fold->steps += OPAQUE_STEPS;
-    struct opaque opaque = {node, projection, side == IN_ROW, reads_clock ? fold->query->now_s : 0};
+    struct opaque opaque = {node, projection, side == IN_ROW,
+                            .now_s = reads_clock ? fold->query->now_s : 0};
     if (reach.row_bits == 0)
         return term_constant(table, term_opaque_value(table, &opaque, table->context->empty_ad));
+    note_inputs(&opaque, &reach);
     return term_intern(
-        table, (struct term){.kind = TERM_OPAQUE, .opaque = opaque, .reads = reach.row_bits});
+        table, &(struct term){.kind = TERM_OPAQUE, .opaque = &opaque, .reads = reach.row_bits});
 }
 
 static struct term *fold_attribute(struct fold *fold, const struct classad_expr *expr,
@@ -110,6 +132,8 @@ static struct term *fold_forms(struct fold *fold, const struct attribute *attrib
 {
     struct term *children[2 + FORM_LIMIT] = {cell};
     int64_t steps_before = fold->steps;
+    bool sketches = fold->sketches;
+    fold->sketches = false; /* an attribute may need a column, for its index */
     children[1] = attribute->sometimes_absent ? fold_absence(fold, lookup)
                                               : term_constant(fold->table, CLASSAD_UNDEFINED_VALUE);
     for (size_t i = 0; i < attribute->forms->len; i++) {
@@ -118,7 +142,9 @@ static struct term *fold_forms(struct fold *fold, const struct attribute *attrib
         children[2 + i] = fold_attribute(fold, attribute->forms->pdata[i], IN_ROW);
         fold->steps = MAX(fold->steps, most_steps);
     }
-    return compound(fold, TERM_BY_FORM, OP_NONE, children, 2 + attribute->forms->len);
+    struct term *term = compound(fold, TERM_BY_FORM, OP_NONE, children, 2 + attribute->forms->len);
+    fold->sketches = sketches;
+    return term;
 }
 
 /* NULL if the attribute has too many forms to follow. */
@@ -137,9 +163,7 @@ static struct term *fold_lookup(struct fold *fold, struct lookup lookup)
     size_t form_count = attribute->forms->len;
     if (!attribute->sometimes_absent && !attribute->sometimes_literal && form_count == 1)
         return fold_attribute(fold, attribute->forms->pdata[0], IN_ROW);
-    struct term *cell = term_intern(
-        fold->table,
-        (struct term){.kind = TERM_CELL, .attribute = attribute, .reads = attribute->bit});
+    struct term *cell = term_cell(fold->table, attribute);
     if (!attribute->sometimes_absent && form_count == 0)
         return cell;
     return fold_forms(fold, attribute, lookup, cell);
@@ -203,7 +227,7 @@ static struct term *fold_node(struct fold *fold, const struct classad_expr *node
     struct term *term = NULL;
     fold->depth++;
     if (node->kind == NODE_LITERAL)
-        term = term_constant(fold->table, node->literal);
+        term = fold_literal(fold, node->literal);
     else if (node->kind == NODE_UNARY || node->kind == NODE_BINARY)
         term = fold_operator(fold, node, side);
     else if (node->kind == NODE_NAME || node->kind == NODE_SELECT)
@@ -212,6 +236,21 @@ static struct term *fold_node(struct fold *fold, const struct classad_expr *node
         term = fold_conditional(fold, node, side);
     fold->depth--;
     return term ? term : fold_opaque(fold, node, side);
+}
+
+static struct term *fold_query(struct fold *fold)
+{
+    const struct classad_query *query = fold->query;
+    struct term *term = fold_attribute(fold, query->expr, query->row_is_my ? IN_ROW : IN_OTHER);
+    return fold->gave_up || fold->steps > CLASSAD_MAX_STEPS ? NULL : term;
+}
+
+struct term *table_sketch(struct classad_table *table, const struct classad_query *query)
+{
+    classad_node_prefetch(query->expr);
+    classad_arena_reset(&table->sketch);
+    struct fold fold = {.table = table, .query = query, .sketches = true};
+    return classad_hides_words(query->other) ? NULL : fold_query(&fold);
 }
 
 struct term *table_fold(struct classad_table *table, const struct classad_query *query)
@@ -224,9 +263,7 @@ struct term *table_fold(struct classad_table *table, const struct classad_query 
         return memo->term;
 
     struct fold fold = {.table = table, .query = query};
-    struct term *term = fold_attribute(&fold, query->expr, query->row_is_my ? IN_ROW : IN_OTHER);
-    if (fold.gave_up || fold.steps > CLASSAD_MAX_STEPS)
-        term = NULL;
+    struct term *term = fold_query(&fold);
     if (memo && !(memo->shared && fold.reads_other))
         *memo = (struct classad_memo){memo->shared, term, table->generation, fold.reads_clock,
                                       query->now_s};

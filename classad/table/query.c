@@ -15,6 +15,7 @@ struct listener {
                    struct classad_value value);
     void (*single)(struct listener *self, size_t row, struct classad_value value);
     const struct classad_rows *asked;
+    bool wants_highest; /* and so need not hear of the other rows */
 };
 
 static bool is_final(struct classad_value value)
@@ -49,15 +50,38 @@ static void answer_singly(struct classad_table *table, const struct classad_quer
     }
 }
 
+static double rank_score(struct classad_value value)
+{
+    double number = classad_number_or(value, 0);
+    return isnan(number) ? 0 : number;
+}
+
+/* Goes down from the top, since a pass over a set costs more than looking at every value. */
+static double highest_of(const struct part *parts, size_t count, const struct classad_rows *asked)
+{
+    double *scores = g_newa(double, count);
+    for (size_t i = 0; i < count; i++)
+        scores[i] = is_final(parts[i].value) ? rank_score(parts[i].value) : -INFINITY;
+    for (;;) {
+        size_t top = 0;
+        for (size_t i = 1; i < count; i++)
+            top = scores[i] > scores[top] ? i : top;
+        if (scores[top] == -INFINITY || classad_rows_overlap(&parts[top].rows, asked))
+            return scores[top];
+        scores[top] = -INFINITY;
+    }
+}
+
 static void answer_by_parts(struct classad_table *table, const struct classad_query *query,
                             const struct part *parts, size_t count, struct listener *listener)
 {
     AUTO_ROWS doubtful = {0};
+    double least = listener->wants_highest ? highest_of(parts, count, listener->asked) : -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        if (is_final(parts[i].value))
-            listener->shared(listener, &parts[i].rows, parts[i].value);
-        else
+        if (!is_final(parts[i].value))
             classad_rows_add_common(&doubtful, &parts[i].rows, listener->asked);
+        else if (rank_score(parts[i].value) >= least)
+            listener->shared(listener, &parts[i].rows, parts[i].value);
     }
     answer_singly(table, query, NULL, NULL, &doubtful, listener);
 }
@@ -67,11 +91,41 @@ static bool is_column_worthwhile(const struct classad_table *table, struct term 
                                  const struct classad_rows *rows)
 {
     size_t price = table_column_price(table, term);
-    term->rent += classad_rows_count(rows, price);
+    term->rent += (uint32_t)classad_rows_count(rows, price);
     if (term->rent <= price)
         return false;
     term->rent = 0;
     return true;
+}
+
+/* Worth trying only where a column would be: it needs those of the attributes. */
+static bool answer_by_peak(struct classad_table *table, const struct classad_query *query,
+                           const struct classad_rows *rows, struct listener *listener)
+{
+    size_t price = MAX(table->ads->len / ROWS_PER_EVALUATION, FEW_ROWS);
+    if (!listener->wants_highest || query->memo || classad_rows_count(rows, price) <= price ||
+        classad_rows_overlap(&table->irregular, rows))
+        return false;
+    struct term *rank = table_sketch(table, query);
+    struct peak peak;
+    if (!rank || !table_find_peak(table, rank, rows, &peak))
+        return false;
+    table->statistics.column_queries++;
+    table->statistics.peaks++;
+    for (size_t i = 0; i < peak.count; i++)
+        listener->single(listener, peak.rows[i], classad_real(peak.height));
+    return true;
+}
+
+static void answer_by_column(struct classad_table *table, const struct classad_query *query,
+                             struct term *term, struct listener *listener)
+{
+    struct column *column = table_column(table, term);
+    if (column->values)
+        answer_singly(table, query, term, column, listener->asked, listener);
+    else
+        answer_by_parts(table, query, column->parts, column->part_count, listener);
+    column_done(column);
 }
 
 static void answer_by_term(struct classad_table *table, const struct classad_query *query,
@@ -82,12 +136,7 @@ static void answer_by_term(struct classad_table *table, const struct classad_que
         answer_by_parts(table, query, &(struct part){term->constant, table->all}, 1, listener);
     } else if (is_column_worthwhile(table, term, listener->asked)) {
         table->statistics.column_queries++;
-        struct column *column = table_column(table, term);
-        if (column->values)
-            answer_singly(table, query, term, column, listener->asked, listener);
-        else
-            answer_by_parts(table, query, column->parts, column->part_count, listener);
-        column_done(column);
+        answer_by_column(table, query, term, listener);
     } else {
         answer_singly(table, query, term, NULL, listener->asked, listener);
     }
@@ -126,7 +175,8 @@ static void answer(struct classad_table *table, const struct classad_query *quer
     table_refresh(table);
     if (table->query_steps)
         table->last_step = effort->steps + table->query_steps;
-    answer_cheapest(table, query, rows, listener);
+    if (!answer_by_peak(table, query, rows, listener))
+        answer_cheapest(table, query, rows, listener);
     if (effort->steps > table->last_step) {
         effort->abandoned_queries++;
         table->vocabulary.doubted = true;
@@ -174,7 +224,8 @@ static void enter_row(struct listener *listener, size_t row, struct classad_valu
 static void keep_leaders(struct classad_table *table, const struct classad_query *query,
                          struct classad_rows *rows, struct contest contest)
 {
-    contest.listener = (struct listener){.shared = enter_rows, .single = enter_row};
+    contest.listener = (struct listener){
+        .shared = enter_rows, .single = enter_row, .wants_highest = contest.score == rank_score};
     answer(table, query, rows, &contest.listener);
     classad_rows_finish(rows);
     *rows = contest.leaders;
@@ -183,12 +234,6 @@ static void keep_leaders(struct classad_table *table, const struct classad_query
 static double truth_score(struct classad_value value)
 {
     return classad_is_true(value);
-}
-
-static double rank_score(struct classad_value value)
-{
-    double number = classad_number_or(value, 0);
-    return isnan(number) ? 0 : number;
 }
 
 void classad_table_keep_true(struct classad_table *table, const struct classad_query *query,

@@ -64,8 +64,8 @@ bool classad_table_ignores_surplus(struct classad_table *table, const struct cla
     const struct term *term = table_fold(table, query);
     struct floors all = {floors, g_newa(const struct attribute *, count), .count = count};
     for (size_t i = 0; i < count; i++) {
-        const struct attribute *attribute = all.attributes[i] = g_hash_table_lookup(
-            table->vocabulary.attributes, classad_name(table->context, floors[i].name));
+        const struct attribute *attribute = all.attributes[i] =
+            vocabulary_find(&table->vocabulary, classad_name(table->context, floors[i].name));
         if (attribute && attribute->forms->len > 0)
             return false;
         all.bits |= attribute ? attribute->bit : 0;

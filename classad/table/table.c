@@ -14,22 +14,24 @@ struct classad_table *classad_table_create(struct classad_context *context)
     table->ads = classad_array_create();
     table->generation = 1;
     table->last_step = UINT64_MAX;
-    table->terms = term_table_create();
-    table->strings = g_hash_table_new(NULL, NULL);
+    table->burdened = g_ptr_array_new_with_free_func((GDestroyNotify)term_finish);
     vocabulary_init(&table->vocabulary, context);
     return table;
 }
 
-static gboolean release_string(void *string, G_GNUC_UNUSED void *value, void *context)
+static void forget_strings(struct classad_table *table)
 {
-    classad_string_release(context, string);
-    return true;
+    for (uint32_t place = 0; place < table->strings.capacity; place++)
+        if (table->strings.marks[place])
+            classad_string_release(table->context, table->strings.items[place]);
+    classad_registry_finish(&table->strings);
 }
 
 static void forget_terms(struct classad_table *table)
 {
-    g_hash_table_remove_all(table->terms);
-    g_hash_table_foreach_remove(table->strings, release_string, table->context);
+    g_ptr_array_set_size(table->burdened, 0);
+    classad_registry_finish(&table->terms);
+    forget_strings(table);
     classad_arena_reset(&table->arena);
     table->kept_bytes = 0;
     table->vocabulary.doubted = false;
@@ -41,9 +43,9 @@ void classad_table_destroy(struct classad_table *table)
     if (!table)
         return;
     forget_terms(table);
-    g_hash_table_unref(table->terms);
-    g_hash_table_unref(table->strings);
+    g_ptr_array_unref(table->burdened);
     classad_arena_finish(&table->arena);
+    classad_arena_finish(&table->sketch);
     vocabulary_finish(&table->vocabulary);
     classad_rows_finish(&table->all);
     classad_rows_finish(&table->irregular);
@@ -69,19 +71,32 @@ void table_refresh(struct classad_table *table)
         forget_terms(table);
 }
 
+static bool is_itself(const void *item, const void *sought)
+{
+    return item == sought;
+}
+
+static bool holds_string(const struct classad_table *table, const struct classad_string *string)
+{
+    return classad_registry_find(&table->strings, registry_hash_address(string), is_itself, string);
+}
+
 struct classad_value table_keep(struct classad_table *table, struct classad_value value)
 {
     if (value.type == CLASSAD_LIST || value.type == CLASSAD_RECORD)
         return (struct classad_value){.type = value.type};
     if (evaluation_string_bytes(value) > TERM_STRING_BYTES)
         return UNKNOWN_VALUE;
-    if (value.type != CLASSAD_STRING || g_hash_table_contains(table->strings, value.string))
+    if (value.type != CLASSAD_STRING || holds_string(table, value.string))
         return value;
     value.string = classad_intern(table->context, value.string->text, value.string->length);
-    if (g_hash_table_add(table->strings, (void *)value.string))
-        table->kept_bytes += KEPT_OBJECT_BYTES + value.string->length;
-    else
+    if (holds_string(table, value.string)) {
         classad_string_release(table->context, value.string);
+        return value;
+    }
+    classad_registry_add(&table->strings, registry_hash_address(value.string),
+                         (void *)value.string);
+    table->kept_bytes += KEPT_OBJECT_BYTES + value.string->length;
     return value;
 }
 
@@ -152,8 +167,14 @@ uint64_t classad_table_vocabulary(const struct classad_table *table)
 bool classad_table_was_read(const struct classad_table *table, const char *name)
 {
     const struct attribute *attribute =
-        g_hash_table_lookup(table->vocabulary.attributes, classad_name(table->context, name));
+        vocabulary_find(&table->vocabulary, classad_name(table->context, name));
     return attribute && attribute->consulted;
+}
+
+bool classad_table_computes(const struct classad_table *table, const struct classad_string *name)
+{
+    const struct attribute *attribute = vocabulary_find(&table->vocabulary, name);
+    return attribute && attribute->forms->len > 0;
 }
 
 struct classad_table_statistics classad_table_statistics(const struct classad_table *table)

@@ -16,16 +16,11 @@ static uint32_t hash_of(const struct term *term)
     if (term->kind == TERM_CELL)
         return mix(hash, (uintptr_t)term->attribute);
     if (term->kind == TERM_OPAQUE)
-        return mix(mix(classad_hash(term->opaque.other), (uintptr_t)term->opaque.expr),
-                   (uint64_t)term->opaque.now_s);
+        return mix(mix(classad_hash(term->opaque->other), (uintptr_t)term->opaque->expr),
+                   (uint64_t)term->opaque->now_s);
     for (size_t i = 0; i < term->child_count; i++)
         hash = mix(hash, (uintptr_t)term->children[i]);
     return hash;
-}
-
-static guint term_hash(gconstpointer term)
-{
-    return ((const struct term *)term)->hash;
 }
 
 static bool same_opaque(const struct opaque *a, const struct opaque *b)
@@ -34,7 +29,7 @@ static bool same_opaque(const struct opaque *a, const struct opaque *b)
            classad_equal(a->other, b->other);
 }
 
-static gboolean term_equal(gconstpointer left, gconstpointer right)
+static bool term_equal(const void *left, const void *right)
 {
     const struct term *a = left, *b = right;
     if (a->kind != b->kind || a->op != b->op || a->child_count != b->child_count)
@@ -44,51 +39,74 @@ static gboolean term_equal(gconstpointer left, gconstpointer right)
     if (a->kind == TERM_CELL)
         return a->attribute == b->attribute;
     if (a->kind == TERM_OPAQUE)
-        return same_opaque(&a->opaque, &b->opaque);
+        return same_opaque(a->opaque, b->opaque);
     return memcmp(a->children, b->children, a->child_count * sizeof a->children[0]) == 0;
 }
 
-GHashTable *term_table_create(void)
+static const struct opaque *keep_opaque(struct classad_table *table, const struct opaque *opaque)
 {
-    return g_hash_table_new_full(term_hash, term_equal, (GDestroyNotify)term_finish, NULL);
+    struct opaque *kept = classad_arena_take(&table->arena, sizeof *kept);
+    *kept = *opaque;
+    classad_expr_retain(kept->expr);
+    classad_retain(kept->other);
+    table->kept_bytes += KEPT_OBJECT_BYTES * (1 + classad_count(kept->other));
+    return kept;
 }
 
-struct term *term_intern(struct classad_table *table, struct term sought)
+struct term *term_create(struct classad_arena *arena, const struct term *outline)
 {
-    sought.hash = hash_of(&sought);
-    struct term *term = g_hash_table_lookup(table->terms, &sought);
+    struct term *term =
+        classad_arena_take(arena, sizeof *term + outline->child_count * sizeof term->children[0]);
+    *term = *outline;
+    term->children = (struct term **)(term + 1);
+    for (size_t i = 0; i < outline->child_count; i++) {
+        term->children[i] = outline->children[i];
+        term->reads |= outline->children[i]->reads;
+    }
+    return term;
+}
+
+struct term *term_intern(struct classad_table *table, const struct term *sought)
+{
+    uint32_t hash = hash_of(sought);
+    struct term *term = classad_registry_find(&table->terms, hash, term_equal, sought);
     if (term)
         return term;
 
-    term = classad_arena_take(&table->arena,
-                              sizeof *term + sought.child_count * sizeof term->children[0]);
-    *term = sought;
-    term->children = (struct term **)(term + 1);
-    for (size_t i = 0; i < sought.child_count; i++) {
-        term->children[i] = sought.children[i];
-        term->reads |= sought.children[i]->reads;
-    }
+    term = term_create(&table->arena, sought);
     if (term->kind == TERM_OPAQUE) {
-        classad_expr_retain(term->opaque.expr);
-        classad_retain(term->opaque.other);
-        table->kept_bytes += KEPT_OBJECT_BYTES * (1 + classad_count(term->opaque.other));
+        term->opaque = keep_opaque(table, sought->opaque);
+        term_burden(table, term);
     }
-    g_hash_table_add(table->terms, term);
+    classad_registry_add(&table->terms, hash, term);
     return term;
 }
 
 struct term *term_constant(struct classad_table *table, struct classad_value value)
 {
     return term_intern(table,
-                       (struct term){.kind = TERM_CONSTANT, .constant = table_keep(table, value)});
+                       &(struct term){.kind = TERM_CONSTANT, .constant = table_keep(table, value)});
+}
+
+struct term *term_cell(struct classad_table *table, const struct attribute *attribute)
+{
+    return term_intern(
+        table, &(struct term){.kind = TERM_CELL, .attribute = attribute, .reads = attribute->bit});
+}
+
+void term_burden(struct classad_table *table, struct term *term)
+{
+    if (!term->is_burdened)
+        g_ptr_array_add(table->burdened, term);
+    term->is_burdened = true;
 }
 
 void term_finish(struct term *term)
 {
     column_destroy(term->column);
     if (term->kind == TERM_OPAQUE) {
-        classad_expr_release((struct classad_expr *)term->opaque.expr);
-        classad_release((struct classad *)term->opaque.other);
+        classad_expr_release((struct classad_expr *)term->opaque->expr);
+        classad_release((struct classad *)term->opaque->other);
     }
 }
 
@@ -149,7 +167,7 @@ static struct classad_value work_out(struct classad_table *table, const struct t
     if (term->kind == TERM_CELL)
         return cell_at(term->attribute, ad);
     if (term->kind == TERM_OPAQUE)
-        return ad ? term_opaque_value(table, &term->opaque, ad) : CLASSAD_UNDEFINED_VALUE;
+        return ad ? term_opaque_value(table, term->opaque, ad) : CLASSAD_UNDEFINED_VALUE;
 
     struct classad_value first = term_at(table, term->children[0], row);
     if (term->kind == TERM_UNARY || first.type == TYPE_UNKNOWN)
@@ -170,6 +188,8 @@ struct classad_value term_at(struct classad_table *table, struct term *term, siz
         return term->constant;
     if (!table_spend(table, 1))
         return UNKNOWN_VALUE;
+    if (term->column && term->current_at == table->change_count && column_array(term->column))
+        return column_array(term->column)[row];
     if (term->latest.row != row || term->latest.change_count != table->change_count)
         term->latest = (struct sighting){row, table->change_count, work_out(table, term, row)};
     return term->latest.value;

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "classad/eval/arena.h"
 #include "classad/syntax/operator.h"
 #include "classad/table/column.h"
 #include "classad/table/vocabulary.h"
@@ -34,6 +35,10 @@ struct opaque {
     const struct classad *other; /* as much of it as `expr` can read */
     bool row_is_my;
     int64_t now_s; /* 0 if it cannot read the clock */
+
+    /* All that it can read of a row, if that is little, and their cells tell it. Otherwise none. */
+    const struct attribute *inputs[REACH_ATTRIBUTES];
+    size_t input_count;
 };
 
 struct sighting {
@@ -48,29 +53,37 @@ struct term {
     union {
         struct classad_value constant;
         const struct attribute *attribute;
-        struct opaque opaque;
+        const struct opaque *opaque;
+        struct row_list named; /* of a comparison with a string, during table_find_peak() */
     };
     struct term **children;
     uint32_t child_count;
-    uint32_t hash;
     uint64_t reads;         /* the bits of the attributes that it depends on */
     struct sighting latest; /* by term_at() */
 
     struct column *column; /* NULL unless it is worth keeping */
     uint64_t current_at;   /* how many changes of the table the column takes in */
-    bool asked_before;
-    size_t rent; /* rows evaluated singly since it last had its column */
+    uint8_t times_made;
+    bool is_cheap;    /* to make anew */
+    bool is_sketched; /* and so not interned */
+    bool is_burdened;
+    uint32_t rent; /* rows evaluated singly since it last had its column */
 };
 
 struct classad_table;
 
-GHashTable *term_table_create(void);
-
 /* The table's term that equals `sought`, which is copied if it is new. */
-struct term *term_intern(struct classad_table *table, struct term sought);
-struct term *term_constant(struct classad_table *table, struct classad_value value);
+struct term *term_intern(struct classad_table *table, const struct term *sought);
 
-/* Lets go of what the term holds; its own memory is the table's. */
+/* A copy of `outline` in the arena. */
+struct term *term_create(struct classad_arena *arena, const struct term *outline);
+
+struct term *term_constant(struct classad_table *table, struct classad_value value);
+struct term *term_cell(struct classad_table *table, const struct attribute *attribute);
+
+/* The first notes that the term holds a column or references, and the second lets go of them. Its
+ * own memory is the table's. */
+void term_burden(struct classad_table *table, struct term *term);
 void term_finish(struct term *term);
 
 struct classad_value term_at(struct classad_table *table, struct term *term, size_t row);

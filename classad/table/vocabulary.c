@@ -1,6 +1,7 @@
 #include "classad/table/vocabulary.h"
 
 #include "classad/syntax/intern.h"
+#include "classad/syntax/name_set.h"
 
 /* Past this, as when every machine lists GPUs under names of its own, an attribute is taken to
  * read anything, which is slower but keeps following references cheap. */
@@ -12,8 +13,9 @@ void vocabulary_init(struct vocabulary *vocabulary, struct classad_context *cont
 {
     *vocabulary = (struct vocabulary){
         .context = context,
-        .attributes = g_hash_table_new(classad_name_hash, classad_name_equal),
+        .all = g_ptr_array_new(),
         .everywhere = g_ptr_array_new(),
+        .beyond_base = g_ptr_array_new(),
     };
 }
 
@@ -29,13 +31,24 @@ static void attribute_destroy(struct classad_context *context, struct attribute 
 
 void vocabulary_finish(struct vocabulary *vocabulary)
 {
-    GHashTableIter each;
-    void *attribute = NULL;
-    g_hash_table_iter_init(&each, vocabulary->attributes);
-    while (g_hash_table_iter_next(&each, NULL, &attribute))
-        attribute_destroy(vocabulary->context, attribute);
-    g_hash_table_unref(vocabulary->attributes);
+    for (size_t i = 0; i < vocabulary->all->len; i++)
+        attribute_destroy(vocabulary->context, vocabulary->all->pdata[i]);
+    g_ptr_array_unref(vocabulary->all);
+    classad_registry_finish(&vocabulary->attributes);
     g_ptr_array_unref(vocabulary->everywhere);
+    g_ptr_array_unref(vocabulary->beyond_base);
+    classad_release(vocabulary->known_base);
+}
+
+static bool is_named(const void *attribute, const void *name)
+{
+    return classad_string_same_folded(((const struct attribute *)attribute)->name, name);
+}
+
+struct attribute *vocabulary_find(const struct vocabulary *vocabulary,
+                                  const struct classad_string *name)
+{
+    return classad_registry_find(&vocabulary->attributes, name->folded_hash, is_named, name);
 }
 
 static struct attribute *add_attribute(struct vocabulary *vocabulary,
@@ -44,12 +57,12 @@ static struct attribute *add_attribute(struct vocabulary *vocabulary,
     struct attribute *attribute = g_new(struct attribute, 1);
     *attribute = (struct attribute){
         .name = classad_string_retain(name),
-        .bit = UINT64_C(1) << g_hash_table_size(vocabulary->attributes) % 64,
         .sometimes_absent = vocabulary->has_seen_rows,
         .forms = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release),
         .references = g_ptr_array_new(),
     };
-    g_hash_table_insert(vocabulary->attributes, (void *)name, attribute);
+    classad_registry_add(&vocabulary->attributes, name->folded_hash, attribute);
+    g_ptr_array_add(vocabulary->all, attribute);
     if (!attribute->sometimes_absent)
         g_ptr_array_add(vocabulary->everywhere, attribute);
     vocabulary->doubted = true;
@@ -102,7 +115,7 @@ static void learn_expr(struct vocabulary *vocabulary, struct attribute *attribut
 
 static struct attribute *learn(struct vocabulary *vocabulary, struct classad_attribute seen)
 {
-    struct attribute *attribute = g_hash_table_lookup(vocabulary->attributes, seen.name);
+    struct attribute *attribute = vocabulary_find(vocabulary, seen.name);
     bool is_new = !attribute;
     if (is_new && !seen.expr)
         return NULL;
@@ -114,18 +127,64 @@ static struct attribute *learn(struct vocabulary *vocabulary, struct classad_att
     return attribute;
 }
 
-void vocabulary_learn_row(struct vocabulary *vocabulary, const struct classad *ad)
+static void learn_absences(struct vocabulary *vocabulary, GPtrArray *expected,
+                           const struct classad *ad)
 {
-    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
-        learn(vocabulary, at.attribute);
-    for (size_t i = vocabulary->everywhere->len; i-- > 0;) {
-        struct attribute *attribute = vocabulary->everywhere->pdata[i];
+    for (size_t i = expected->len; i-- > 0;) {
+        struct attribute *attribute = expected->pdata[i];
         if (classad_find(ad, attribute->name))
             continue;
         learn_expr(vocabulary, attribute, NULL);
-        g_ptr_array_remove_index_fast(vocabulary->everywhere, i);
+        g_ptr_array_remove_index_fast(expected, i);
     }
+}
+
+/* A base is known once a row has shown all of it, or other literals in place of its literals. */
+static void consider_base(struct vocabulary *vocabulary, const struct classad *base,
+                          const struct classad *row)
+{
+    for (struct classad_cursor at = {.ad = base}; classad_next(&at);) {
+        const struct classad_expr *shown = classad_find(row, at.attribute.name);
+        if (shown != at.attribute.expr &&
+            !(classad_expr_literal(shown) && classad_expr_literal(at.attribute.expr)))
+            return;
+    }
+    classad_release(vocabulary->known_base);
+    vocabulary->known_base = classad_retain(base);
+    g_ptr_array_set_size(vocabulary->beyond_base, 0);
+    for (size_t i = 0; i < vocabulary->everywhere->len; i++) {
+        struct attribute *attribute = vocabulary->everywhere->pdata[i];
+        if (!classad_find(base, attribute->name))
+            g_ptr_array_add(vocabulary->beyond_base, attribute);
+    }
+}
+
+static void learn_above_base(struct vocabulary *vocabulary, const struct classad *ad)
+{
+    for (const struct classad *layer = ad; classad_base(layer); layer = classad_base(layer))
+        for (struct classad_cursor at = {.ad = layer, .own = true}; classad_next(&at);)
+            learn(vocabulary, (struct classad_attribute){at.attribute.name,
+                                                         classad_find(ad, at.attribute.name)});
+    learn_absences(vocabulary, vocabulary->beyond_base, ad);
+}
+
+void vocabulary_learn_row(struct vocabulary *vocabulary, const struct classad *ad)
+{
+    const struct classad *base = ad;
+    while (classad_base(base))
+        base = classad_base(base);
+    if (base == vocabulary->known_base) {
+        learn_above_base(vocabulary, ad);
+        return;
+    }
+    for (struct classad_cursor at = {.ad = ad, .own = true}; classad_next(&at);)
+        __builtin_prefetch(at.attribute.expr);
+    for (struct classad_cursor at = {.ad = ad}; classad_next(&at);)
+        learn(vocabulary, at.attribute);
+    learn_absences(vocabulary, vocabulary->everywhere, ad);
     vocabulary->has_seen_rows = true;
+    if (classad_is_frozen(base))
+        consider_base(vocabulary, base, ad);
 }
 
 uint64_t vocabulary_learn_change(struct vocabulary *vocabulary, const struct classad *ad,
@@ -140,16 +199,17 @@ uint64_t vocabulary_learn_change(struct vocabulary *vocabulary, const struct cla
 struct attribute *vocabulary_consult(struct vocabulary *vocabulary,
                                      const struct classad_string *name)
 {
-    struct attribute *attribute = g_hash_table_lookup(vocabulary->attributes, name);
-    if (attribute)
+    struct attribute *attribute = vocabulary_find(vocabulary, name);
+    if (attribute && !attribute->consulted) {
         attribute->consulted = true;
+        attribute->bit = UINT64_C(1) << vocabulary->consulted_count++ % 64;
+    }
     return attribute;
 }
 
 struct search {
     struct reach reach;
-    GHashTable *seen;
-    GPtrArray *names; /* the same, in order: those past a cursor are still to be followed */
+    struct name_set names; /* those past a cursor are still to be followed */
 };
 
 static void add_names(struct search *search, const struct classad_string *const *names,
@@ -157,8 +217,7 @@ static void add_names(struct search *search, const struct classad_string *const 
 {
     search->reach.traits |= traits;
     for (size_t i = 0; i < count; i++)
-        if (g_hash_table_add(search->seen, (void *)names[i]))
-            g_ptr_array_add(search->names, (void *)names[i]);
+        name_set_add(&search->names, names[i]);
 }
 
 static void add_dependencies(struct search *search, const struct classad_expr *expr)
@@ -167,25 +226,33 @@ static void add_dependencies(struct search *search, const struct classad_expr *e
     add_names(search, found->names, found->count, found->traits);
 }
 
+static void add_attribute_of_rows(struct search *search, const struct attribute *attribute)
+{
+    struct reach *reach = &search->reach;
+    reach->row_bits |= attribute->bit;
+    if (reach->attribute_count < REACH_ATTRIBUTES)
+        reach->attributes[reach->attribute_count] = attribute;
+    reach->attribute_count++;
+    add_names(search, (void *)attribute->references->pdata, attribute->references->len,
+              attribute->traits);
+}
+
 struct reach vocabulary_reach(struct vocabulary *vocabulary, const struct classad_expr *expr,
                               const struct classad *other)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(classad_name_hash, classad_name_equal);
-    g_autoptr(GPtrArray) names = g_ptr_array_sized_new(32);
-    struct search search = {{.projection = classad_create(vocabulary->context)}, seen, names};
+    struct search search = {.reach.projection = classad_create(vocabulary->context)};
     add_dependencies(&search, expr);
-    for (size_t i = 0; i < names->len; i++) {
-        struct classad_attribute own = {names->pdata[i], classad_find(other, names->pdata[i])};
+    for (size_t i = 0; i < search.names.count; i++) {
+        const struct classad_string *name = search.names.names[i];
+        struct classad_attribute own = {name, classad_find(other, name)};
         if (own.expr) {
             classad_put(search.reach.projection, own);
             add_dependencies(&search, own.expr);
         }
         const struct attribute *in_rows = vocabulary_consult(vocabulary, own.name);
-        if (in_rows) {
-            search.reach.row_bits |= in_rows->bit;
-            add_names(&search, (void *)in_rows->references->pdata, in_rows->references->len,
-                      in_rows->traits);
-        }
+        if (in_rows)
+            add_attribute_of_rows(&search, in_rows);
     }
+    name_set_finish(&search.names);
     return search.reach;
 }

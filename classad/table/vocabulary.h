@@ -5,14 +5,16 @@
 #pragma once
 
 #include "classad/ad.h"
+#include "classad/syntax/registry.h"
 
 enum {
-    FORM_LIMIT = 48
+    FORM_LIMIT = 48,
+    REACH_ATTRIBUTES = 4,
 };
 
 struct attribute {
     const struct classad_string *name;
-    uint64_t bit; /* stands for it, and for some others, in masks of what a term reads */
+    uint64_t bit; /* once consulted: stands for it, and perhaps others, in what terms read */
     bool sometimes_absent;
     bool sometimes_literal;
     bool too_many_forms;
@@ -24,8 +26,13 @@ struct attribute {
 
 struct vocabulary {
     struct classad_context *context;
-    GHashTable *attributes;
-    GPtrArray *everywhere; /* the attributes that no row has lacked */
+    struct classad_registry attributes; /* by name */
+    GPtrArray *all;                     /* the same, which this owns */
+    GPtrArray *everywhere;              /* the attributes that no row has lacked */
+    struct classad
+        *known_base;        /* a frozen one that rows stand on and that holds no news; or NULL */
+    GPtrArray *beyond_base; /* those of `everywhere` that it lacks */
+    size_t consulted_count;
     bool has_seen_rows;
     bool doubted;
     uint64_t version; /* rises with the references and traits */
@@ -36,11 +43,13 @@ void vocabulary_finish(struct vocabulary *vocabulary);
 
 void vocabulary_learn_row(struct vocabulary *vocabulary, const struct classad *ad);
 
-/* Returns the attribute's bit, or 0 if no row has ever had it. */
+/* Returns the attribute's bit, or 0 if no term can have read it. */
 uint64_t vocabulary_learn_change(struct vocabulary *vocabulary, const struct classad *ad,
                                  const char *name);
 
-/* NULL if no row has ever had it. */
+/* NULL if no row has ever had it. The second is for one who will rely on the answer. */
+struct attribute *vocabulary_find(const struct vocabulary *vocabulary,
+                                  const struct classad_string *name);
 struct attribute *vocabulary_consult(struct vocabulary *vocabulary,
                                      const struct classad_string *name);
 
@@ -48,6 +57,8 @@ struct attribute *vocabulary_consult(struct vocabulary *vocabulary,
 struct reach {
     struct classad *projection; /* the part of `other`; the caller's */
     uint64_t row_bits;
+    size_t attribute_count;                               /* of the rows */
+    const struct attribute *attributes[REACH_ATTRIBUTES]; /* the first of those */
     unsigned traits;
 };
 struct reach vocabulary_reach(struct vocabulary *vocabulary, const struct classad_expr *expr,

@@ -5,6 +5,7 @@
 
 #include "classad/files.h"
 #include "classad/print.h"
+#include "classad/syntax/intern.h"
 #include "classad/table.h"
 #include "tests/unit/table/invent.h"
 
@@ -164,6 +165,17 @@ static void replace_question(struct trial *trial, struct question *question)
     };
 }
 
+static void check_new_rank(struct trial *trial, struct classad_query query,
+                           const struct classad_rows *rows)
+{
+    OWNED(classad_expr) *rank = invent_rank(&trial->inventor);
+    query.expr = rank;
+    query.memo = NULL;
+    trial->asking = &query;
+    check_keeping(trial, rows, true);
+    trial->asking = NULL;
+}
+
 static void ask_something(struct trial *trial, int round)
 {
     struct question *question = &trial->questions[below(trial, QUESTION_COUNT)];
@@ -185,17 +197,21 @@ static void ask_something(struct trial *trial, int round)
         check_projection(trial, &rows);
     else
         check_values(trial, &rows);
+    if (!below(trial, 3))
+        check_new_rank(trial, question->query, &rows);
 }
 
 static void set_up(struct trial *trial)
 {
-    static const int varieties[] = {3, 12, 400};
+    static const int varieties[] = {3, 12, 60, 400};
     static const double wildnesses[] = {0, 0.004, 0.02, 0.3};
     struct inventor *inventor = &trial->inventor;
     inventor->variety = varieties[below(trial, G_N_ELEMENTS(varieties))];
     inventor->gaps = below(trial, 2) ? 0 : 0.05;
     inventor->wildness = 0.4;
     trial->common = invent_ad(inventor, true);
+    if (below(trial, 2))
+        classad_freeze(trial->common);
     for (int i = 0; i < JOB_COUNT; i++)
         g_ptr_array_add(trial->jobs, invent_ad(inventor, false));
     if (!below(trial, 4))
@@ -235,19 +251,71 @@ static void test_random_tables(void)
 {
     uint32_t first = number_from_environment("CROFT_SEED", 1);
     uint32_t count = number_from_environment("CROFT_SEEDS", 200);
-    uint64_t column_queries = 0;
+    struct classad_table_statistics sum = {0};
     for (uint32_t seed = first; seed < first + count; seed++) {
         OWNED(classad_context) *context = classad_context_create(seed);
-        column_queries += run_trial(context, seed).column_queries;
+        struct classad_table_statistics one = run_trial(context, seed);
+        sum.column_queries += one.column_queries;
+        sum.peaks += one.peaks;
+        sum.sortings += one.sortings;
     }
     /* Agreement would be empty if the reference evaluator had given the answers. */
-    g_assert_cmpuint(column_queries, >, (uint64_t)count * ROUND_COUNT / 4);
+    g_assert_cmpuint(sum.column_queries, >, (uint64_t)count * ROUND_COUNT / 4);
+    g_assert_cmpuint(MIN(sum.peaks, sum.sortings), >=, count / 10);
 }
 
 static void set_parsed(struct classad *ad, const char *name, const char *text)
 {
     OWNED(classad_expr) *expr = classad_parse_builtin(classad_context_of(ad), text);
     classad_set(ad, name, expr);
+}
+
+static void set_amount(struct trial *trial, struct classad *ad, const char *name, int drift)
+{
+    static const char *const oddities[] = {
+        "undefined",          "2.5", "true", "\"n\"", "512", "512", "-9223372036854775808",
+        "9223372036854775807"};
+    if (below(trial, 8))
+        classad_set_integer(ad, name, drift + below(trial, 3000) - 1000);
+    else
+        set_parsed(ad, name, oddities[below(trial, G_N_ELEMENTS(oddities))]);
+}
+
+/* Too many different amounts for sets, which drift away from what they were at first. */
+static void test_many_integers(void)
+{
+    static const char *const comparisons[] = {"A < W",  "A <= W", "W < A",   "W <= A",
+                                              "A == W", "W != A", "A =?= W", "W =!= A"};
+    OWNED(classad_context) *context = classad_context_create(1);
+    OWNED(classad_table) *table = classad_table_create(context);
+    OWNED(classad) *job = classad_create(context);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GPtrArray) machines = classad_array_create();
+    struct trial trial = {1, {.context = context, .random = random}, table, .machines = machines};
+    AUTO_ROWS rows = {0};
+    for (size_t row = 0; row < 700; row++) {
+        g_ptr_array_add(machines, classad_create(context));
+        set_amount(&trial, machines->pdata[row], "A", 0);
+        classad_table_set(table, row, machines->pdata[row]);
+        classad_rows_add(&rows, row);
+    }
+    for (int round = 0; round < 400; round++) {
+        for (int left = below(&trial, 2) * below(&trial, 20); left > 0; left--) {
+            size_t row = (size_t)below(&trial, machines->len);
+            set_amount(&trial, machines->pdata[row], "A", 5 * round);
+            classad_table_changed(table, row, "A");
+        }
+        if (below(&trial, 2))
+            set_amount(&trial, job, "W", 5 * round);
+        OWNED(classad_expr) *expr =
+            classad_parse_builtin(context, comparisons[below(&trial, G_N_ELEMENTS(comparisons))]);
+        trial.asking = &(struct classad_query){.expr = expr, .other = job};
+        check_keeping(&trial, &rows, false);
+        if (round % 8 == 0)
+            check_values(&trial, &rows);
+    }
+    classad_rows_finish(&trial.answered);
+    g_assert_cmpuint(classad_table_statistics(table).ladders, >, 200);
 }
 
 /* How many of a hundred machines, each with X0 = X1, X1 = X2 ... as `link` spells it and the last
@@ -333,6 +401,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/table/agrees-with-the-reference-evaluator", test_random_tables);
+    g_test_add_func("/table/agrees-on-many-integers", test_many_integers);
     g_test_add_func("/table/only-a-floor-is-ignored", test_only_a_floor_is_ignored);
     g_test_add_func("/table/gives-up-where-the-reference-evaluator-does", test_limits_fall_alike);
     return g_test_run();

@@ -44,10 +44,13 @@ static void write_reference(struct inventor *inventor, GString *out)
 
 /* In a pattern, @ is an expression, $ a reference, ~ a string and # a number. */
 static const char *const common_patterns[] = {
-    "(@ && @)",  "(@ || @)",  "(@ + @)",  "(@ * @)",     "(@ >= @)", "($ == ~)", "(~ != $)",
-    "($ =?= ~)", "($ =!= ~)", "($ <= #)", "(@ ? @ : @)", "(!@)",     "(@ ?: @)", "(- @)",
+    "(@ && @)", "(@ || @)",    "(@ + @)",   "(@ * @)",   "(@ >= @)",
+    "($ == ~)", "(~ != $)",    "($ =?= ~)", "($ =!= ~)", "($ <= #)",
+    "(# > $)",  "(@ ? @ : @)", "(!@)",      "(@ ?: @)",  "(- @)",
 };
 static const char *const rare_patterns[] = {
+    "($ == #)",
+    "(# =!= $)",
     "(@ - @)",
     "(@ / @)",
     "(@ % @)",
@@ -110,6 +113,35 @@ struct classad_expr *invent_expr(struct inventor *inventor, int depth)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     write_expr(inventor, text, depth);
+    return classad_parse_builtin(inventor->context, text->str);
+}
+
+static void write_rank(struct inventor *inventor, GString *out, int depth)
+{
+    static const char *const namings[] = {"Bs == ~", "TARGET.Ds =?= ~", "~ == Ds", "Bs != ~"};
+    static const char *const joints[] = {"@ + @",  "@ + @",     "@ + # * @", "@ || @", "@ * 0.5",
+                                         "@ && @", "@ ? @ : 1", "@ ?: @",    "@ * @",  "@ - @"};
+    if (chance(inventor, 0.03)) {
+        write_expr(inventor, out, 1);
+        return;
+    }
+    g_string_append_c(out, '(');
+    for (const char *next = depth ? PICK(inventor, joints) : PICK(inventor, namings); *next;
+         next++) {
+        if (*next == '@')
+            write_rank(inventor, out, g_rand_int_range(inventor->random, 0, depth));
+        else if (*next == '~' || *next == '#')
+            write_plain(inventor, out, *next == '~');
+        else
+            g_string_append_c(out, *next);
+    }
+    g_string_append_c(out, ')');
+}
+
+struct classad_expr *invent_rank(struct inventor *inventor)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    write_rank(inventor, text, 3);
     return classad_parse_builtin(inventor->context, text->str);
 }
 

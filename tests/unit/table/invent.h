@@ -15,6 +15,10 @@ struct inventor {
 const char *invent_name(struct inventor *inventor);
 struct classad_expr *invent_expr(struct inventor *inventor, int depth);
 
+/* Mostly a weighted sum of comparisons with strings, as is the rank of a job that follows its data.
+ */
+struct classad_expr *invent_rank(struct inventor *inventor);
+
 /* For the attribute of that name; NULL for a gap. */
 struct classad_expr *invent_attribute(struct inventor *inventor, const char *name);
 
