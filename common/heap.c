@@ -24,6 +24,10 @@ static uint32_t rise(struct heap *heap, uint32_t place, const void *item)
 static uint32_t sink(struct heap *heap, uint32_t place, const void *item)
 {
     for (uint32_t child = 2 * place + 1; child < heap->count; child = 2 * place + 1) {
+        /* A large heap's items are in no cache, and one of these pairs is compared next. */
+        for (uint64_t next = 2 * (uint64_t)child + 1; next < MIN(2 * child + 5, heap->count);
+             next++)
+            __builtin_prefetch(heap->items[next]);
         if (child + 1 < heap->count &&
             heap->order->before(heap->items[child + 1], heap->items[child]))
             child++;
