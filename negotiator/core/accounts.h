@@ -21,6 +21,13 @@ struct past_use {
     int64_t last_ms;
 };
 
+/* What job_before() looks at. */
+struct job_order {
+    int32_t priority;
+    int64_t queued_s;
+    struct job_id id;
+};
+
 struct submitter {
     char *name; /* "group.user" or "user", without a domain */
     struct group *group;
@@ -43,7 +50,8 @@ struct submitter {
     /* claim.c's */
     GQueue claims; /* the oldest first */
     GList in_running;
-    int64_t typical_run_ms; /* of its jobs that declare no duration; 0 until one has ended */
+    struct job_order furthest; /* no job of those claims comes after this */
+    int64_t typical_run_ms;    /* of its jobs that declare no duration; 0 until one has ended */
     int runs_counted;
 
     double share;         /* of its group's allocation, at the last review */

@@ -98,16 +98,21 @@ static GPtrArray *started_since(const struct submitter *submitter, int64_t since
     return claims;
 }
 
-static void add_arrears(const struct share_sources *sources, const struct submitter *submitter,
+static void add_arrears(const struct share_sources *sources, struct submitter *submitter,
                         int64_t now_ms, GArray *arrears)
 {
     g_autoptr(GPtrArray) lanes = g_ptr_array_new();
     for (const GList *link = submitter->all_lanes.head; link; link = link->next)
         if (!lane_is_hopeless(sources, link->data))
             g_ptr_array_add(lanes, link->data);
+    if (lanes->len == 0)
+        return;
     g_ptr_array_sort(lanes, compare_lanes);
 
-    g_autoptr(GPtrArray) claims = started_since(submitter, oldest_queued_s(lanes));
+    const struct lane *first = lanes->pdata[0];
+    bool is_overtaken = submitter_runs_later_job(submitter, heap_first(&first->jobs));
+    g_autoptr(GPtrArray) claims =
+        is_overtaken ? started_since(submitter, oldest_queued_s(lanes)) : g_ptr_array_new();
     struct purse purse = {submitter, submitter->share - submitter->usage.weight,
                           .overtakers = claims};
     for (guint i = 0; i < MIN(lanes->len, LANE_LIMIT); i++) {

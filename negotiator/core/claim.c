@@ -1,6 +1,7 @@
 #include "negotiator/core/claim.h"
 
 #include "classad/files.h"
+#include "negotiator/core/waiting.h"
 #include "queue/lifecycle.h"
 
 /* The typical run time is a mean of about this many of the latest. */
@@ -31,12 +32,42 @@ void claim_set_identity(struct claim *claim, const struct classad *identity, boo
     claim->identity_text = g_strdup(text->str);
 }
 
+static struct job stand_in_for(struct job_order order)
+{
+    return (struct job){.id = order.id, .priority = order.priority, .queued_s = order.queued_s};
+}
+
+static void set_furthest(struct submitter *submitter, const struct job *job)
+{
+    submitter->furthest = (struct job_order){job->priority, job->queued_s, job->id};
+}
+
+void claim_note_order(const struct claim *claim)
+{
+    struct job furthest = stand_in_for(claim->submitter->furthest);
+    if (claim->submitter->claims.length == 1 || job_before(&furthest, claim->job))
+        set_furthest(claim->submitter, claim->job);
+}
+
+bool submitter_runs_later_job(struct submitter *submitter, const struct job *job)
+{
+    struct job furthest = stand_in_for(submitter->furthest);
+    if (submitter->claims.length == 0 || !job_before(job, &furthest))
+        return false;
+    for (const GList *link = submitter->claims.tail; link; link = link->prev)
+        if (job_before(job, claim_at(link)->job))
+            return true;
+    set_furthest(submitter, job); /* whichever did has ended */
+    return false;
+}
+
 void claim_enlist(struct claim *claim)
 {
     struct submitter *submitter = claim->submitter;
     claim->in_slot.data = claim->in_submitter.data = claim;
     g_queue_push_tail_link(&claim->slot->claims, &claim->in_slot);
     g_queue_push_tail_link(&submitter->claims, &claim->in_submitter);
+    claim_note_order(claim);
     submitter->in_running.data = submitter;
     if (submitter->claims.length == 1)
         g_queue_push_tail_link(&submitter->group->running, &submitter->in_running);

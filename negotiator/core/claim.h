@@ -60,6 +60,12 @@ void claim_discard(struct claim *claim);
 /* Into the lists of its slot and its submitter. */
 void claim_enlist(struct claim *claim);
 
+/* Must follow a change to the priority of the claim's job. */
+void claim_note_order(const struct claim *claim);
+
+/* Whether any running job of the submitter's comes after that one. Mostly it need not look. */
+bool submitter_runs_later_job(struct submitter *submitter, const struct job *job);
+
 /* Writes the claim into its job's ad, unless that has been done. */
 void claim_record(struct claim *claim);
 

@@ -58,6 +58,8 @@ void claims_stop_waiting(struct claims *claims, struct job *job)
 
 void claims_follow_status(struct claims *claims, struct job *job)
 {
+    if (job->claim)
+        claim_note_order(job->claim);
     if (job->claim && job->status != JOB_RUNNING)
         send_stop(claims, job->claim->slot->machine, job_claim_id(job));
     if (job->claim || job->status != JOB_IDLE)

@@ -97,6 +97,9 @@ struct needs report_needs(struct farm *farm, struct classes *classes, const GPtr
         wanted += CHOICE_PER_HOLD * (size_t)(debt_jobs_due(debt) - debt->rooms);
         classad_rows_add_all(&homes, classes_homes(classes, debt->lane->class, now_ms));
     }
+    /* Room for them all at once, since the array may come to megabytes. */
+    g_array_set_size(needs.tenants, (guint)MIN(farm->claim_count, TENANT_LIMIT));
+    g_array_set_size(needs.tenants, 0);
     add_sites(&needs, farm, &homes, wanted, next_row);
     for (guint i = 0; i < debts->len; i++)
         add_need(&needs, farm, classes, debts->pdata[i], now_ms);

@@ -42,6 +42,22 @@ static struct stage *gathering(void)
     return stage;
 }
 
+static void test_a_job_demoted_as_it_runs_has_overtaken(void)
+{
+    OWNED(stage) *stage = stage_create("");
+    stage_join(stage, N0, "Cpus = 4", NULL, 0);
+    stage_submit(stage, USER1, "", 4);
+    stage_submit(stage, USER1, "RequestCpus = 2", 2);
+    expect_news("claim 1.0#1 claim 1.1#1 claim 1.2#1 claim 1.3#1");
+    struct act_message demote = {ACTION_SHIFT_PRIORITY, .priority_step = -1};
+    for (int proc = 0; proc < 4; proc++)
+        expect_text(stage_request(stage, USER1, demote, JOB(1, proc)), "");
+
+    order_holds(stage, NULL, 0);
+    AUTO_MESSAGE report = stage_take(stage, MESSAGE_NEEDS).message;
+    g_assert_cmpint(g_array_index(report.needs.needs, struct need, 0).count, ==, 2);
+}
+
 static void test_held_room_goes_to_its_job(void)
 {
     OWNED(stage) *stage = gathering();
@@ -145,6 +161,8 @@ static void test_jobs_that_differ_only_in_rank_are_one_need(void)
 
 void add_room_tests(void)
 {
+    g_test_add_func("/negotiator/room/a-job-demoted-as-it-runs-has-overtaken",
+                    test_a_job_demoted_as_it_runs_has_overtaken);
     g_test_add_func("/negotiator/room/jobs-that-differ-only-in-rank-are-one-need",
                     test_jobs_that_differ_only_in_rank_are_one_need);
     g_test_add_func("/negotiator/room/held-room-goes-to-its-job", test_held_room_goes_to_its_job);
