@@ -241,6 +241,12 @@ static bool is_scarce(const struct choice *choice, const struct suitor *first)
         return lacking > 1;
     AUTO_ROWS rows = {0};
     classad_rows_add_common(&rows, &farm->open, homes_of(choice, first));
+    struct job_class *class = first->job->lane->class;
+    if (class->is_settled && classad_rows_count(&rows, ROOMY_SLOT_LIMIT) > ROOMY_SLOT_LIMIT) {
+        classad_rows_intersect(&rows, classes_roomy(choice->request.classes, class));
+        if (classad_rows_count(&rows, ROOMY_SLOT_LIMIT) > ROOMY_SLOT_LIMIT)
+            return false;
+    }
     int roomy_slots = 0;
     CLASSAD_ROWS_EACH(row, &rows) {
         int64_t places = places_on(farm->by_row->pdata[row], first);

@@ -229,7 +229,48 @@ void classes_release(struct classes *classes, struct job_class *class)
     classad_release(class->ad);
     g_clear_pointer(&class->limits, g_array_unref);
     classad_rows_finish(&class->homes);
+    classad_rows_finish(&class->roomy);
     g_free(class);
+}
+
+bool class_has_room(const struct job_class *class, const struct farm *farm, const struct slot *slot,
+                    bool may_take_kept)
+{
+    for (int kind = 0; kind < farm->kinds->count; kind++) {
+        int64_t wanted = class->shape.per_node.amount[kind];
+        int64_t kept = slot->hold && !may_take_kept ? slot->kept.amount[kind] : 0;
+        if (wanted > 0 && wanted + kept > slot->total.amount[kind] - slot->used.amount[kind])
+            return false;
+    }
+    return true;
+}
+
+static void review_room(const struct farm *farm, struct job_class *class, size_t row)
+{
+    const struct slot *slot = farm->by_row->pdata[row];
+    if (slot && class_has_room(class, farm, slot, false))
+        classad_rows_add(&class->roomy, row);
+    else
+        classad_rows_remove(&class->roomy, row);
+}
+
+const struct classad_rows *classes_roomy(struct classes *classes, struct job_class *class)
+{
+    const struct farm *farm = classes->farm;
+    size_t worth_replaying = MIN(farm->by_row->len, FARM_RECENT_CHANGES);
+    if (farm->version - class->roomy_version > worth_replaying) {
+        for (size_t row = 0; row < farm->by_row->len; row++)
+            review_room(farm, class, row);
+    } else {
+        size_t last_row = CLASSAD_NO_ROW; /* changes to one row tend to come together */
+        for (uint64_t version = class->roomy_version; version < farm->version; version++) {
+            size_t row = farm->changed_rows[version % FARM_RECENT_CHANGES];
+            if (row != last_row)
+                review_room(farm, class, last_row = row);
+        }
+    }
+    class->roomy_version = farm->version;
+    return &class->roomy;
 }
 
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,

@@ -28,6 +28,8 @@ struct job_class {
     struct classad_rows homes; /* classes_homes() */
     uint64_t homes_version;
     int64_t homes_ms;
+    struct classad_rows roomy; /* classes_roomy() */
+    uint64_t roomy_version;
     uint64_t settled_version; /* the farm's roster_version when `is_settled` was found */
     int tries;                /* at placing its jobs, up to a few */
     bool is_settled;
@@ -62,6 +64,13 @@ static inline bool class_may_borrow(const struct job_class *class)
 {
     return class->evictable || class->shape.duration_ms > 0;
 }
+
+/* Whether the slot has all that a job of the class asks for, with or without what a hold keeps. */
+bool class_has_room(const struct job_class *class, const struct farm *farm, const struct slot *slot,
+                    bool may_take_kept);
+
+/* The slots that have it without. Keeping this up costs a little for each change to the farm. */
+const struct classad_rows *classes_roomy(struct classes *classes, struct job_class *class);
 
 /* The slots that would take a job of the class if they were empty. */
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,

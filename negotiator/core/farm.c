@@ -158,7 +158,7 @@ static void review(struct farm *farm, struct slot *slot)
     (kept > 0 ? classad_rows_add : classad_rows_remove)(&farm->kept, slot->row);
     recount(&farm->open_cores, &slot->open_cores, cores - kept);
     recount(&farm->held_cores, &slot->held_cores, slot->hold ? kept : 0);
-    farm->version++;
+    farm->changed_rows[farm->version++ % FARM_RECENT_CHANGES] = (uint32_t)slot->row;
 }
 
 void farm_keep(struct farm *farm, struct slot *slot, const struct resources *for_hold)
@@ -197,6 +197,27 @@ void farm_refresh(struct farm *farm, const struct classad_rows *rows)
         classad_rows_add_common(&stale, &farm->stale, rows);
     CLASSAD_ROWS_EACH(row, &stale)
         show_room(farm, farm->by_row->pdata[row]);
+}
+
+static bool tells_of_room(const struct farm *farm, const char *name)
+{
+    for (int i = 0; i < farm->kinds->count; i++)
+        if (text_same(name, farm->kinds->kind[i].name))
+            return true;
+    return text_same(name, "NumDynamicSlots");
+}
+
+bool farm_room_may_be_read(const struct farm *farm, const struct classad_expr *expr,
+                           const struct classad *job)
+{
+    const struct classad_dependencies *read = classad_expr_dependencies(expr);
+    for (size_t i = 0; i < read->count; i++) {
+        const struct classad_expr *own = classad_find(job, read->names[i]);
+        if ((own && !classad_expr_literal(own)) || tells_of_room(farm, read->names[i]->text) ||
+            classad_table_computes(farm->table, read->names[i]))
+            return true;
+    }
+    return read->traits & CLASSAD_READS_ANY_NAME;
 }
 
 static void change_room(struct farm *farm, struct slot *slot)

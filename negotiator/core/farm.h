@@ -13,6 +13,10 @@
 
 struct toll;
 
+enum {
+    FARM_RECENT_CHANGES = 1 << 14
+};
+
 struct machine {
     char *name;
     peer_id peer; /* 0 while it is away */
@@ -77,6 +81,8 @@ struct farm {
     uint64_t roster_version;    /* rises with each of those */
 
     struct classad_rows unmapped; /* the same, by atlas.c */
+
+    uint32_t changed_rows[FARM_RECENT_CHANGES]; /* in a ring, the row that ended each `version` */
 };
 
 struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll);
@@ -115,6 +121,10 @@ bool farm_clocks_are_read(const struct farm *farm);
  * changes are never looked at: on a busy farm, room is taken as soon as it is freed. */
 struct classad *farm_slot_ad(struct farm *farm, struct slot *slot);
 void farm_refresh(struct farm *farm, const struct classad_rows *rows);
+
+/* False if `expr`, between the job and any slot, is sure to need neither. */
+bool farm_room_may_be_read(const struct farm *farm, const struct classad_expr *expr,
+                           const struct classad *job);
 
 /* What no claim has; and the part of that which any job may take. */
 struct resources slot_unclaimed(const struct slot *slot);

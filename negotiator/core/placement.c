@@ -45,7 +45,7 @@ static void keep_fullest(const struct farm *farm, struct classad_rows *rows)
             classad_rows_remove(rows, row);
 }
 
-/* The default ranks need no slot's ad to be brought up to date. */
+/* Most ranks need no slot's ad to be brought up to date. */
 static void keep_highest(struct farm *farm, const struct classad_query *rank,
                          struct classad_rows *rows)
 {
@@ -58,7 +58,7 @@ static void keep_highest(struct farm *farm, const struct classad_query *rank,
     }
     bool is_fixed =
         rank->row_is_my && rank->expr == farm->own_rank && farm->slots_with_preferences == 0;
-    if (!is_fixed)
+    if (!is_fixed && farm_room_may_be_read(farm, rank->expr, rank->other))
         farm_refresh(farm, rows);
     classad_table_keep_highest(farm->table, rank, rows);
 }
@@ -138,21 +138,27 @@ static void keep_matching(struct farm *farm, const struct placement_request *req
     classad_table_keep_true(farm->table, &matches, rows);
 }
 
+/* The same for many slots, with no evaluation. False, with nothing done, if it cannot be told so.
+ */
+static bool keep_sure(const struct placement_request *request, struct classad_rows *rows)
+{
+    const struct classad_rows *sure =
+        request->may_take_kept
+            ? NULL
+            : classes_sure_homes(request->classes, request->class, request->now_ms);
+    if (!sure)
+        return false;
+    classad_rows_intersect(rows, sure);
+    classad_rows_intersect(rows, classes_roomy(request->classes, request->class));
+    return true;
+}
+
 static void keep_roomy(const struct farm *farm, const struct placement_request *request,
                        struct classad_rows *rows)
 {
-    const struct shape *shape = &request->class->shape;
-    CLASSAD_ROWS_EACH(row, rows) {
-        const struct slot *slot = farm->by_row->pdata[row];
-        for (int kind = 0; kind < farm->kinds->count; kind++) {
-            int64_t wanted = shape->per_node.amount[kind];
-            int64_t kept = slot->hold && !request->may_take_kept ? slot->kept.amount[kind] : 0;
-            if (wanted > 0 && wanted + kept > slot->total.amount[kind] - slot->used.amount[kind]) {
-                classad_rows_remove(rows, row);
-                break;
-            }
-        }
-    }
+    CLASSAD_ROWS_EACH(row, rows)
+        if (!class_has_room(request->class, farm, farm->by_row->pdata[row], request->may_take_kept))
+            classad_rows_remove(rows, row);
 }
 
 /* The best of the slots with room mostly matches too, and then no other's Requirements matter. */
@@ -181,10 +187,12 @@ enum placement_outcome place_job(struct farm *farm, const struct placement_reque
     AUTO_ROWS candidates = {0};
     classad_rows_copy(&candidates, request->rows);
     size_t row = CLASSAD_NO_ROW;
-    if (request->class->shape_is_fixed && classad_rows_count(&candidates, FEW_SLOTS) <= FEW_SLOTS)
+    bool are_few = classad_rows_count(&candidates, FEW_SLOTS) <= FEW_SLOTS;
+    if (are_few && request->class->shape_is_fixed)
         row = guess_row(farm, request, &candidates);
     if (row == CLASSAD_NO_ROW && classad_rows_any(&candidates)) {
-        keep_matching(farm, request, &candidates);
+        if (are_few || !keep_sure(request, &candidates))
+            keep_matching(farm, request, &candidates);
         row = best_row(farm, request, &candidates);
     }
     if (row == CLASSAD_NO_ROW)
