@@ -279,6 +279,31 @@ def test_only_idle_jobs_and_slots_are_read(cycle):
     assert cycle([*others, machine("n", 2)], queue).order == [4, 5]
 
 
+def test_counting_room_places_jobs_as_evaluating_does(cycle):
+    """Only the first kind of Requirements can be seen to ask no more than that the job fit."""
+    farm = [machine(f"n{i}", 2 + i % 7, Memory=1024 * (3 + i % 11), Rack=i % 5) for i in range(150)]
+
+    def placed(requirements):
+        queue = [
+            jobs(1, f"user{i % 3}", RequestCpus=1 + i % 3, RequestMemory=1024 * (1 + i % 4))[0]
+            | {"Requirements": requirements, "Rank": f"Rack == {i % 5}"}
+            for i in range(500)
+        ]
+        result = cycle(farm, queue)
+        return list(zip(result.order, result.machines))
+
+    counted = placed("TARGET.Memory >= RequestMemory && Rack != 3")
+    assert counted == placed("TARGET.Memory - RequestMemory >= 0 && Rack != 3")
+    assert 200 < len(counted) < 500
+
+
+@pytest.mark.parametrize("rank", ["Memory", "Spare", "Wish", 'TARGET["Memory"]', "-NumDynamicSlots"])
+def test_a_rank_sees_what_earlier_jobs_took(cycle, rank):
+    farm = [machine(name, Spare="MY.Memory") for name in "ab"]
+    result = cycle(farm, jobs(8, Rank=rank, Wish="TARGET.Memory"))
+    assert result.machines == list("abababab")
+
+
 def test_names_stay_text_in_the_trace(cycle):
     result = cycle([machine("n", Machine='"=cmd|x,\\"y\\"z"')], jobs(1))
     assert result.machines == ["'=cmd|x,\"y\"z"]
@@ -293,6 +318,8 @@ def test_names_stay_text_in_the_trace(cycle):
         ("Name = \"a\"\nCpus = \"many\"\n", "", "machines.ads:1: this slot's Cpus"),
         ("Name = \"a\"\nCpus = 1\nMachineResources = \"a-b\"\n", "", "machines.ads:1: "),
         ("", "ClusterId = 1\n\nClusterId = 1\n", "jobs.ads:3: job 1.0 is already on line 1"),
+        ("", "".join(f"ClusterId = {n}\n\n" for n in (1, 3, 2, 3)), "jobs.ads:7: job 3.0 is already"),
+        ("", "".join(f'ClusterId = {n}\nGlobalJobId = "a"\n\n' for n in (1, 2)), "jobs.ads:4: job a is"),
         ("", "MyType = \"Job\"\n", "jobs.ads:1: this job's ClusterId"),
     ],
 )

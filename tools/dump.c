@@ -6,18 +6,31 @@
 #include "negotiator/core/snapshot.h"
 #include "tools/ad_file.h"
 
+struct dumped_job {
+    struct job_id id;
+    int line;
+    struct classad *ad;
+};
+
 struct dump {
     struct negotiator *negotiator;
     const struct negotiator_setup *setup;
     enum dump_extent extent;
     int64_t now_ms;
     GPtrArray *slots; /* each is a machine of its own, whose peer is its index plus 1 */
-    GPtrArray *jobs;
+    GArray *jobs;     /* struct dumped_job */
     GHashTable *seen; /* what identifies each slot and job so far, to the line where it stood */
+    size_t jobs_seen; /* how many of `jobs` are in `seen` */
+    bool is_unordered;
     struct classad *typical_job;
     struct classad_expr *slot_requirements;
     struct dump_counts counts;
 };
+
+static struct dumped_job *job_at(const struct dump *dump, size_t index)
+{
+    return &g_array_index(dump->jobs, struct dumped_job, index);
+}
 
 struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_setup *setup,
                          enum dump_extent extent, int64_t now_ms)
@@ -29,7 +42,7 @@ struct dump *dump_create(struct negotiator *negotiator, const struct negotiator_
         .extent = extent,
         .now_ms = now_ms,
         .slots = classad_array_create(),
-        .jobs = classad_array_create(),
+        .jobs = g_array_new(false, false, sizeof(struct dumped_job)),
         .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .slot_requirements = classad_parse_builtin(setup->context, "MY.Start"),
     };
@@ -41,7 +54,9 @@ void dump_destroy(struct dump *dump)
     if (!dump)
         return;
     g_ptr_array_unref(dump->slots);
-    g_ptr_array_unref(dump->jobs);
+    for (size_t i = 0; i < dump->jobs->len; i++)
+        classad_release(job_at(dump, i)->ad);
+    g_array_unref(dump->jobs);
     g_hash_table_unref(dump->seen);
     classad_release(dump->typical_job);
     classad_expr_release(dump->slot_requirements);
@@ -191,6 +206,32 @@ static char *job_identity(const struct classad *ad)
                   : g_strdup_printf("job %d.%d", id.cluster, id.proc);
 }
 
+/* While the ids ascend, as one queue's do, only a GlobalJobId could be there twice. */
+static bool is_new_job(struct dump *dump, const struct classad *ad, struct job_id id,
+                       struct origin at, struct error *err)
+{
+    size_t count = dump->jobs->len;
+    dump->is_unordered |= count > 0 && job_id_compare(job_at(dump, count - 1)->id, id) >= 0;
+    if (!dump->is_unordered && !classad_get(ad, "GlobalJobId"))
+        return true;
+    for (; dump->jobs_seen < count; dump->jobs_seen++) {
+        const struct dumped_job *job = job_at(dump, dump->jobs_seen);
+        g_hash_table_insert(dump->seen, job_identity(job->ad), GINT_TO_POINTER(job->line));
+    }
+    dump->jobs_seen++;
+    return is_first_sight(dump, job_identity(ad), at, err);
+}
+
+/* Jobs are mostly alike, so each keeps only what sets it apart from some other. */
+static struct classad *thinned(struct dump *dump, struct classad *ad)
+{
+    if (classad_base(ad))
+        return classad_retain(ad);
+    if (!dump->typical_job)
+        dump->typical_job = classad_flatten(ad);
+    return classad_rebase(ad, dump->typical_job);
+}
+
 static bool add_job(void *arg, struct classad *ad, struct origin at, struct error *err)
 {
     struct dump *dump = arg;
@@ -201,22 +242,23 @@ static bool add_job(void *arg, struct classad *ad, struct origin at, struct erro
         return true;
     if (!is_id_part(ad, "ClusterId", -1) || !is_id_part(ad, "ProcId", 0))
         return error_at(err, at, "this job's ClusterId or ProcId is missing or out of range");
-    if (!is_first_sight(dump, job_identity(ad), at, err))
+    struct dumped_job job = {.id = job_id_of(ad), .line = at.line};
+    if (!is_new_job(dump, ad, job.id, at, err))
         return false;
     if (!classad_get(ad, "Requirements"))
         classad_set_boolean(ad, "Requirements", true);
 
-    /* Jobs are mostly alike, so each keeps only what sets it apart from the first. */
-    if (!dump->typical_job)
-        dump->typical_job = classad_flatten(ad);
-    g_ptr_array_add(dump->jobs, classad_rebase(ad, dump->typical_job));
+    /* The negotiator will ask this, and by then a large dump's ranks have left every cache. */
+    if (classad_get(ad, "Rank"))
+        classad_expr_dependencies(classad_get(ad, "Rank"));
+    job.ad = thinned(dump, ad);
+    g_array_append_val(dump->jobs, job);
     return true;
 }
 
 static int compare_jobs(gconstpointer a, gconstpointer b)
 {
-    return job_id_compare(job_id_of(*(struct classad *const *)a),
-                          job_id_of(*(struct classad *const *)b));
+    return job_id_compare(((const struct dumped_job *)a)->id, ((const struct dumped_job *)b)->id);
 }
 
 /* The queue gets ids of its own, which are distinct and in the same order. */
@@ -224,9 +266,10 @@ bool dump_read_jobs(struct dump *dump, const char *path, struct error *err)
 {
     if (!ad_file_read(dump->setup->context, path, add_job, dump, err))
         return false;
-    g_ptr_array_sort(dump->jobs, compare_jobs);
+    if (dump->is_unordered)
+        g_array_sort(dump->jobs, compare_jobs);
     for (size_t i = 0; i < dump->jobs->len; i++)
-        snapshot_add_job(dump->negotiator, (struct job_id){1, (int32_t)i}, dump->jobs->pdata[i]);
+        snapshot_add_job(dump->negotiator, (struct job_id){1, (int32_t)i}, job_at(dump, i)->ad);
     dump->counts.idle_jobs = dump->jobs->len;
     return true;
 }

@@ -51,7 +51,9 @@ struct history {
 struct reading {
     struct history *history;
     struct sieve *sieve;
-    struct classad *typical; /* the first job, on which all stand */
+    struct classad *model;   /* of the latest records, which differ little from it */
+    struct classad *typical; /* what it leaves in a job, for theirs to stand on */
+    bool computes_requests;  /* the model does */
 };
 
 static bool is_job(const struct classad *ad)
@@ -115,12 +117,18 @@ static void reset_sizes(struct classad *fresh, const struct classad *past)
             classad_set_integer(fresh, sizes[i], classad_integer_of(past, "ExecutableSize", 1));
 }
 
-/* A request that has no value without the past run, such as MemoryUsage * 2, keeps its last. */
-static void keep_requests(struct classad *fresh, const struct classad *past)
+static bool is_computed_request(struct classad_attribute attribute)
 {
-    for (struct classad_cursor at = {.ad = past}; classad_next(&at);) {
+    return attribute.expr && !classad_expr_literal(attribute.expr) &&
+           text_after(attribute.name->text, "Request");
+}
+
+/* A request that has no value without the past run, such as MemoryUsage * 2, keeps its last. */
+static void keep_requests(struct classad *fresh, const struct classad *past, bool only_its_own)
+{
+    for (struct classad_cursor at = {.ad = past, .own = only_its_own}; classad_next(&at);) {
         const struct classad_expr *expr = at.attribute.expr;
-        if (classad_expr_literal(expr) || !text_after(at.attribute.name->text, "Request") ||
+        if (!is_computed_request(at.attribute) ||
             classad_is_number(classad_eval(expr, (struct classad_env){.my = fresh})))
             continue;
         struct classad_value last = classad_eval(expr, (struct classad_env){.my = past});
@@ -143,8 +151,6 @@ static void drop_outgrown_durations(struct classad *fresh, const struct classad 
 
 static void supply_essentials(struct classad *job)
 {
-    classad_set_integer(job, "JobStatus", JOB_IDLE);
-    classad_set_integer(job, "NumJobStarts", 0);
     if (!classad_get(job, "Requirements"))
         classad_set_boolean(job, "Requirements", true);
     if (!classad_get(job, "RequestCpus"))
@@ -156,16 +162,31 @@ static void supply_essentials(struct classad *job)
     }
 }
 
+static void take_model(struct reading *reading, const struct classad *model)
+{
+    classad_release(reading->model);
+    classad_release(reading->typical);
+    reading->model = classad_retain(model);
+    reading->typical = sieve_pass(reading->sieve, model);
+    classad_set_integer(reading->typical, "JobStatus", JOB_IDLE);
+    classad_set_integer(reading->typical, "NumJobStarts", 0);
+    reading->computes_requests = false;
+    for (struct classad_cursor at = {.ad = model}; classad_next(&at);)
+        reading->computes_requests |= is_computed_request(at.attribute);
+}
+
 static struct classad *as_submitted(struct reading *reading, const struct classad *past)
 {
-    OWNED(classad) *fresh = sieve_pass(reading->sieve, past);
+    const struct classad *base = classad_base(past);
+    if (!reading->model || (base && base != reading->model))
+        take_model(reading, base ? base : past);
+    OWNED(classad) *changes = base ? classad_retain(past) : classad_rebase(past, reading->model);
+    struct classad *fresh = sieve_pass_own(reading->sieve, changes, reading->typical);
     supply_essentials(fresh);
     reset_sizes(fresh, past);
-    keep_requests(fresh, past);
+    keep_requests(fresh, past, !reading->computes_requests);
     drop_outgrown_durations(fresh, past);
-    if (!reading->typical)
-        reading->typical = classad_flatten(fresh);
-    return classad_rebase(fresh, reading->typical);
+    return fresh;
 }
 
 static bool add_job(void *arg, struct classad *ad, UNUSED struct origin at,
@@ -272,6 +293,7 @@ struct workload *workload_from_history(struct classad_context *context, const ch
     struct reading reading = {history, .sieve = sieve};
     bool read = ad_file_read(context, path, add_job, &reading, err) &&
                 (history->jobs->len > 0 || source_fail_empty(workload, path, err));
+    classad_release(reading.model);
     classad_release(reading.typical);
     if (!read)
         return NULL;

@@ -51,3 +51,12 @@ struct classad *sieve_pass(struct sieve *sieve, const struct classad *ad)
             classad_put(passed, (struct classad_attribute){at.attribute.name, NULL});
     return passed;
 }
+
+struct classad *sieve_pass_own(struct sieve *sieve, const struct classad *ad, struct classad *base)
+{
+    struct classad *passed = classad_create_on(base);
+    for (struct classad_cursor at = {.ad = ad, .own = true}; classad_next(&at);)
+        if (!is_caught(sieve, at.attribute.name))
+            classad_put(passed, at.attribute);
+    return passed;
+}

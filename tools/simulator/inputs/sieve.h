@@ -14,3 +14,6 @@ bool sieve_catches(const struct sieve *sieve, const char *name);
 
 /* A new ad with the attributes that match no pattern. */
 struct classad *sieve_pass(struct sieve *sieve, const struct classad *ad);
+
+/* The same for what the ad itself stores, on a `base` that stands for its own. */
+struct classad *sieve_pass_own(struct sieve *sieve, const struct classad *ad, struct classad *base);
