@@ -11,4 +11,5 @@ endforeach
 
 executable('croft-load', 'benchmark/load.c', '../startd/shell/detect.c', dependencies: simulator)
 
+subdir('benchmark')
 subdir('fuzz')

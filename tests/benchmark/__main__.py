@@ -4,12 +4,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmark import catalogue, large_pool, matching, simulating, small_pool
+from benchmark import baseline, catalogue, language, large_pool, matching, simulating, small_pool
 from benchmark.bench import Bench, Measurement
 from benchmark.table import print_heading, print_row
 
 USUAL: dict[str, Measurement] = {
     **matching.MEASUREMENTS,
+    **language.MEASUREMENTS,
     **simulating.MEASUREMENTS,
     **small_pool.MEASUREMENTS,
     **large_pool.MEASUREMENTS,
@@ -22,7 +23,7 @@ ON_REQUEST: dict[str, Measurement] = {
 
 def main() -> None:
     known = USUAL | ON_REQUEST
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=baseline.HELP)
     names = f"by default {', '.join(USUAL)}; on request {', '.join(ON_REQUEST)}"
     parser.add_argument("names", nargs="*", metavar="NAME", default=list(USUAL), help=names)
     parser.add_argument("--repeats", type=int, default=5, help="runs to take the median of")

@@ -1,0 +1,1 @@
+executable('twin', 'twin.c', dependencies: classad)
