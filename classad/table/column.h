@@ -62,7 +62,7 @@ bool column_add_common(struct column *column, struct classad_value value,
                        const struct classad_rows *a, const struct classad_rows *b);
 
 struct row_list {
-    const uint32_t *rows;
+    const uint32_t *rows; /* ascending */
     size_t count;
 };
 

@@ -20,6 +20,7 @@ enum {
 struct search {
     struct classad_table *table;
     struct term *namings[NAMING_LIMIT];
+    const struct classad_rows *strings[NAMING_LIMIT]; /* where each one's subject is a string */
     size_t naming_count;
     size_t rows_left; /* that may still be evaluated */
 };
@@ -92,15 +93,20 @@ static void gather_namings(struct search *search, struct term *term)
     }
 }
 
-static void look_up(struct classad_table *table, struct term *naming)
+static void look_up(struct search *search, size_t number)
 {
+    struct classad_table *table = search->table;
+    struct term *naming = search->namings[number];
     int subject = subject_of(naming);
     if (naming->children[subject]->is_sketched)
         return;
     struct column *column = table_column(table, naming->children[subject]);
     const struct string_index *index = table_index(table, column);
-    if (index && !index->has_unknown)
+    if (index && !index->has_unknown) {
         naming->named = string_index_find(index, naming->children[!subject]->constant.string);
+        search->strings[number] = &index->of_type[CLASSAD_STRING];
+        __builtin_prefetch(naming->named.rows);
+    }
     column_done(column);
 }
 
@@ -113,12 +119,36 @@ static size_t next_length(const struct search *search, size_t seen)
     return shortest;
 }
 
+static bool is_listed(struct row_list list, uint32_t row)
+{
+    const uint32_t *first = list.rows;
+    for (size_t count = list.count; count > 1; count -= count / 2)
+        first += first[count / 2] <= row ? count / 2 : 0;
+    return list.count > 0 && *first == row;
+}
+
+/* Tells term_at() what the lists say of the row. They are far likelier to be in the processor's
+ * cache than the row's strings are. */
+static void tell_from_lists(const struct search *search, uint32_t row)
+{
+    for (size_t i = 0; i < search->naming_count; i++) {
+        struct term *naming = search->namings[i];
+        if (naming->named.count == UNLISTED)
+            continue;
+        bool listed = is_listed(naming->named, row);
+        if (naming->op == OP_IS ? !listed : classad_rows_has(search->strings[i], row))
+            naming->latest =
+                (struct sighting){row, search->table->change_count, classad_boolean(listed)};
+    }
+}
+
 static bool try_rows(struct search *search, struct term *rank, struct row_list list,
                      const struct classad_rows *asked, struct peak *peak)
 {
     for (size_t i = 0; i < list.count; i++) {
         if (!classad_rows_has(asked, list.rows[i]))
             continue;
+        tell_from_lists(search, list.rows[i]);
         struct classad_value value = term_at(search->table, rank, list.rows[i]);
         if (value.type == TYPE_UNKNOWN || search->rows_left-- == 0)
             return false;
@@ -134,7 +164,7 @@ static bool try_rows(struct search *search, struct term *rank, struct row_list l
 bool table_find_peak(struct classad_table *table, struct term *rank,
                      const struct classad_rows *asked, struct peak *peak)
 {
-    struct search search;
+    struct search search; /* its arrays are too large to clear */
     search.table = table;
     search.naming_count = 0;
     search.rows_left = PEAK_ROWS;
@@ -142,7 +172,7 @@ bool table_find_peak(struct classad_table *table, struct term *rank,
     if (search.naming_count == 0 || ceiling(rank, 0) == INFINITY)
         return false;
     for (size_t i = 0; i < search.naming_count; i++)
-        look_up(table, search.namings[i]);
+        look_up(&search, i);
 
     *peak = (struct peak){0};
     for (size_t seen = 0; (seen = next_length(&search, seen)) <= LIST_LIMIT;) {
