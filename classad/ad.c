@@ -7,23 +7,49 @@
 #include "classad/syntax/node.h"
 
 enum {
-    FIRST_CAPACITY = 4,
+    FIRST_CAPACITY_LOG = 2,
     TRIMMED_LIMIT = 32,
     WIDELY_SHARED = 16,
+    USED_BITS = 27,
 };
 
+/* A queue has millions, and these 40 bytes fill one of the allocator's sizes. */
 struct classad {
     struct classad_context *context;
     struct classad *base;
     struct classad_attribute *entries;
-    struct classad_text *text; /* or NULL */
     uint64_t name_bits; /* bits_of() of each entry, so that most misses need not look at them */
-    uint32_t capacity;  /* a power of two above `used`; or equal to that, if trimmed or empty */
-    uint32_t used;
-    uint32_t references;
-    bool hides_words;
-    bool is_frozen;
+    unsigned references : 29;
+    bool hides_words : 1;
+    bool is_frozen : 1;
+    bool has_text : 1; /* in the context's `texts` */
+    unsigned used : USED_BITS;
+    unsigned capacity_log : 5;           /* 0 if it is trimmed, as an empty one is */
+    struct classad_attribute attached[]; /* the entries of a trimmed ad's copy, until it grows */
 };
+
+static bool is_trimmed(const struct classad *ad)
+{
+    return ad->capacity_log == 0;
+}
+
+static uint32_t capacity_of(const struct classad *ad)
+{
+    return is_trimmed(ad) ? ad->used : UINT32_C(1) << ad->capacity_log;
+}
+
+static void free_entries(const struct classad *ad, struct classad_attribute *entries)
+{
+    if (entries != ad->attached)
+        g_free(entries);
+}
+
+static void forget_text(struct classad *ad)
+{
+    if (ad->has_text)
+        g_hash_table_remove(ad->context->texts, ad);
+    ad->has_text = false;
+}
 
 struct classad *classad_create(struct classad_context *context)
 {
@@ -51,15 +77,15 @@ void classad_release(struct classad *ad)
 {
     if (!ad || --ad->references > 0)
         return;
-    for (uint32_t i = 0; i < ad->capacity; i++) {
+    for (uint32_t i = 0, capacity = capacity_of(ad); i < capacity; i++) {
         if (!ad->entries[i].name)
             continue;
         classad_string_release(ad->context, ad->entries[i].name);
         classad_expr_release((struct classad_expr *)ad->entries[i].expr);
     }
     classad_release(ad->base);
-    g_free(ad->text);
-    g_free(ad->entries);
+    forget_text(ad);
+    free_entries(ad, ad->entries);
     g_free(ad);
 }
 
@@ -81,6 +107,7 @@ struct classad *classad_base(const struct classad *ad)
 void classad_set_base(struct classad *ad, struct classad *base)
 {
     g_assert(!ad->base);
+    forget_text(ad);
     ad->base = classad_retain(base);
 }
 
@@ -104,11 +131,6 @@ static uint64_t bits_of(const struct classad_string *name)
     return UINT64_C(1) << (name->folded_hash >> 26) | UINT64_C(1) << (name->folded_hash >> 20) % 64;
 }
 
-static bool is_trimmed(const struct classad *ad)
-{
-    return ad->used == ad->capacity;
-}
-
 static bool is_named(const struct classad_attribute *entry, const struct classad_string *name)
 {
     return entry->name == name || (entry->name->folded_hash == name->folded_hash &&
@@ -119,8 +141,9 @@ static bool is_named(const struct classad_attribute *entry, const struct classad
 static inline struct classad_attribute *entry_for(const struct classad *ad,
                                                   const struct classad_string *name)
 {
+    uint32_t mask = (UINT32_C(1) << ad->capacity_log) - 1;
     for (uint32_t place = name->folded_hash;; place++) {
-        struct classad_attribute *entry = &ad->entries[place & (ad->capacity - 1)];
+        struct classad_attribute *entry = &ad->entries[place & mask];
         if (!entry->name || is_named(entry, name))
             return entry;
     }
@@ -166,19 +189,21 @@ const struct classad_expr *classad_get(const struct classad *ad, const char *nam
 
 void classad_reserve(struct classad *ad, size_t more)
 {
-    uint32_t capacity = is_trimmed(ad) ? FIRST_CAPACITY : ad->capacity;
-    while (4 * (ad->used + more) > 3 * (size_t)capacity)
-        capacity *= 2;
-    if (capacity == ad->capacity)
+    unsigned log = MAX(ad->capacity_log, FIRST_CAPACITY_LOG);
+    while (4 * (ad->used + more) > (size_t)3 << log)
+        log++;
+    if (log == ad->capacity_log)
         return;
-    g_autofree struct classad_attribute *old = ad->entries;
-    uint32_t old_capacity = ad->capacity;
-    ad->capacity = capacity;
-    size_t bytes = capacity * sizeof *ad->entries;
+    g_assert(log <= USED_BITS);
+    struct classad_attribute *old = ad->entries;
+    uint32_t old_capacity = capacity_of(ad);
+    ad->capacity_log = log;
+    size_t bytes = sizeof *ad->entries << log;
     ad->entries = memset(g_malloc(bytes), 0, bytes); /* glibc's calloc() has no fast path */
     for (uint32_t i = 0; i < old_capacity; i++)
         if (old[i].name)
             *entry_for(ad, old[i].name) = old[i];
+    free_entries(ad, old);
 }
 
 void classad_trim(struct classad *ad)
@@ -190,16 +215,16 @@ void classad_trim(struct classad *ad)
     for (uint32_t i = 0, kept = 0; kept < ad->used; i++)
         if (old[i].name)
             ad->entries[kept++] = old[i];
-    ad->capacity = ad->used;
+    ad->capacity_log = 0;
 }
 
 static void store(struct classad *ad, struct classad_attribute attribute)
 {
     g_assert(!ad->is_frozen);
-    g_clear_pointer(&ad->text, g_free);
+    forget_text(ad);
     struct classad_attribute *entry = own_entry(ad, attribute.name);
     if (!entry) {
-        if (4 * (ad->used + 1) > 3 * ad->capacity)
+        if (4 * (ad->used + 1U) > 3 * capacity_of(ad))
             classad_reserve(ad, 1);
         entry = entry_for(ad, attribute.name);
         entry->name = classad_string_retain(attribute.name);
@@ -226,7 +251,7 @@ void classad_put_removal(struct classad *ad, const struct classad_string *name)
 
 static bool is_own(const struct classad *ad, const struct classad_attribute *entry)
 {
-    return (uintptr_t)entry - (uintptr_t)ad->entries < ad->capacity * sizeof *entry;
+    return (uintptr_t)entry - (uintptr_t)ad->entries < capacity_of(ad) * sizeof *entry;
 }
 
 void classad_set(struct classad *ad, const char *name, const struct classad_expr *expr)
@@ -282,7 +307,7 @@ bool classad_next(struct classad_cursor *cursor)
     if (!cursor->layer)
         cursor->layer = cursor->ad;
     for (;;) {
-        while (cursor->place < cursor->layer->capacity) {
+        for (uint32_t capacity = capacity_of(cursor->layer); cursor->place < capacity;) {
             const struct classad_attribute *entry = &cursor->layer->entries[cursor->place++];
             if (shows(cursor, entry)) {
                 cursor->attribute = *entry;
@@ -309,9 +334,18 @@ size_t classad_own_count(const struct classad *ad)
     return ad->used;
 }
 
-struct classad_text **classad_text_place(const struct classad *ad)
+const struct classad_text *classad_text(const struct classad *ad,
+                                        struct classad_text *(*create)(const struct classad *ad))
 {
-    return ad->references >= WIDELY_SHARED ? &((struct classad *)ad)->text : NULL;
+    if (ad->has_text)
+        return g_hash_table_lookup(ad->context->texts, ad);
+    if (ad->base || ad->references < WIDELY_SHARED)
+        return NULL;
+    struct classad *keeper = (struct classad *)ad;
+    struct classad_text *text = create(ad);
+    g_hash_table_insert(ad->context->texts, keeper, text);
+    keeper->has_text = true;
+    return text;
 }
 
 static size_t text_bytes(const struct classad_expr *node)
@@ -353,12 +387,15 @@ struct classad *classad_flatten(const struct classad *ad)
 
 struct classad *classad_copy(const struct classad *ad)
 {
-    struct classad *copy = g_memdup2(ad, sizeof *ad);
+    size_t bytes = capacity_of(ad) * sizeof *ad->entries;
+    struct classad *copy = g_malloc(sizeof *ad + (is_trimmed(ad) ? bytes : 0));
+    *copy = *ad;
     copy->references = 1;
-    copy->text = NULL;
-    copy->is_frozen = false;
+    copy->is_frozen = copy->has_text = false;
     copy->base = classad_retain(ad->base);
-    copy->entries = g_memdup2(ad->entries, ad->capacity * sizeof *ad->entries);
+    copy->entries = is_trimmed(ad) ? copy->attached : g_malloc(bytes);
+    if (bytes > 0)
+        memcpy(copy->entries, ad->entries, bytes);
     for (struct classad_cursor at = {.ad = copy, .own = true}; classad_next(&at);) {
         classad_string_retain(at.attribute.name);
         classad_expr_retain(at.attribute.expr);

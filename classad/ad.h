@@ -59,7 +59,8 @@ void classad_set_string(struct classad *ad, const char *name, const char *text);
 /* Makes room for that many more attributes at once, which only saves time. */
 void classad_reserve(struct classad *ad, size_t more);
 
-/* Gives back the spare room of a small ad that is to be kept for long, which only saves memory. */
+/* Gives back the spare room of a small ad that is to be kept for long, which only saves memory.
+ * A copy that is made then takes still less. */
 void classad_trim(struct classad *ad);
 
 /* Sets in `ad` every attribute that shows in `from`. */

@@ -15,6 +15,7 @@ struct classad_context *classad_context_create(uint32_t seed)
 {
     struct classad_context *context = g_new0(struct classad_context, 1);
     context->random = g_rand_new_with_seed(seed);
+    context->texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     context->empty_ad = classad_create(context);
     context->kept = g_ptr_array_new_with_free_func((GDestroyNotify)classad_expr_release);
     context->stack =
@@ -46,6 +47,7 @@ void classad_context_destroy(struct classad_context *context)
     classad_release(context->empty_ad);
     classad_arena_finish(&context->scratch);
     munmap(context->stack, STACK_BYTES);
+    g_hash_table_unref(context->texts);
     g_rand_free(context->random);
     classad_registry_finish(&context->nodes);
     classad_registry_finish(&context->strings);

@@ -6,6 +6,8 @@
 #include "queue/reserved.h"
 #include "queue/transformer.h"
 
+static const int64_t QUEUED_LIMIT_S = INT64_C(1) << 54; /* within its bits */
+
 static void job_destroy(struct job *job)
 {
     classad_release(job->ad);
@@ -85,22 +87,21 @@ static int32_t priority_of(const struct classad *job)
 
 struct job *queue_insert(struct queue *queue, struct job_id id, struct classad *ad)
 {
+    int64_t queued_s = classad_integer_of(ad, "QDate", 0);
     struct job *job = g_new(struct job, 1);
     *job = (struct job){
         .id = id,
         .status = (enum job_status)classad_integer_of(ad, "JobStatus", JOB_IDLE),
         .priority = priority_of(ad),
         .attempt = (int32_t)classad_integer_of(ad, "NumJobMatches", 0),
-        .queued_s = classad_integer_of(ad, "QDate", 0),
+        .queued_s = CLAMP(queued_s, -QUEUED_LIMIT_S, QUEUED_LIMIT_S),
         .ad = classad_retain(ad),
         .has_policy = job_policy_applies(queue->site, ad),
         .look_ms = NEVER,
     };
     job_index_add(&queue->jobs, id, job);
-    if (queue->records.store) {
-        classad_trim(ad);
+    if (queue->records.store)
         queue_count(queue, job_owner(job), 1);
-    }
     note_change(queue, job);
     return job;
 }
@@ -200,7 +201,9 @@ static enum visit load_job(void *arg, struct span key, struct classad *ad, struc
         return VISIT_FAILED;
     }
     classad_set_base(ad, shared);
-    queue_insert(loading->queue, id, ad);
+    classad_trim(ad);
+    OWNED(classad) *small = classad_copy(ad);
+    queue_insert(loading->queue, id, small);
     return VISIT_NEXT;
 }
 

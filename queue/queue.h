@@ -10,22 +10,23 @@
 #include "queue/job_index.h"
 #include "queue/records.h"
 
+/* There may be millions, and these 72 bytes fill one of the allocator's sizes. */
 struct job {
     struct job_id id;
-    enum job_status status;
-    int32_t priority; /* JobPrio */
-    int32_t attempt;  /* NumJobMatches */
-    int64_t queued_s; /* QDate */
+    int32_t priority;      /* JobPrio */
+    int32_t attempt;       /* NumJobMatches */
+    int64_t queued_s : 56; /* QDate */
+    enum job_status status : 7;
+    bool has_policy : 1; /* job_policy_applies() */
     struct classad *ad;
-    bool has_policy; /* job_policy_applies() */
-    uint32_t agenda_place;
     int64_t look_ms; /* when its periodic policy is due; NEVER unless it is on the agenda */
+    uint32_t agenda_place;
 
     /* These are the negotiator's; the queue never looks at them. */
-    struct claim *claim;
-    struct lane *lane;
-    struct suitor *suitor;
     uint32_t lane_place;
+    struct lane *lane;
+    struct claim *claim;
+    struct suitor *suitor;
 };
 
 /* The last number of each kind that was handed out. */

@@ -181,7 +181,7 @@ static bool add_job(struct submission *submission, const struct classad *sent, i
     key_of_job(&key, id);
     records_put(&submission->aside, STORE_JOBS, &key, ad);
     classad_trim(ad);
-    g_ptr_array_add(submission->ads, g_steal_pointer(&ad));
+    g_ptr_array_add(submission->ads, classad_copy(ad));
     submission->next_proc++;
     return true;
 }

@@ -110,13 +110,11 @@ static void merge_with_base(GString *out, const struct classad *ad, const struct
 void classad_encode_whole(GString *out, const struct classad *ad)
 {
     const struct classad *base = classad_base(ad);
-    struct classad_text **text = base && !classad_base(base) ? classad_text_place(base) : NULL;
-    if (!text) {
-        g_autoptr(GArray) attributes = classad_sorted(ad);
-        append_lines(out, attributes, CLASSAD_STYLE_EXACT);
+    const struct classad_text *text = base ? classad_text(base, text_create) : NULL;
+    if (text) {
+        merge_with_base(out, ad, text);
         return;
     }
-    if (!*text)
-        *text = text_create(base);
-    merge_with_base(out, ad, *text);
+    g_autoptr(GArray) attributes = classad_sorted(ad);
+    append_lines(out, attributes, CLASSAD_STYLE_EXACT);
 }

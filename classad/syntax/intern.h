@@ -28,6 +28,7 @@ struct classad_context {
     struct classad_registry strings;
     struct classad_registry nodes; /* some of them: see node.h */
     size_t node_count;
+    GHashTable *texts; /* by ad: see classad_text() */
     GRand *random;
     struct classad_host host;
     struct classad_effort effort;
@@ -89,9 +90,10 @@ bool classad_hides_words(const struct classad *ad);
 /* How many attributes and removals the ad itself stores. */
 size_t classad_own_count(const struct classad *ad);
 
-/* A place for files/ to keep the ad's text, which g_free() takes when the ad changes or goes. NULL
- * unless so many ads share this one that the memory hardly counts. */
-struct classad_text **classad_text_place(const struct classad *ad);
+/* The ad's text, which `create` makes if it is not known, and g_free() takes when the ad changes or
+ * goes. NULL unless the ad has no base, and so many share it that the memory hardly counts. */
+const struct classad_text *classad_text(const struct classad *ad,
+                                        struct classad_text *(*create)(const struct classad *ad));
 
 /* Promises that the ad will never change, so that what is learnt of it stays true. */
 void classad_freeze(struct classad *ad);

@@ -29,7 +29,7 @@ static void resize(struct classad_registry *registry, uint32_t capacity)
 
 void classad_registry_add(struct classad_registry *registry, uint32_t hash, void *item)
 {
-    if (++registry->count > registry->capacity / 4 * 3)
+    if (++registry->count > registry->capacity / 5 * 4)
         resize(registry, MAX(2 * registry->capacity, LEAST_CAPACITY));
     put(registry, registry_mark(hash), item);
 }

@@ -314,6 +314,13 @@ bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_m
     return !constraint || classad_is_true(classad_eval(constraint, env));
 }
 
+/* One that has come over a connection is whole, and mostly like any other slot's. */
+static struct classad *thinned(const struct farm *farm, const struct classad *ad)
+{
+    return farm->sample && !classad_base(ad) ? classad_rebase(ad, farm->sample)
+                                             : classad_retain(ad);
+}
+
 bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *ad, int64_t now_ms,
                     struct error *err)
 {
@@ -327,7 +334,8 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     if (!farm_wants(farm, ad, now_ms))
         return true;
 
-    slot->ad = classad_create_on(ad);
+    OWNED(classad) *advertised = thinned(farm, ad);
+    slot->ad = classad_create_on(advertised);
     slot->partitionable = slot_ad_is_partitionable(ad);
     slot->total = slot_ad_resources(ad, farm->kinds);
     slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);

@@ -19,7 +19,7 @@ enum {
 };
 
 enum {
-    LARGE_BLOCK_BYTES = 2 << 20
+    LARGE_BLOCK_BYTES = 512 << 10
 };
 
 struct shell {

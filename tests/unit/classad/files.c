@@ -258,6 +258,11 @@ static void a_whole_ad_reads_as_if_it_had_no_base(struct classad_context *contex
         if (jobs->len < 40 && step % 20 == 0)
             g_ptr_array_add(jobs, classad_create_on(cluster));
         struct classad *job = jobs->pdata[g_test_rand_int_range(0, (int)jobs->len)];
+        if (step % 7 == 0) {
+            job = classad_copy(job);
+            g_ptr_array_remove_index(jobs, 0);
+            g_ptr_array_add(jobs, job);
+        }
         change_at_random(step % 10 == 0 ? cluster : job);
         OWNED(classad) *flat = classad_flatten(job);
         g_autoptr(GString) whole = g_string_new(NULL), expected = g_string_new(NULL);
