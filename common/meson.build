@@ -3,6 +3,7 @@ common_sources = files(
   'disk.c',
   'error.c',
   'heap.c',
+  'hook.c',
   'host.c',
   'job.c',
   'locality.c',
@@ -15,6 +16,7 @@ common_sources = files(
   'shape.c',
   'slot_ad.c',
   'spelling.c',
+  'task.c',
   'words.c',
 )
 subdir('config')

@@ -116,6 +116,12 @@ void message_clear(struct message *message)
         g_free(message->unlist.dataset);
         g_free(message->unlist.machine);
         break;
+    case MESSAGE_TASK:
+        task_message_clear(&message->task);
+        break;
+    case MESSAGE_RANGES:
+        ranges_message_clear(&message->ranges);
+        break;
     case MESSAGE_RECONFIG:
         g_free(message->reconfig.text);
         break;

@@ -21,6 +21,7 @@
 #include "common/data_file.h"
 #include "common/job.h"
 #include "common/needs.h"
+#include "common/task.h"
 
 enum message_kind {
     MESSAGE_FAILURE, /* the answer to any request that was refused */
@@ -59,6 +60,9 @@ enum message_kind {
     MESSAGE_HARVEST, /* answered by DONE */
     MESSAGE_IMPORT,  /* answered by DONE, and the last by PAGE */
     MESSAGE_UNLIST,  /* answered by PAGE */
+
+    MESSAGE_TASK,   /* answered by PAGE */
+    MESSAGE_RANGES, /* answered by RANGES */
 
     MESSAGE_RECONFIG, /* between shells: no core hears it */
 
@@ -412,6 +416,8 @@ struct message {
         struct harvest_message harvest;
         struct import_message import;
         struct unlist_message unlist;
+        struct task_message task;
+        struct ranges_message ranges;
         struct reconfig_message reconfig;
     };
 };

@@ -16,6 +16,7 @@ queue_sources = files(
 subdir('catalogue')
 subdir('store')
 subdir('submit')
+subdir('task')
 
 queue_dependencies = [common, libcsv, lmdb, threads]
 queue = declare_dependency(

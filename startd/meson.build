@@ -2,6 +2,8 @@ subdir('core')
 subdir('launch')
 subdir('keeper')
 subdir('porter')
+subdir('pilot')
+subdir('ranges')
 subdir('shell')
 
 install_data(

@@ -24,6 +24,7 @@ subdir('pool')
 subdir('why')
 subdir('check')
 subdir('data')
+subdir('task')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 croft_master = executable(
@@ -40,7 +41,7 @@ executable(
 )
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
-foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_porter, croft_startd]
+foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_pilot, croft_porter, croft_startd]
   custom_target(
     'link-' + daemon.name(),
     input: daemon,

@@ -79,7 +79,8 @@ static bool print_jobs(const struct submit_request *request, struct error *err)
 {
     g_autoptr(GPtrArray) jobs = classad_array_create();
     struct dry_run dry_run = {.jobs = jobs};
-    if (!submit_file(request, &(struct submit_sink){number_cluster, keep_job, &dry_run}, err))
+    if (!submit_file(request, &(struct submit_sink){number_cluster, keep_job, .arg = &dry_run},
+                     err))
         return false;
     for (size_t next = 0; next < jobs->len;)
         next = print_alike(jobs, next);
@@ -195,7 +196,8 @@ static bool queue_jobs(const struct submit_request *request, bool terse, struct 
     OWNED(unknown_files) *unknown_files = unknown_files_create();
     struct upload upload = {request, NULL, clusters, chunk, chunk_text, unknown_files};
     bool queued =
-        submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, &upload}, err) &&
+        submit_file(request, &(struct submit_sink){ask_for_cluster, upload_job, .arg = &upload},
+                    err) &&
         send_chunk(&upload, err) && (!upload.client || commit(&upload, err));
     struct session session = {request->context, (struct settings *)request->settings,
                               upload.client};

@@ -102,6 +102,9 @@ bool named_text_parse(const struct knob_value *value, void *field, struct error 
 /* knobs_confinement.c */
 extern const struct knob confinement_knobs[];
 
+/* knobs_tasks.c */
+extern const struct knob task_knobs[];
+
 /* knobs_cron.c */
 extern const struct knob_type knob_arguments;
 

@@ -35,5 +35,5 @@ const struct knob storage_knobs[] = {
      .least = 1,
      .help = "An event that its owner's agent has not fetched within this time is dropped, with a "
              "warning in the negotiator's log."},
-    {.more = defrag_knobs},
+    {.more = task_knobs},
 };

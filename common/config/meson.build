@@ -19,6 +19,7 @@ common_sources += files(
   'knobs_startd.c',
   'knobs_storage.c',
   'knobs_submit.c',
+  'knobs_tasks.c',
   'lines.c',
   'macros.c',
   'script.c',

@@ -21,6 +21,12 @@ struct named_number {
     double number;
 };
 
+struct hook_settings {
+    GArray *programs;      /* struct named_text, from TASK_HOOK_<name> */
+    int64_t time_limit_ms; /* TASK_HOOKS_TIME_LIMIT */
+    int64_t most_at_once;  /* TASK_HOOKS_AT_ONCE */
+};
+
 struct host_settings {
     char *full_hostname;     /* FULL_HOSTNAME */
     char *uid_domain;        /* UID_DOMAIN */
@@ -44,6 +50,8 @@ struct host_settings {
     char *user_token;              /* USER_TOKEN_FILE */
     char *agent_dir;               /* AGENT_DIR */
     int64_t connection_timeout_ms; /* CONNECTION_TIMEOUT */
+
+    struct hook_settings hooks;
 };
 
 enum access_level {
@@ -84,6 +92,18 @@ struct shape_share {
     struct classad_expr *condition; /* NULL in the last of a list, which takes the other jobs */
 };
 
+/* Of the jobs of one group's tasks. */
+struct task_throttle {
+    int64_t waiting; /* TASK_MAX_WAITING_JOBS */
+    int64_t all;     /* TASK_MAX_JOBS */
+};
+
+struct task_settings {
+    int64_t max_per_owner;         /* MAX_TASKS_PER_OWNER */
+    int64_t retry_patience_ms;     /* TASK_RETRY_PATIENCE */
+    struct task_throttle throttle; /* for those without a group */
+};
+
 struct group_settings {
     char *name; /* as GROUP_NAMES spells it; a parent comes before its children */
     bool dynamic;
@@ -96,6 +116,7 @@ struct group_settings {
     double priority_factor; /* 0 if the group sets none */
     char *users;            /* patterns of those who may use it; NULL for its parent's */
     GArray *shapes;         /* struct shape_share, whose fractions add up to 1; or NULL */
+    struct task_throttle throttle;
 };
 
 /* From <family>_<name> and its _REASON and the like, or from the family's nameless knobs. */
@@ -169,6 +190,7 @@ struct negotiator_settings {
     double default_limit;            /* CONCURRENCY_LIMIT_DEFAULT */
     struct job_settings jobs;
     struct quarantine_settings quarantine;
+    struct task_settings tasks;
 };
 
 struct storage_settings {
@@ -286,6 +308,8 @@ struct startd_settings {
     GArray *data_dirs;        /* struct data_dir_settings */
     int64_t data_interval_ms; /* STARTD_DATA_INTERVAL */
     int64_t data_patience_ms; /* STARTD_DATA_PATIENCE */
+
+    int64_t report_interval_ms; /* TASK_REPORT_INTERVAL */
 };
 
 /* What the startd puts in front of a job's command. Each may be NULL. */
@@ -293,6 +317,7 @@ struct launch_settings {
     char *wrapper;            /* USER_JOB_WRAPPER */
     char *apptainer;          /* SINGULARITY */
     char **apptainer_options; /* SINGULARITY_EXTRA_ARGUMENTS */
+    char *run_template;       /* TASK_RUN_TEMPLATE */
 };
 
 enum memory_policy {

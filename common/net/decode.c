@@ -70,6 +70,9 @@ SAME_NUMBER(ACTION_RELEASE, CROFT__ACT__ACTION__RELEASE);
 SAME_NUMBER(ACTION_EDIT, CROFT__ACT__ACTION__EDIT);
 SAME_NUMBER(ACTION_SHIFT_PRIORITY, CROFT__ACT__ACTION__SHIFT_PRIORITY);
 SAME_NUMBER(ACTION_ABANDON, CROFT__ACT__ACTION__ABANDON);
+SAME_NUMBER(TASK_SUBMIT, CROFT__TASK__VERB__SUBMIT);
+SAME_NUMBER(TASK_FORGET, CROFT__TASK__VERB__FORGET);
+SAME_NUMBER(RESULT_UNTOUCHED, CROFT__RANGES__RESULT__KIND__UNTOUCHED);
 
 static bool in_range(struct decoder *decoder, const char *what, int64_t number, int64_t least,
                      int64_t most)
@@ -608,4 +611,79 @@ bool decode_unlist(struct decoder *decoder, const Croft__Envelope *in, struct me
            texts(decoder, body->names, body->n_names, out->unlist.names) &&
            text(decoder, body->dataset, &out->unlist.dataset) &&
            text(decoder, body->machine, &out->unlist.machine);
+}
+
+bool decode_task(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Task *body = in->task;
+    struct task_message *task = &out->task;
+    *task = (struct task_message){(enum task_verb)body->verb, .number = body->number,
+                                  .cursor = cursor(body->has_cursor, body->cursor),
+                                  .files = data_file_array_create(), .last = body->last};
+    bool sound =
+        in_range(decoder, "a verb", body->verb, 0, TASK_VERB_COUNT - 1) &&
+        text(decoder, body->name, &task->name) && batch_length(decoder, body->n_files) &&
+        (!body->has_parameters || (submitted_ad(decoder, body->parameters, &task->parameters) &&
+                                   submitted_ad(decoder, body->job, &task->job)));
+    for (size_t i = 0; sound && i < body->n_files; i++)
+        sound = listed_file(decoder, body->files[i], task->files);
+    return sound;
+}
+
+static bool range(struct decoder *decoder, const Croft__Ranges__Range *in, struct range *out)
+{
+    return measure(decoder, "a unit", in->first, &out->first) &&
+           measure(decoder, "a count", in->count, &out->count) &&
+           measure(decoder, "an event", in->skip, &out->skip) &&
+           text(decoder, in->file, &out->file);
+}
+
+static bool output(struct decoder *decoder, const Croft__Ranges__Output *in,
+                   struct task_output *out)
+{
+    out->stream = in->stream;
+    return short_name(decoder, "an output's name", in->name, DATA_NAME_LIMIT_BYTES, &out->name) &&
+           measure(decoder, "a size", in->size, &out->bytes) &&
+           in_range(decoder, "a stream", in->stream, 0, STREAM_LIMIT - 1);
+}
+
+static bool result(struct decoder *decoder, const Croft__Ranges__Result *in, struct result *out)
+{
+    out->kind = (enum result_kind)in->kind;
+    if (!in_range(decoder, "the number of outputs", (int64_t)in->n_outputs, 0, OUTPUTS_LIMIT))
+        return false;
+    if (in->n_outputs > 0)
+        out->outputs = g_array_set_size(output_array_create(), in->n_outputs);
+    for (size_t i = 0; i < in->n_outputs; i++)
+        if (!output(decoder, in->outputs[i], &g_array_index(out->outputs, struct task_output, i)))
+            return false;
+    return in_range(decoder, "a kind of result", in->kind, 0, RESULT_KIND_COUNT - 1) &&
+           measure(decoder, "a unit", in->first, &out->first) &&
+           measure(decoder, "a count", in->count, &out->count) &&
+           measure(decoder, "a size", in->scratch_kib, &out->scratch_kib) &&
+           (!in->has_complaint || text(decoder, in->complaint, &out->complaint));
+}
+
+bool decode_ranges(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    const Croft__Ranges *body = in->ranges;
+    struct ranges_message *ranges = &out->ranges;
+    *ranges = ranges_message_create((struct claim_id){0}, body->serial);
+    ranges->wanted = body->wanted;
+    ranges->is_exhausted = body->is_exhausted;
+    ranges->is_void = body->is_void;
+    if (!in_range(decoder, "the number of results", (int64_t)body->n_results, 0, RANGES_LIMIT) ||
+        !in_range(decoder, "the number of ranges", (int64_t)body->n_ranges, 0, RANGES_LIMIT) ||
+        !in_range(decoder, "the number wanted", body->wanted, 0, RANGES_LIMIT))
+        return false;
+    g_array_set_size(ranges->results, body->n_results);
+    g_array_set_size(ranges->ranges, body->n_ranges);
+    for (size_t i = 0; i < body->n_results; i++)
+        if (!result(decoder, body->results[i], &g_array_index(ranges->results, struct result, i)))
+            return false;
+    for (size_t i = 0; i < body->n_ranges; i++)
+        if (!range(decoder, body->ranges[i], &g_array_index(ranges->ranges, struct range, i)))
+            return false;
+    return claim_id(decoder, body->id, &ranges->id) &&
+           time_or_never(decoder, body->has_stop_by_ms, body->stop_by_ms, &ranges->stop_by_ms);
 }

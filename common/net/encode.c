@@ -466,3 +466,76 @@ void encode_unlist(struct encoder *encoder, const struct message *in, Croft__Env
     body->dataset = text(in->unlist.dataset);
     body->machine = text(in->unlist.machine);
 }
+
+void encode_task(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    const struct task_message *task = &in->task;
+    Croft__Task *body = out->task = part(encoder, &croft__task__descriptor);
+    body->verb = (Croft__Task__Verb)task->verb;
+    body->name = text(task->name);
+    body->number = task->number;
+    body->has_cursor = task->cursor != NULL;
+    body->cursor = opaque(task->cursor);
+    body->has_parameters = body->has_job = task->parameters != NULL;
+    if (task->parameters) {
+        body->parameters = whole_ad(encoder, task->parameters);
+        body->job = whole_ad(encoder, task->job);
+    }
+    body->n_files = task->files->len;
+    body->files = pointers(encoder, body->n_files);
+    for (size_t i = 0; i < body->n_files; i++)
+        body->files[i] = listed_file(encoder, task->files->pdata[i]);
+    body->last = task->last;
+}
+
+static Croft__Ranges__Range *range(struct encoder *encoder, const struct range *in)
+{
+    Croft__Ranges__Range *out = part(encoder, &croft__ranges__range__descriptor);
+    out->first = in->first;
+    out->count = in->count;
+    out->skip = in->skip;
+    out->file = text(in->file);
+    return out;
+}
+
+static Croft__Ranges__Result *result(struct encoder *encoder, const struct result *in)
+{
+    Croft__Ranges__Result *out = part(encoder, &croft__ranges__result__descriptor);
+    out->kind = (Croft__Ranges__Result__Kind)in->kind;
+    out->first = in->first;
+    out->count = in->count;
+    out->n_outputs = in->outputs ? in->outputs->len : 0;
+    out->outputs = pointers(encoder, out->n_outputs);
+    for (size_t i = 0; i < out->n_outputs; i++) {
+        const struct task_output *output = &g_array_index(in->outputs, struct task_output, i);
+        out->outputs[i] = part(encoder, &croft__ranges__output__descriptor);
+        out->outputs[i]->name = text(output->name);
+        out->outputs[i]->size = output->bytes;
+        out->outputs[i]->stream = output->stream;
+    }
+    out->has_complaint = in->complaint != NULL;
+    out->complaint = text(in->complaint);
+    out->scratch_kib = in->scratch_kib;
+    return out;
+}
+
+void encode_ranges(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    const struct ranges_message *ranges = &in->ranges;
+    Croft__Ranges *body = out->ranges = part(encoder, &croft__ranges__descriptor);
+    body->id = claim_id(encoder, ranges->id);
+    body->serial = ranges->serial;
+    body->wanted = ranges->wanted;
+    body->n_results = ranges->results->len;
+    body->results = pointers(encoder, body->n_results);
+    for (size_t i = 0; i < body->n_results; i++)
+        body->results[i] = result(encoder, &g_array_index(ranges->results, struct result, i));
+    body->n_ranges = ranges->ranges->len;
+    body->ranges = pointers(encoder, body->n_ranges);
+    for (size_t i = 0; i < body->n_ranges; i++)
+        body->ranges[i] = range(encoder, &g_array_index(ranges->ranges, struct range, i));
+    body->is_exhausted = ranges->is_exhausted;
+    body->is_void = ranges->is_void;
+    body->has_stop_by_ms = ranges->stop_by_ms != NEVER;
+    body->stop_by_ms = ranges->stop_by_ms;
+}

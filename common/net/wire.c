@@ -25,7 +25,8 @@ static const struct codec {
     CODEC(EVENTS, events),   CODEC(RECONFIG, reconfig),
     CODEC(HARVEST, harvest), CODEC(IMPORT, import),
     CODEC(UNLIST, unlist),   CODEC(CALL, call),
-    CODEC(WELCOME, nothing),
+    CODEC(WELCOME, nothing), CODEC(TASK, task),
+    CODEC(RANGES, ranges),
 };
 
 GBytes *wire_encode(const struct wire *wire, const struct message *message)

@@ -74,7 +74,10 @@ static void set_quotas(struct group *group, double quota, bool oversubscribe)
 
 static double own_demand(const struct group *group)
 {
-    double demand = group->usage.weight + fmax(group->idle.weight - group->unusable, 0);
+    double usable = fmax(group->idle.weight - group->unusable, 0);
+    if (usable > WEIGHT_TOLERANCE) /* jobs yet to be made are taken to fare as those that wait */
+        usable += group->uncut.weight * usable / group->idle.weight;
+    double demand = group->usage.weight + usable;
     for (size_t i = 0; i < group->shapes->len; i++)
         demand += ((const struct group *)group->shapes->pdata[i])->subtree_demand;
     return demand;

@@ -3,6 +3,7 @@
 #include "negotiator/core/circles.h"
 #include "negotiator/core/heirs.h"
 #include "negotiator/core/reuse.h"
+#include "negotiator/core/tasks/tasks.h"
 #include "queue/lifecycle.h"
 
 /* A startd that refuses a match sees something that its ad does not show. Matching it again at once
@@ -73,10 +74,13 @@ void claims_obey(struct claims *claims, struct job *job, const struct verdict *v
                  int64_t now_ms)
 {
     claims_stop_waiting(claims, job);
-    if (job_obey(claims->queue, job, verdict, now_ms))
+    struct job_id id = job->id;
+    if (job_obey(claims->queue, job, verdict, now_ms)) {
         claims_follow_status(claims, job);
-    else
-        matcher_stir(claims->matcher);
+        return;
+    }
+    tasks_job_removed(claims->tasks, id, verdict->reason);
+    matcher_stir(claims->matcher);
 }
 
 static void record_reach(struct claims *claims, struct job *job, const struct slot *slot,
@@ -87,11 +91,14 @@ static void record_reach(struct claims *claims, struct job *job, const struct sl
         reach_log_add(claims->reach_log, job->ad, &reach, now_ms);
 }
 
-void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms)
+bool claims_begin(struct claims *claims, const struct match *match, int64_t now_ms)
 {
     struct job *job = match->job;
     const struct slot *slot = match->placement.slot;
-    add_claim(claims, job, &match->placement, job->lane->submitter, now_ms);
+    struct placement placement = match->placement;
+    if (!tasks_cut(claims->tasks, job, &placement, now_ms))
+        return false;
+    add_claim(claims, job, &placement, job->lane->submitter, now_ms);
     meters_change(claims->meters, job->claim->submitter, cores_of(job->claim), now_ms);
     job->claim->duration_ms = job->lane->class->shape.duration_ms;
     job->claim->evictable = job->lane->class->evictable;
@@ -111,6 +118,8 @@ void claims_begin(struct claims *claims, const struct match *match, int64_t now_
                 (struct message){.kind = MESSAGE_CLAIM, .claim = claim});
     note(claims->notes, LOG_LEVEL_DEBUG, "job %d.%d goes to %s", job->id.cluster, job->id.proc,
          slot->name);
+    tasks_claim_began(claims->tasks, job, now_ms);
+    return true;
 }
 
 static void end_claim(struct claims *claims, struct claim *claim, const struct ended_message *ended,
@@ -130,12 +139,19 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
     } else {
         claim_record(claim);
     }
+    bool is_spent = tasks_claim_ended(claims->tasks, job, slot, ended, now_ms);
     claim_discard(claim);
     farm_give_back(claims->farm, slot, &portion);
     debts_room_freed(claims->debts, slot);
     drains_room_freed(claims->drains, slot->machine, now_ms);
     matcher_stir(claims->matcher);
-    if (job_ended(claims->queue, job, ended))
+    if (!job_ended(claims->queue, job, ended))
+        return;
+    if (is_spent)
+        claims_obey(claims, job,
+                    &(struct verdict){VERDICT_REMOVE, .reason = (char *)"a task's job runs once"},
+                    now_ms);
+    else
         claims_follow_status(claims, job);
 }
 
@@ -228,10 +244,8 @@ static void pass_on(struct claims *claims, const struct claim *past, int64_t now
     struct match match = {.placement = {past->slot, *past->portion, .weight = past->weight}};
     struct reuse reuse = {claims->farm, claims->classes, claims->concurrency, claims->waiting};
     match.job = reuse_find_job(&reuse, past, now_ms);
-    if (!match.job)
-        return;
-    claims_begin(claims, &match, now_ms);
-    match.job->claim->first_ms = past->first_ms;
+    if (match.job && claims_begin(claims, &match, now_ms))
+        match.job->claim->first_ms = past->first_ms;
 }
 
 void claims_ended(struct claims *claims, struct machine *machine, const struct ended_message *ended,

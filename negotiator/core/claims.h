@@ -27,6 +27,7 @@ struct claims {
     struct debts *debts;
     struct drains *drains;
     struct quarantine *quarantine;
+    struct tasks *tasks;
     struct negotiator_outbox *outbox;
     const struct notes *notes;
     bool jobs_run_unwatched;
@@ -55,7 +56,8 @@ void claims_obey(struct claims *claims, struct job *job, const struct verdict *v
  * it whenever it lists the claim. */
 void claims_abandon(struct claims *claims, struct job *job, int64_t now_ms);
 
-void claims_begin(struct claims *claims, const struct match *match, int64_t now_ms);
+/* False if the job is a task's that has no work for it; it is then freed. */
+bool claims_begin(struct claims *claims, const struct match *match, int64_t now_ms);
 
 /* Settles the difference between the claims that a machine lists on arrival and ours. */
 void claims_compare(struct claims *claims, struct machine *machine, const GArray *listed,

@@ -12,7 +12,9 @@ bool drain_lends_to(const struct slot *slot, const struct job_class *class, int6
     if (drain->closing)
         return false;
     struct classad_env env = {slot->ad, class->ad, whole_seconds(now_ms)};
-    return (has_deadline && class->evictable) ||
+    double lead_ms = classad_real_of(class->ad, LEAD_TIME_ATTRIBUTE, 0) * MS_PER_S;
+    bool is_too_late = lead_ms > 0 && (double)now_ms + lead_ms >= (double)drain->deadline_ms;
+    return (has_deadline && class->evictable && !is_too_late) ||
            (drain->start && classad_is_true(classad_eval(drain->start, env)));
 }
 

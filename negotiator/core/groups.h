@@ -43,7 +43,8 @@ struct group {
         subtree_promised; /* to jobs for which room is being made; it counts against caps */
     struct tally usage;
     struct tally idle;
-    double unusable; /* the part of `idle` for which this pass found no place */
+    struct tally uncut; /* the jobs that its tasks have yet to make */
+    double unusable;    /* the part of `idle` for which this pass found no place */
     double subtree_demand;
     double subtree_allocation;
     double allocation;

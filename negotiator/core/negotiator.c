@@ -108,6 +108,10 @@ struct negotiator *negotiator_create(const struct negotiator_setup *setup, int64
     if (!self->quotas || !assemble(self, records, now_ms, err))
         return NULL;
     claims_restore(&self->claims, now_ms);
+    self->tasks = self->claims.tasks = tasks_create(
+        (struct tasks_setup){&self->claims, self->groups, setup->catalogue}, now_ms, err);
+    if (!self->tasks)
+        return NULL;
     quotas_observe(self->quotas, now_ms);
     note(&setup->notes, LOG_LEVEL_INFO, "the queue holds %zu jobs", self->queue->jobs.count);
     return g_steal_pointer(&self);
@@ -119,6 +123,7 @@ void negotiator_destroy(struct negotiator *negotiator)
         return;
     g_hash_table_unref(negotiator->peers);
     g_ptr_array_unref(negotiator->agents);
+    tasks_destroy(negotiator->tasks);
     data_views_destroy(negotiator->data_views);
     calls_destroy(negotiator->calls);
     review_destroy(negotiator->review);
@@ -156,6 +161,7 @@ struct queue *negotiator_queue(struct negotiator *negotiator)
 
 static void end_step(struct negotiator *negotiator, int64_t now_ms)
 {
+    tasks_save(negotiator->tasks);
     queue_save_counters(negotiator->queue);
     reach_log_save(negotiator->reach_log);
     meters_save(negotiator->meters);
@@ -186,6 +192,7 @@ void negotiator_receive(struct negotiator *negotiator, peer_id id, struct messag
     if (!requests_handle(negotiator, peer, message, now_ms, &err)) {
         note(&negotiator->setup.notes, LOG_LEVEL_WARNING, "refused %s: %s", peer->user, err.cause);
         g_clear_pointer(&peer->submission, submission_destroy);
+        tasks_drop_upload(negotiator->tasks, &peer->task);
         outbox_post(&negotiator->outbox, id,
                     (struct message){.kind = MESSAGE_FAILURE, .failure = error_text(&err)});
     }
@@ -199,7 +206,7 @@ int64_t negotiator_next_work_ms(const struct negotiator *negotiator)
         quotas_due_ms(negotiator->quotas),         drains_due_ms(negotiator->drains),
         review_due_ms(negotiator->review),         lingering_due_ms(negotiator->lingering),
         tracking_due_ms(&negotiator->tracking),    patrol_due_ms(&negotiator->claims),
-        quarantine_due_ms(negotiator->quarantine),
+        quarantine_due_ms(negotiator->quarantine), tasks_due_ms(negotiator->tasks),
     };
     const struct catalogue *catalogue = negotiator->setup.catalogue;
     int64_t first_ms = catalogue && catalogue_has_work(catalogue) ? 0 : NEVER;
@@ -223,6 +230,7 @@ void negotiator_work(struct negotiator *negotiator, int64_t now_ms)
         matcher_stir(negotiator->matcher);
     if (lingering_work(negotiator->lingering, now_ms))
         matcher_stir(negotiator->matcher);
+    tasks_work(negotiator->tasks, now_ms);
     review_prepare(negotiator->review, now_ms);
     int budget = WORK_BUDGET;
     struct match match;

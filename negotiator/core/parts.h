@@ -7,6 +7,7 @@
 #include "negotiator/core/data_views.h"
 #include "negotiator/core/quotas.h"
 #include "negotiator/core/review.h"
+#include "negotiator/core/tasks/tasks.h"
 #include "negotiator/core/toll.h"
 #include "negotiator/core/tracking.h"
 #include "queue/submission.h"
@@ -18,6 +19,7 @@ struct peer {
     struct machine *machine;       /* if it is a startd */
     char *host;                    /* and then the Machine of its slots */
     struct submission *submission; /* if it has begun one */
+    int64_t task;                  /* that it is submitting, or 0 */
     char *address;                 /* if it is an agent */
     int64_t written_through;       /* if it is an agent that awaits events */
 };
@@ -51,6 +53,7 @@ struct negotiator {
     struct data_views *data_views;
     struct calls *calls;
     struct claims claims;
+    struct tasks *tasks;
 };
 
 /* In requests.c. A failure is the peer's to hear. */

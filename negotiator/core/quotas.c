@@ -51,7 +51,7 @@ static void add_backlog(const struct quotas *quotas, const struct group *group, 
                         struct backlog *sum)
 {
     const struct quota *quota = &quotas->by_index[group->index];
-    sum->waiting += group->idle.weight;
+    sum->waiting += group->idle.weight + group->uncut.weight;
     if (announced_at(quota, now_ms) > 0) {
         sum->announced += quota->announced;
         sum->expiry_ms = MIN(sum->expiry_ms, quota->announced_until_ms);

@@ -173,6 +173,33 @@ static bool on_act(const struct request *request, UNUSED struct error *err)
     return reply(request, (struct message){.kind = MESSAGE_PAGE, .page = page});
 }
 
+static bool check_writer(const struct peer *peer, struct error *err)
+{
+    return peer->role != ROLE_READER ||
+           error_set(err, "by ALLOW_WRITE or DENY_WRITE, %s may only read", peer->user);
+}
+
+static bool on_task(const struct request *request, struct error *err)
+{
+    const struct task_message *task = &request->message->task;
+    struct message answer = {.kind = MESSAGE_PAGE};
+    struct asker asker = asker_of(request);
+    if ((task->verb < TASK_SUBMIT || check_writer(request->peer, err)) &&
+        tasks_request(request->negotiator->tasks, &asker, &request->peer->task, task, &answer.page,
+                      err))
+        return reply(request, answer);
+    message_clear(&answer);
+    return false;
+}
+
+static bool on_ranges(const struct request *request, UNUSED struct error *err)
+{
+    struct ranges_message answer =
+        tasks_exchange(request->negotiator->tasks, request->peer->machine,
+                       &request->message->ranges, request->now_ms);
+    return reply(request, (struct message){MESSAGE_RANGES, .ranges = answer});
+}
+
 static bool on_drain(const struct request *request, UNUSED struct error *err)
 {
     struct page_message page = drains_order(request->negotiator->drains, &request->message->drain,
@@ -254,7 +281,8 @@ void requests_tend_catalogue(struct negotiator *negotiator)
 {
     struct catalogue *catalogue = negotiator->setup.catalogue;
     struct catalogue_outcome outcome;
-    if (!catalogue || !catalogue_work(catalogue, negotiator->outbox.writes, &outcome))
+    if (!catalogue || !catalogue_work(catalogue, negotiator->outbox.writes, &outcome) ||
+        tasks_hear_catalogue(negotiator->tasks, &outcome))
         return;
     struct error err;
     struct message answer = {.kind = MESSAGE_DONE};
@@ -274,8 +302,10 @@ bool requests_awaits_merge(const struct negotiator *negotiator, const struct mes
 {
     const struct catalogue *catalogue = negotiator->setup.catalogue;
     const struct query_message *query = &message->query;
-    if (message->kind != MESSAGE_QUERY || !catalogue || !catalogue_is_merging(catalogue))
+    if (!catalogue || !catalogue_is_merging(catalogue))
         return false;
+    if (message->kind != MESSAGE_QUERY)
+        return message->kind == MESSAGE_TASK && message->task.verb == TASK_SUBMIT;
     return query->subject == QUERY_DATASETS || query->subject == QUERY_DATASET_FILES ||
            (query->subject == QUERY_FILES && query->selection.owners->len == 0);
 }
@@ -337,7 +367,7 @@ void requests_release_agents(struct negotiator *negotiator)
 
 static gboolean is_submitting(UNUSED void *id, void *peer, UNUSED void *arg)
 {
-    return ((const struct peer *)peer)->submission != NULL;
+    return ((const struct peer *)peer)->submission || ((const struct peer *)peer)->task;
 }
 
 bool requests_peer_is_submitting(const struct negotiator *negotiator, peer_id id)
@@ -370,6 +400,7 @@ bool requests_peer_is_calling(const struct negotiator *negotiator, peer_id id)
 void requests_peer_left(struct negotiator *negotiator, struct peer *peer, int64_t now_ms)
 {
     g_ptr_array_remove(negotiator->agents, peer);
+    tasks_drop_upload(negotiator->tasks, &peer->task);
     calls_peer_left(negotiator->calls, peer->id);
     if (negotiator->setup.catalogue)
         catalogue_client_left(negotiator->setup.catalogue, peer->id);
@@ -411,6 +442,8 @@ static const struct {
     [MESSAGE_IMPORT] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
     [MESSAGE_UNLIST] = {on_data, ADMINISTRATOR, .deed = "change the catalogue"},
     [MESSAGE_WANT_EVENTS] = {on_want_events, PERSON, .deed = "read jobs' events"},
+    [MESSAGE_TASK] = {on_task, PERSON, .deed = "deal with tasks"},
+    [MESSAGE_RANGES] = {on_ranges, .from = MACHINE},
     [MESSAGE_RECONFIG] = {.from = ADMINISTRATOR, .deed = "reconfigure the pool"},
 };
 
@@ -425,8 +458,8 @@ static bool check_sender(const struct peer *peer, enum sender from, const char *
         return error_set(err, "only a machine or an administrator may %s", deed);
     if ((from == PERSON || from == WRITER) && is_machine)
         return error_set(err, "a machine may not %s", deed);
-    if (from == WRITER && peer->role == ROLE_READER)
-        return error_set(err, "by ALLOW_WRITE or DENY_WRITE, %s may only read", peer->user);
+    if (from == WRITER && !check_writer(peer, err))
+        return false;
     if (from == MACHINE && !peer->machine)
         return error_set(err, "only a machine may send that message");
     return from != SUBMITTER || peer->submission || error_set(err, "no submission is under way");

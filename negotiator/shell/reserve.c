@@ -103,6 +103,8 @@ static bool admit_harvest(struct reserve *reserve, peer_id from, struct message 
 static int64_t needed_bytes(const struct reserve *reserve, const struct store_usage *usage,
                             peer_id from, const struct message *message)
 {
+    if (message->kind == MESSAGE_TASK)
+        return (int64_t)message->task.files->len * DATA_FILE_BYTES;
     if (message->kind != MESSAGE_IMPORT)
         return PAGE_SLACK * requests_submitted_bytes(*reserve->setup.core, from);
     return usage->tables[STORE_STAGED].bytes +
@@ -140,6 +142,9 @@ static bool check_request(struct reserve *reserve, peer_id from, const struct me
     case MESSAGE_ACT:
         return reserve_check_writable(reserve, err) &&
                (message->act.action != ACTION_EDIT || check_room(reserve, from, message, err));
+    case MESSAGE_TASK:
+        return reserve_check_writable(reserve, err) &&
+               (message->task.verb != TASK_SUBMIT || check_room(reserve, from, message, err));
     case MESSAGE_QUERY:
     case MESSAGE_ADJUST:
     case MESSAGE_DRAIN:

@@ -264,6 +264,7 @@ bool round_puts_off(const struct round *round, peer_id from, const struct messag
     switch (message->kind) {
     case MESSAGE_RECONFIG:
         return round->phase != PHASE_IDLE && message->reconfig.step == RECONFIG_ASK;
+    case MESSAGE_TASK:
     case MESSAGE_NEW_CLUSTER:
         return (round->phase == PHASE_SETTLING || round->phase == PHASE_CHECKING) &&
                !requests_peer_is_submitting(*round->core, from);

@@ -30,7 +30,8 @@ static const char *const table_names[STORE_TABLE_COUNT] = {
     [STORE_QUOTAS] = "quotas",     [STORE_DRAINS] = "drains",     [STORE_FILES] = "files",
     [STORE_DATASETS] = "datasets", [STORE_MEMBERS] = "members",   [STORE_HARVESTS] = "harvests",
     [STORE_PLACES] = "places",     [STORE_STAGED] = "staged",     [STORE_PROGRESS] = "progress",
-    [STORE_LOCALITY] = "locality", [STORE_USAGE] = "usage",
+    [STORE_LOCALITY] = "locality", [STORE_USAGE] = "usage",       [STORE_TASKS] = "tasks",
+    [STORE_LEDGER] = "ledger",
 };
 
 /* In LMDB's unnamed table, beside the names of the others. Its value is a decimal number. */

@@ -29,6 +29,8 @@ enum store_table {
     STORE_PROGRESS,
     STORE_LOCALITY,
     STORE_USAGE,
+    STORE_TASKS,
+    STORE_LEDGER,
     STORE_TABLE_COUNT,
 };
 

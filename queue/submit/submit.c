@@ -210,7 +210,9 @@ static bool on_queue(void *arg, const char *text, struct lines *lines, struct er
         return error_at(err, lines_origin(lines),
                         "--queue is for a file without a `queue` statement");
     submission->has_queued = true;
-    if (!run_appended(submission))
+    const struct submit_sink *sink = submission->sink;
+    if (!run_appended(submission) ||
+        (sink->see_macros && !sink->see_macros(sink->arg, submission->script.macros, err)))
         return false;
     OWNED(loop) *loop = loop_parse(submission->script.macros, text, lines, err);
     return loop && run_loop(submission, loop);

@@ -6,6 +6,8 @@
 
 #include "common/config/settings.h"
 
+struct macros;
+
 struct submit_request {
     const char *path;                /* "-" for stdin */
     const GPtrArray *prepended;      /* statements to run before the file */
@@ -27,6 +29,9 @@ struct submit_sink {
      * more than their ProcId. The ad is borrowed, and will not change. */
     bool (*add_job)(void *arg, struct classad *job, struct error *err);
     void *arg;
+
+    /* Or NULL. Sees the macros before each `queue` statement makes its jobs, and may add some. */
+    bool (*see_macros)(void *arg, struct macros *macros, struct error *err);
 };
 
 bool submit_file(const struct submit_request *request, const struct submit_sink *sink,

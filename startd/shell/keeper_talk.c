@@ -4,6 +4,7 @@
 #include "common/slot_ad.h"
 #include "startd/keeper/protocol.h"
 #include "startd/launch/launch.h"
+#include "startd/shell/pilots.h"
 #include "startd/shell/porters.h"
 
 static const enum claim_outcome outcomes[] = {
@@ -135,6 +136,8 @@ static void run_job(const struct keeper_talk *talk, const struct run_order *orde
     enum hold_code hold = HOLD_FAILED_TO_CREATE_PROCESS;
     struct launch_request request = {claim->job, slot, scratch_dir, now_ms, talk->settings->launch};
     OWNED(launch) *launch = launch_create(&request, &hold, &err);
+    if (launch)
+        pilots_board(launch, claim, talk->settings);
     if (launch && send_run(talk, order, launch, &err))
         return;
     struct ended_message failure = {

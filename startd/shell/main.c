@@ -6,6 +6,7 @@
 #include "startd/shell/gateway.h"
 #include "startd/shell/harvester.h"
 #include "startd/shell/keeper_talk.h"
+#include "startd/shell/pilots.h"
 #include "startd/shell/scripts.h"
 
 enum {
@@ -28,6 +29,7 @@ struct shell {
     struct cron *cron;
     struct scripts *scripts;
     struct harvester *harvester;
+    struct pilots *pilots;
     struct event *timer;
 };
 
@@ -40,7 +42,7 @@ static void perform_actions(const struct shell *shell)
         struct startd_action action = g_array_index(outbox, struct startd_action, i);
         joined |= action.kind == STARTD_SEND && action.message.kind == MESSAGE_MACHINE;
         if (action.kind == STARTD_SEND)
-            link_send_message(shell->negotiator, &shell->wire, &action.message);
+            pilots_send_around(shell->pilots, shell->negotiator, &shell->wire, &action.message);
         else
             keeper_talk_perform(&shell->keeper, &action, daemon_now_ms());
     }
@@ -94,6 +96,8 @@ static void on_negotiator_frame(void *arg, const uint8_t *bytes, size_t length)
         reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
     else if (message.kind == MESSAGE_CALL)
         keeper_talk_show(&shell->keeper, &message.call);
+    else if (message.kind == MESSAGE_RANGES)
+        pilots_receive(shell->pilots, &message.ranges);
     else
         startd_receive(shell->core, &message, daemon_now_ms());
     perform_actions(shell);
@@ -104,6 +108,7 @@ static void on_negotiator_down(void *arg, const char *cause)
     struct shell *shell = arg;
     note_loss(shell, "negotiator", cause);
     harvester_disconnected(shell->harvester);
+    pilots_disconnected(shell->pilots);
     startd_disconnected(shell->core, daemon_now_ms());
     perform_actions(shell);
 }
@@ -171,6 +176,7 @@ static bool prepare_successor(void *arg, const struct settings *settings, struct
 
 static void retire_core(const struct shell *shell)
 {
+    pilots_disconnected(shell->pilots);
     link_destroy(shell->keeper.link);
     link_destroy(shell->negotiator);
     startd_destroy(shell->core);
@@ -217,7 +223,8 @@ int main(int argc, char **argv)
     struct shell shell = {.daemon = daemon};
     struct error err;
     OWNED(gateway) *gateway = gateway_create(daemon, &err);
-    if (!gateway || !prepare_successor(&shell, daemon->settings, daemon->notes, &err))
+    OWNED(pilots) *pilots = shell.pilots = gateway ? pilots_create(daemon, &err) : NULL;
+    if (!pilots || !prepare_successor(&shell, daemon->settings, daemon->notes, &err))
         return daemon_fail(daemon, &err);
     shell.timer = evtimer_new(daemon->base, on_timer, &shell);
     shell.scripts = scripts_create(daemon, on_cron_news, &shell);

@@ -7,19 +7,22 @@ croft_startd = executable(
     'harvester.c',
     'keeper_talk.c',
     'main.c',
+    'pilots.c',
     'porters.c',
     'scripts.c',
     'walk.c',
   ),
-  dependencies: [execution_hint, keeper_protocol, startd_core, startd_launch],
+  dependencies: [execution_hint, keeper_protocol, startd_core, startd_launch, startd_ranges],
   install: true,
 )
 
-# The startd looks for the porter beside itself, as it is when installed.
-custom_target(
-  'link-porter',
-  input: croft_porter,
-  output: croft_porter.name(),
-  command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
-  build_by_default: true,
-)
+# The startd looks for these beside itself, as they are when installed.
+foreach helper : [croft_pilot, croft_porter]
+  custom_target(
+    'link-' + helper.name(),
+    input: helper,
+    output: helper.name(),
+    command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
+    build_by_default: true,
+  )
+endforeach

@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         .dry_run = length % 2,
     };
     int jobs = 0;
-    if (!submit_file(&request, &(struct submit_sink){new_cluster, add_job, &jobs}, &err))
+    if (!submit_file(&request, &(struct submit_sink){new_cluster, add_job, .arg = &jobs}, &err))
         g_assert_cmpstr(err.cause, !=, "");
     return 0;
 }

@@ -119,6 +119,30 @@ static struct unlist_message sample_unlist(void)
     return (struct unlist_message){names, g_strdup(""), g_strdup("node")};
 }
 
+static struct task_message sample_task(void)
+{
+    struct task_message task = task_message_create(TASK_SUBMIT, "skim");
+    task.number = -2;
+    task.parameters = ad("taskName = \"skim\"\n");
+    task.job = ad("Cmd = \"/bin/cat\"\n");
+    g_ptr_array_add(task.files, data_file_create("a.root"));
+    return task;
+}
+
+static struct ranges_message sample_ranges(void)
+{
+    struct ranges_message ranges = ranges_message_create(CLAIM_ID, 7);
+    struct task_output output = {g_strdup("1/0.out"), 12, 3};
+    struct result result = {
+        RESULT_FAILED,   10, 5, g_array_append_val(output_array_create(), output),
+        g_strdup("why"), 9};
+    struct range range = {20, 5, 2, g_strdup("a.root")};
+    g_array_append_val(ranges.results, result);
+    g_array_append_val(ranges.ranges, range);
+    ranges.stop_by_ms = 99;
+    return ranges;
+}
+
 static struct message sample(enum message_kind kind)
 {
     switch (kind) {
@@ -166,6 +190,10 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .import = sample_import()};
     case MESSAGE_UNLIST:
         return (struct message){kind, .unlist = sample_unlist()};
+    case MESSAGE_TASK:
+        return (struct message){kind, .task = sample_task()};
+    case MESSAGE_RANGES:
+        return (struct message){kind, .ranges = sample_ranges()};
     case MESSAGE_HOLDS:
         return (struct message){kind, .holds = sample_holds()};
     case MESSAGE_NEEDS:
