@@ -27,6 +27,7 @@ def script(name, *arguments):
         ("locality-cycle", 8, 0.2),
         ("locality-cycle-files", 9, 0.2),
         ("multicore", 2, 0.1),
+        ("multicore-task", 2, 0.05),
         ("memory", 3, 0.1),
         ("memory", 11, 0.02),
         ("preemption", 4, 0.03),

@@ -54,6 +54,11 @@ GArray *survey_dropped_jobs(struct negotiator *negotiator)
     return negotiator->queue->dropped;
 }
 
+int survey_claim_group(const struct negotiator *negotiator, struct job_id id)
+{
+    return queue_find(negotiator->queue, id)->claim->submitter->group->index;
+}
+
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id)
 {
     return queue_find(negotiator->queue, id)->claim->weight;

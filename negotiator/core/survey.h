@@ -29,6 +29,9 @@ void survey_give_up_on(struct negotiator *negotiator, struct job_id id);
 /* The ids of jobs that policies have removed, or held for good. The caller empties it. */
 GArray *survey_dropped_jobs(struct negotiator *negotiator);
 
+/* The group that the job's claim is charged to, as in struct admission. */
+int survey_claim_group(const struct negotiator *negotiator, struct job_id id);
+
 /* What the job's claim is charged. */
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id);
 

@@ -16,6 +16,9 @@ static bool is_input(const struct plan *plan, const char *path)
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
         if (is_same_file(path, inputs[i]))
             return true;
+    for (size_t i = 0; plan->task_paths && i < plan->task_paths->len; i++)
+        if (is_same_file(path, plan->task_paths->pdata[i]))
+            return true;
     for (size_t i = 0; i < plan->variants->len; i++)
         if (is_same_file(path, ((const struct variant *)plan->variants->pdata[i])->config_path))
             return true;

@@ -6,5 +6,6 @@ tools_sources += files(
   'rows.c',
   'simulate.c',
   'summary.c',
+  'tasks.c',
   'trial.c',
 )

@@ -25,6 +25,11 @@ static bool read_inputs(struct plan *plan, const struct arguments *arguments)
             plan->workload_path = arguments_value(arguments, workload_options[kind]);
         }
     }
+    if (workloads == 0 && plan->task_paths) {
+        workloads++;
+        plan->workload_kind = WORKLOAD_NONE;
+        plan->workload_path = plan->task_paths->pdata[0];
+    }
     plan->machines_path = arguments_value(arguments, "machines");
     plan->data_path = arguments_value(arguments, "data");
     if (arguments_operands(arguments)->len > 0)
@@ -149,11 +154,12 @@ static void name_traces(const struct plan *plan, const char *path)
     }
 }
 
-static struct plan *outline(const struct arguments *arguments)
+static struct plan *outline(const struct arguments *arguments, const GPtrArray *task_paths)
 {
     OWNED(plan) *plan = g_new0(struct plan, 1);
     plan->variants = g_ptr_array_new_with_free_func(variant_destroy);
     int64_t seed = 1;
+    plan->task_paths = task_paths && task_paths->len > 0 ? task_paths : NULL;
     if (!read_inputs(plan, arguments) || !read_duration(plan, arguments) ||
         !arguments_integer(arguments, "seed", 0, UINT32_MAX, &seed))
         return NULL;
@@ -163,7 +169,7 @@ static struct plan *outline(const struct arguments *arguments)
 
 struct plan *plan_create_single(const struct arguments *arguments)
 {
-    struct plan *plan = outline(arguments);
+    struct plan *plan = outline(arguments, NULL);
     g_autoptr(GPtrArray) no_overrides = g_ptr_array_new();
     if (plan)
         add_variant(plan, g_strdup(""), arguments_value(arguments, "config"), no_overrides);
@@ -172,7 +178,7 @@ struct plan *plan_create_single(const struct arguments *arguments)
 
 struct plan *plan_create(const struct arguments *arguments)
 {
-    OWNED(plan) *plan = outline(arguments);
+    OWNED(plan) *plan = outline(arguments, arguments_values(arguments, "task"));
     if (!plan || !read_configs(plan, arguments) || !read_variations(plan, arguments))
         return NULL;
     plan->report_path = arguments_value(arguments, "report");

@@ -7,6 +7,7 @@ enum workload_kind {
     WORKLOAD_FEEDER,
     WORKLOAD_HISTORY,
     WORKLOAD_SWF,
+    WORKLOAD_NONE, /* but tasks; the path is that of the first */
 };
 
 struct variant {
@@ -21,10 +22,11 @@ struct plan {
     const char *machines_path;
     const char *workload_path;
     enum workload_kind workload_kind;
-    const char *data_path;   /* a listing of files, or NULL */
-    const char *report_path; /* or NULL */
-    bool unsteered;          /* a second run, with steering off, is asked for by name */
-    int64_t duration_ms;     /* 0 to go on while jobs can finish */
+    const GPtrArray *task_paths; /* or NULL */
+    const char *data_path;       /* a listing of files, or NULL */
+    const char *report_path;     /* or NULL */
+    bool unsteered;              /* a second run, with steering off, is asked for by name */
+    int64_t duration_ms;         /* 0 to go on while jobs can finish */
     uint32_t seed;
     GPtrArray *variants;            /* struct variant; at least one */
     const struct remarks *warnings; /* or NULL */

@@ -118,6 +118,9 @@ static const struct command_option options[] = {
     {.name = "feeder", .value = "FILE", .help = "Keep jobs waiting in the queues of this table"},
     {.name = "history", .value = "ADS", .help = "Replay jobs from condor_history -long or -json"},
     {.name = "swf", .value = "FILE", .help = "Replay a log in Standard Workload Format"},
+    {.name = "task",
+     .value = "FILE",
+     .help = "Submit this task as the run begins; may be repeated"},
     {.name = "data", .value = "LISTING", .help = "Where files are, as for `croft data import`"},
     {.name = "duration",
      .value = "TIME",
@@ -138,7 +141,7 @@ static const struct command_option options[] = {
 
 const struct command simulate_command = {
     .name = "simulate",
-    .operands = "--machines ADS (--feeder FILE | --history ADS | --swf FILE)",
+    .operands = "--machines ADS (--feeder FILE | --history ADS | --swf FILE) [--task FILE]...",
     .summary = "Run a farm in virtual time, and show what its policy does",
     .example = "croft simulate --machines status.ads --history history.ads --report day.html",
     .options = options,

@@ -192,6 +192,18 @@ static void print_misfits(const struct results *results)
     }
 }
 
+static void print_tasks(const GArray *tasks)
+{
+    for (size_t i = 0; tasks && i < tasks->len; i++) {
+        const struct task_result *task = &g_array_index(tasks, struct task_result, i);
+        printf("Task %s is %s", task->name, task->state);
+        if (task->ended_s >= 0)
+            printf(" after %s", duration_words((double)task->ended_s).text);
+        printf(": %" PRId64 " of %s, by %s.\n", task->done,
+               count_words(task->units, task->unit).text, count_words(task->jobs, "job").text);
+    }
+}
+
 static void print_findings(const struct results *results)
 {
     const struct cohort *all = &results->all;
@@ -217,6 +229,7 @@ static void print_findings(const struct results *results)
             &g_array_index(results->skipped, struct skipped_result, i);
         printf("Skipped %s: %s.\n", count_words(skipped->count, "record").text, skipped->reason);
     }
+    print_tasks(results->tasks);
     print_starved(results);
 }
 

@@ -6,6 +6,7 @@
 #include "common/host.h"
 #include "common/words.h"
 #include "tools/simulate/files.h"
+#include "tools/simulate/tasks.h"
 #include "tools/simulator/dataset.h"
 #include "tools/simulator/results/account.h"
 #include "tools/simulator/results/tally.h"
@@ -111,6 +112,8 @@ void trial_destroy(struct trial *trial)
 static struct workload *open_workload(const struct trial *trial, struct error *err)
 {
     const struct plan *plan = trial->plan;
+    if (plan->workload_kind == WORKLOAD_NONE)
+        return workload_of_nothing(FEEDER_START_MS);
     if (plan->workload_kind == WORKLOAD_HISTORY)
         return workload_from_history(trial->context, plan->workload_path, err);
     if (plan->workload_kind == WORKLOAD_SWF)
@@ -222,6 +225,24 @@ static struct results *observe(const struct trial *trial, struct simulation_setu
     return results;
 }
 
+static struct results *observe_with_tasks(const struct trial *trial, struct simulation_setup setup,
+                                          struct error *err)
+{
+    OWNED(config) *config = load_config(trial, "SUBMIT", err);
+    OWNED(settings) *settings =
+        config ? settings_create(config, SETTINGS_HOST | SETTINGS_SUBMIT, trial->context, err)
+               : NULL;
+    OWNED(task_files) *files =
+        settings ? task_files_read(trial->plan->task_paths, settings, trial->context, err) : NULL;
+    if (!files)
+        return NULL;
+    task_files_offer(files, &setup);
+    struct results *results = observe(trial, setup, err);
+    if (results)
+        results->tasks = task_files_results(files, results->start_s);
+    return results;
+}
+
 static struct results *run_once(const struct trial *trial, struct error *err)
 {
     const struct plan *plan = trial->plan;
@@ -245,7 +266,7 @@ static struct results *run_once(const struct trial *trial, struct error *err)
         .workload = workload,
         .duration_ms = plan->duration_ms,
     };
-    return observe(trial, setup, err);
+    return (plan->task_paths ? observe_with_tasks : observe)(trial, setup, err);
 }
 
 static bool wants_repeat(const struct trial *trial, const struct results *results)

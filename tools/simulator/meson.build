@@ -1,5 +1,5 @@
-simulator_sources = files('../ad_file.c', 'calendar.c', 'nodes.c', 'population.c', 'simulation.c')
-simulator_dependencies = [defrag_core, negotiator_core, startd_core]
+simulator_sources = files('../ad_file.c', 'calendar.c', 'nodes.c', 'payloads.c', 'population.c', 'simulation.c')
+simulator_dependencies = [defrag_core, negotiator_core, startd_core, startd_ranges]
 subdir('inputs')
 subdir('faults')
 subdir('results')

@@ -6,6 +6,7 @@
 #include "common/heap.h"
 #include "negotiator/core/survey.h"
 #include "tools/simulator/calendar.h"
+#include "tools/simulator/payloads.h"
 
 /* A run without a duration would never end if the policy never let a job finish. It gives up on one
  * that PREEMPT has evicted this often, that drains and other jobs have far more often, or that is
@@ -19,11 +20,13 @@ enum {
 struct node {
     int index;
     struct startd *startd;
+    struct depot *depot; /* NULL until a task's job runs there */
     int64_t work_ms;
     uint32_t place;
 };
 
 struct nodes {
+    const struct simulation_setup *setup;
     struct negotiator *negotiator;
     struct population *population;
     struct workload *workload;
@@ -62,19 +65,46 @@ static int64_t run_time_ms(const struct simulated_job *job)
     return llround((double)whole_seconds(job->arrival.run_ms) * slowed_bytes / bytes) * MS_PER_S;
 }
 
+static struct resident *admit_tasks_job(struct nodes *nodes, const struct claim_message *claim,
+                                        int64_t now_ms)
+{
+    struct resident *resident =
+        population_adopt(nodes->population, claim->id.job, claim->job, now_ms);
+    resident->job.group = survey_claim_group(nodes->negotiator, resident->id);
+    resident->job.cpus = claim->portion.amount[RESOURCE_CPUS];
+    resident->job.memory_mib = claim->portion.amount[RESOURCE_MEMORY];
+    resident->attempt = claim->id.attempt;
+    population_announce(nodes->population, resident);
+    return resident;
+}
+
+static void plan_end(struct nodes *nodes, struct resident *resident, int64_t at_ms)
+{
+    resident->end_ms = at_ms;
+    if (at_ms != NEVER)
+        calendar_add(nodes->calendar, (struct ending){at_ms, resident->id});
+}
+
 static void run_job(struct nodes *nodes, struct node *node, const struct run_order *run,
                     int64_t now_ms)
 {
     struct resident *resident = population_find(nodes->population, run->claim.id.job);
+    if (!resident)
+        resident = admit_tasks_job(nodes, &run->claim, now_ms);
     struct simulated_job *job = &resident->job;
     if (resident->attempt == 0 && nodes->workload->methods->left_queue)
         nodes->workload->methods->left_queue(nodes->workload, job->arrival.queue, true, now_ms);
     resident->attempt = run->claim.id.attempt;
     resident->identity = classad_retain(run->identity);
     job->has_reach = survey_claim_reach(nodes->negotiator, resident->id, &job->reach);
-    resident->end_ms = now_ms + run_time_ms(job);
     resident->suspended = resident->preempted = resident->to_be_held = false;
-    calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
+    resident->payload = payload_create(nodes->setup, &run->claim, now_ms);
+    plan_end(nodes, resident,
+             resident->payload ? payload_due_ms(resident->payload) : now_ms + run_time_ms(job));
+    if (resident->payload && !node->depot) {
+        node->depot = depot_create(0);
+        depot_connected(node->depot, now_ms);
+    }
 
     job->machine = node->index;
     job->identity = run->identity;
@@ -154,7 +184,7 @@ static void set_suspended(struct nodes *nodes, struct resident *resident, bool s
         return;
     resident->suspended = suspended;
     if (suspended) {
-        resident->left_ms = resident->end_ms - now_ms;
+        resident->left_ms = resident->end_ms == NEVER ? 0 : resident->end_ms - now_ms;
         resident->end_ms = nodes->open_ended ? now_ms + SUSPENSION_LIMIT_MS : NEVER;
     } else {
         resident->end_ms = now_ms + resident->left_ms;
@@ -184,6 +214,39 @@ static void reschedule(struct nodes *nodes, struct node *node)
     heap_update(&nodes->by_work, node);
 }
 
+static void tell_payload(struct nodes *nodes, struct ranges_message *answer, int64_t now_ms)
+{
+    struct resident *resident = find_running(nodes, answer->id);
+    if (!resident)
+        return;
+    payload_hear(resident->payload, answer, now_ms);
+    if (resident->end_ms == NEVER && !resident->suspended)
+        plan_end(nodes, resident, payload_due_ms(resident->payload));
+}
+
+static void act_for_depot(struct nodes *nodes, struct node *node, int64_t now_ms)
+{
+    GArray *outbox = depot_outbox(node->depot);
+    for (size_t i = 0; i < outbox->len; i++) {
+        struct depot_letter *letter = &g_array_index(outbox, struct depot_letter, i);
+        if (letter->is_for_pilot)
+            tell_payload(nodes, &letter->message.ranges, now_ms);
+        else
+            negotiator_receive(nodes->negotiator, peer_of(node), &letter->message, now_ms);
+    }
+    g_array_set_size(outbox, 0);
+}
+
+/* False if that was its last work. */
+static bool let_payload_work(struct nodes *nodes, struct node *node, struct resident *resident,
+                             int64_t now_ms)
+{
+    bool goes_on = payload_work(resident->payload, node->depot, now_ms);
+    resident->end_ms = NEVER;
+    act_for_depot(nodes, node, now_ms);
+    return goes_on;
+}
+
 /* Acting may add to the outbox, and so move it: only a message is used where it lies. */
 static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
 {
@@ -191,6 +254,10 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
     for (size_t i = 0; i < outbox->len; i++) {
         struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
         if (action->kind == STARTD_SEND) {
+            if (action->message.kind == MESSAGE_ENDED && node->depot) {
+                depot_claim_ended(node->depot, action->message.ended.id);
+                act_for_depot(nodes, node, now_ms);
+            }
             negotiator_receive(nodes->negotiator, peer_of(node), &action->message, now_ms);
             if (action->message.kind == MESSAGE_ENDED)
                 hear_policy(nodes, action->message.ended.id.job, now_ms);
@@ -210,6 +277,11 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
 void nodes_receive(struct nodes *nodes, struct letter *letter, int64_t now_ms)
 {
     struct node *node = &nodes->all[letter->to - 1];
+    if (letter->message.kind == MESSAGE_RANGES) {
+        depot_hear_negotiator(node->depot, &letter->message.ranges, now_ms);
+        act_for_depot(nodes, node, now_ms);
+        return;
+    }
     startd_receive(node->startd, &letter->message, now_ms);
     act_for(nodes, node, now_ms);
 }
@@ -235,6 +307,9 @@ void nodes_work(struct nodes *nodes, int64_t now_ms)
         if (ending && ending->end_ms <= MIN(node->work_ms, now_ms)) {
             node = &nodes->all[ending->job.machine];
             calendar_drop_first(nodes->calendar);
+            if (ending->payload && !ending->suspended &&
+                let_payload_work(nodes, node, ending, now_ms))
+                continue;
             end_job(nodes, ending, ending->suspended ? FATE_ABANDONED : FATE_COMPLETED, now_ms);
         } else if (node->work_ms <= now_ms) {
             startd_work(node->startd, now_ms);
@@ -288,6 +363,7 @@ struct nodes *nodes_create(const struct simulation_setup *setup, struct negotiat
 {
     struct nodes *nodes = g_new(struct nodes, 1);
     *nodes = (struct nodes){
+        .setup = setup,
         .negotiator = negotiator,
         .population = population,
         .workload = setup->workload,
@@ -314,8 +390,10 @@ void nodes_destroy(struct nodes *nodes)
 {
     if (!nodes)
         return;
-    for (size_t i = 0; i < nodes->count; i++)
+    for (size_t i = 0; i < nodes->count; i++) {
         startd_destroy(nodes->all[i].startd);
+        depot_destroy(nodes->all[i].depot);
+    }
     g_free(nodes->by_work.items);
     g_array_unref(nodes->calendar);
     g_free(nodes->all);

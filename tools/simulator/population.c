@@ -1,7 +1,10 @@
 #include "tools/simulator/population.h"
 
+#include "tools/simulator/payloads.h"
+
 enum {
-    PROC_BITS = 30
+    PROC_BITS = 30,
+    TASKS_CLUSTERS = 1000000000, /* in a trace, well above a workload's own */
 };
 
 static void *serial_of(struct job_id id)
@@ -29,19 +32,36 @@ void population_finish(struct population *population, int64_t now_ms)
     g_hash_table_unref(population->by_serial);
 }
 
-struct resident *population_add(struct population *population, struct arrival arrival,
-                                int64_t now_ms)
+static struct resident *add(struct population *population, struct job_id id, struct arrival arrival,
+                            int64_t now_ms)
 {
-    int64_t serial = population->arrived++;
     struct resident *resident = g_new(struct resident, 1);
     *resident = (struct resident){
         .job = {.arrival = arrival, .queued_ms = now_ms},
-        .id = {1 + (int32_t)(serial >> PROC_BITS), (int32_t)(serial % (1 << PROC_BITS))},
+        .id = id,
         .link.data = resident,
     };
     g_hash_table_insert(population->by_serial, serial_of(resident->id), resident);
     g_queue_push_tail_link(&population->by_age, &resident->link);
     return resident;
+}
+
+struct resident *population_add(struct population *population, struct arrival arrival,
+                                int64_t now_ms)
+{
+    int64_t serial = population->arrived++;
+    struct job_id id = {1 + (int32_t)(serial >> PROC_BITS), (int32_t)(serial % (1 << PROC_BITS))};
+    return add(population, id, arrival, now_ms);
+}
+
+struct resident *population_adopt(struct population *population, struct job_id id,
+                                  struct classad *ad, int64_t now_ms)
+{
+    struct arrival arrival = {{TASKS_CLUSTERS + id.cluster % TASKS_CLUSTERS, id.proc},
+                              .queue = -1,
+                              .ad = classad_retain(ad),
+                              .real_wait_ms = -1};
+    return add(population, id, arrival, now_ms);
 }
 
 void population_announce(const struct population *population, const struct resident *resident)
@@ -69,6 +89,7 @@ void population_meet_fate(struct population *population, struct resident *reside
         population->running--;
         population->busy_cores -= resident->job.portion.amount[RESOURCE_CPUS];
         g_clear_pointer(&resident->identity, classad_release);
+        g_clear_pointer(&resident->payload, payload_destroy);
     }
     if (fate == FATE_EVICTED)
         return;

@@ -13,6 +13,7 @@ struct resident {
 
     /* nodes.c's, while the job is on a machine. */
     struct classad *identity;
+    struct payload *payload; /* if it is a task's */
     int32_t attempt;
     int64_t end_ms;
     int64_t left_ms; /* of its run, while it is suspended */
@@ -40,6 +41,10 @@ void population_finish(struct population *population, int64_t now_ms);
 struct resident *population_add(struct population *population, struct arrival arrival,
                                 int64_t now_ms);
 void population_announce(const struct population *population, const struct resident *resident);
+
+/* For a job that a task has made, and the negotiator has numbered. */
+struct resident *population_adopt(struct population *population, struct job_id id,
+                                  struct classad *ad, int64_t now_ms);
 
 struct resident *population_find(const struct population *population, struct job_id id);
 

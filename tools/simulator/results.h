@@ -67,6 +67,14 @@ struct skipped_result {
     int64_t count;
 };
 
+struct task_result {
+    char *name;
+    char *state;
+    const char *unit;
+    int64_t units, done, jobs, outputs;
+    int64_t ended_s; /* into the run; -1 if it has not ended */
+};
+
 struct results {
     char *label;       /* tells this variant from the others; "" if it is the only one */
     char *description; /* the workload and the farm, in a line */
@@ -89,6 +97,7 @@ struct results {
     GArray *queues;   /* struct cohort; empty unless the workload is a feeder */
     GArray *machines; /* struct machine_result, in the farm's order */
     GArray *skipped;  /* struct skipped_result */
+    GArray *tasks;    /* struct task_result; NULL without any */
     struct realism realism;
 
     GArray *levels;            /* struct level_result by enum locality; empty if no start had one */

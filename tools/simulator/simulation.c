@@ -2,6 +2,7 @@
  * that goes round until nobody has anything left to do. */
 #include "tools/simulator/simulation.h"
 
+#include "classad/eval.h"
 #include "defrag/core/defrag.h"
 #include "negotiator/core/snapshot.h"
 #include "negotiator/core/survey.h"
@@ -158,7 +159,7 @@ static bool is_played_out(const struct simulation *simulation, int64_t next_ms)
         return false;
     int64_t patience_ms = simulation->setup->negotiator->negotiator.interval_ms + MS_PER_S +
                           (simulation->time_matters ? CALENDAR_MS : 0);
-    return simulation->population.by_age.length == 0 ||
+    return (simulation->population.by_age.length == 0 && simulation->setup->task_count == 0) ||
            next_ms > simulation->lively_ms + patience_ms;
 }
 
@@ -218,6 +219,52 @@ static void describe_farm(const struct simulation *simulation)
     TELL_OBSERVERS(&simulation->population, began, &farm);
 }
 
+/* The caller's reference to the first ad of the answer, or NULL. */
+static bool ask_as_owner(struct simulation *simulation, size_t index, struct message *request,
+                         struct classad **ad, struct error *err)
+{
+    GArray *letters = negotiator_outbox(simulation->negotiator)->letters;
+    negotiator_receive(simulation->negotiator, defrag_peer(simulation) + 1 + index, request,
+                       simulation->now_ms);
+    AUTO_MESSAGE answer = g_array_index(letters, struct letter, letters->len - 1).message;
+    g_array_index(letters, struct letter, letters->len - 1).message = (struct message){0};
+    g_array_set_size(letters, letters->len - 1);
+    if (answer.kind == MESSAGE_FAILURE)
+        return error_at(err, (struct origin){.file = simulation->setup->tasks[index].path}, "%s",
+                        answer.failure);
+    *ad = answer.page.ads->len > 0 ? classad_retain(answer.page.ads->pdata[0]) : NULL;
+    return true;
+}
+
+static bool submit_tasks(struct simulation *simulation, struct error *err)
+{
+    for (size_t i = 0; i < simulation->setup->task_count; i++) {
+        struct simulated_task *task = &simulation->setup->tasks[i];
+        negotiator_connected(simulation->negotiator, defrag_peer(simulation) + 1 + i, task->owner,
+                             ROLE_ADMINISTRATOR);
+        for (guint part = 0; part < task->parts->len; part++) {
+            OWNED(classad) *ad = NULL;
+            if (!ask_as_owner(simulation, i, &g_array_index(task->parts, struct message, part), &ad,
+                              err))
+                return false;
+            task->id = ad ? classad_integer_of(ad, "Id", 0) : 0;
+        }
+    }
+    return true;
+}
+
+static bool ask_after_tasks(struct simulation *simulation, struct error *err)
+{
+    for (size_t i = 0; i < simulation->setup->task_count; i++) {
+        struct simulated_task *task = &simulation->setup->tasks[i];
+        AUTO_MESSAGE request = {MESSAGE_TASK,
+                                .task = task_message_create(TASK_LIST, task->spec->name)};
+        if (!ask_as_owner(simulation, i, &request, &task->outcome, err))
+            return false;
+    }
+    return true;
+}
+
 bool simulation_run(const struct simulation_setup *setup, struct error *err)
 {
     int64_t start_ms = setup->workload->start_ms;
@@ -237,7 +284,8 @@ bool simulation_run(const struct simulation_setup *setup, struct error *err)
     defrag_connected(defrag, start_ms);
     if (simulation.nodes)
         describe_farm(&simulation);
-    bool played = simulation.nodes && play(&simulation, err);
+    bool played = simulation.nodes && submit_tasks(&simulation, err) && play(&simulation, err) &&
+                  ask_after_tasks(&simulation, err);
     population_finish(&simulation.population, simulation.now_ms);
     nodes_destroy(simulation.nodes);
     return played;

@@ -7,6 +7,7 @@
 
 #include "negotiator/core/idleness.h"
 #include "queue/catalogue/catalogue.h"
+#include "queue/task/spec.h"
 #include "tools/simulator/machines.h"
 #include "tools/simulator/workload.h"
 
@@ -74,6 +75,18 @@ struct observer {
     void *arg;
 };
 
+/* It is submitted as the run begins. Its jobs arrive only as they start. */
+struct simulated_task {
+    const char *path;
+    const char *owner;
+    const struct task_spec *spec;
+    GArray *parts; /* struct message: its submission */
+
+    /* The simulation fills these in. */
+    int64_t id;
+    struct classad *outcome; /* its ad as the run ends, which becomes the caller's */
+};
+
 struct simulation_setup {
     struct classad_context *context;
     struct resource_kinds *kinds;
@@ -86,6 +99,8 @@ struct simulation_setup {
     int64_t duration_ms; /* 0, unless the workload is bottomless, to go on while jobs can finish */
     const struct observer *observers;
     size_t observer_count;
+    struct simulated_task *tasks;
+    size_t task_count;
 };
 
 /* Fails if the settings do not suit a machine, or the workload cannot be read. */

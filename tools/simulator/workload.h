@@ -63,6 +63,9 @@ struct workload *workload_from_history(struct classad_context *context, const ch
 struct workload *workload_from_swf(struct classad_context *context, const char *path,
                                    struct error *err);
 
+/* For a run of tasks alone. */
+struct workload *workload_of_nothing(int64_t start_ms);
+
 static inline void workload_destroy(struct workload *workload)
 {
     if (workload)

@@ -363,8 +363,11 @@ static bool assign_keys(const struct reading *reading, struct error *err)
     g_autofree char *memory = g_strdup_printf("%" PRId64, memory_mib);
     if (memory_mib > 0 && !assign(reading, "request_memory", "ramCount", memory, err))
         return false;
+    const char *user = classad_string_of(ad, "userName", reading->description->request.owner);
     if (reading->description->request.is_simulated)
-        return assign(reading, "executable", "transPath", "/bin/sh", err);
+        return assign(reading, "executable", "transPath", "/bin/sh", err) &&
+               (!macros_find(reading->macros, "accounting_group") ||
+                assign(reading, "accounting_group_user", "userName", user, err));
     return !reading->is_json || macros_find(reading->macros, "executable") ||
            macros_find(reading->macros, "shell") || error_set(err, "transPath: it is needed");
 }

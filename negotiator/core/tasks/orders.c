@@ -223,6 +223,7 @@ void orders_give(struct hand *hand, struct classad *job, const struct placement 
     g_autofree char *machine =
         g_ascii_strdown(classad_string_of(placement->slot->ad, "Machine", ""), -1);
     classad_set_integer(job, "TaskSerial", hand->is.serial);
+    classad_set_integer(job, "TaskEvents", hand->is.events);
     classad_set_integer(job, "Task_CORES", placement->portion.amount[RESOURCE_CPUS]);
     number_streams(hand, job);
     if (role_takes_units(hand->is.role)) {

@@ -72,3 +72,23 @@ struct classad *source_job_on(struct classad *template, int64_t queued_s)
     classad_set_integer(job, "QDate", queued_s);
     return job;
 }
+
+static int64_t never(UNUSED const struct workload *workload)
+{
+    return NEVER;
+}
+
+static void destroy_nothing(struct workload *workload)
+{
+    source_finish(workload);
+    g_free(workload);
+}
+
+struct workload *workload_of_nothing(int64_t start_ms)
+{
+    static const struct workload_methods methods = {never, .destroy = destroy_nothing};
+    struct workload *workload = g_new0(struct workload, 1);
+    source_init(workload, &methods);
+    workload->start_ms = start_ms;
+    return workload;
+}

@@ -166,6 +166,24 @@ static json_t *unsteered_json(const struct results *results)
     return json;
 }
 
+static json_t *tasks_json(const GArray *tasks)
+{
+    json_t *all = json_array();
+    for (size_t i = 0; i < tasks->len; i++) {
+        const struct task_result *task = &g_array_index(tasks, struct task_result, i);
+        json_t *json =
+            json_pack("{ss ss ss}", "name", task->name, "state", task->state, "unit", task->unit);
+        set_integer(json, "units", task->units);
+        set_integer(json, "done", task->done);
+        set_integer(json, "jobs", task->jobs);
+        set_integer(json, "outputs", task->outputs);
+        json_object_set_new(json, "ended_s",
+                            task->ended_s < 0 ? json_null() : json_integer(task->ended_s));
+        json_array_append_new(all, json);
+    }
+    return all;
+}
+
 static json_t *variant_json(const struct results *results)
 {
     json_t *json = json_pack("{so so}", "label", text_json(results->label), "description",
@@ -180,6 +198,8 @@ static json_t *variant_json(const struct results *results)
     json_object_set_new(json, "shapes", array_json(results->shapes, cohort_json));
     json_object_set_new(json, "machines", array_json(results->machines, machine_json));
     json_object_set_new(json, "skipped", array_json(results->skipped, skipped_json));
+    if (results->tasks)
+        json_object_set_new(json, "tasks", tasks_json(results->tasks));
     json_object_set_new(json, "realism", realism_json(&results->realism));
     json_object_set_new(json, "locality", locality_json(results));
     json_object_set_new(json, "unsteered", unsteered_json(results->unsteered));

@@ -38,6 +38,13 @@ static void clear_level(void *level)
     g_array_unref(((struct level_result *)level)->jobs);
 }
 
+static void clear_task(void *pointer)
+{
+    struct task_result *task = pointer;
+    g_free(task->name);
+    g_free(task->state);
+}
+
 static void free_array(GArray *array, GDestroyNotify clear)
 {
     if (!array)
@@ -57,6 +64,7 @@ void results_destroy(struct results *results)
     free_array(results->queues, clear_cohort);
     free_array(results->machines, clear_machine);
     free_array(results->skipped, NULL);
+    free_array(results->tasks, clear_task);
     free_array(results->levels, clear_level);
     results_destroy(results->unsteered);
     clear_cohort(&results->all);
