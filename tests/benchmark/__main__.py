@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmark import baseline, catalogue, language, large_pool, matching, simulating, small_pool
+from benchmark import baseline, catalogue, language, large_pool, matching, simulating, small_pool, tasks
 from benchmark.bench import Bench, Measurement
 from benchmark.table import print_heading, print_row
 
@@ -14,6 +14,7 @@ USUAL: dict[str, Measurement] = {
     **simulating.MEASUREMENTS,
     **small_pool.MEASUREMENTS,
     **large_pool.MEASUREMENTS,
+    **tasks.MEASUREMENTS,
 }
 ON_REQUEST: dict[str, Measurement] = {
     **simulating.LONG_MEASUREMENTS,

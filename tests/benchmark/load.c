@@ -6,7 +6,7 @@
  * this host. Jobs run until they are told to end: a number on stdin has
  * that many end, chosen at random, as fast as the negotiator fills their places. Whenever its
  * counts have changed it prints the machines that are in the pool, the jobs that run, and the jobs
- * that have ever started. It exits at the end of stdin. */
+ * that have ever started. It exits at the end of stdin. Tasks' jobs are load_tasks.h's. */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +15,7 @@
 #include "common/daemon/daemon.h"
 #include "common/host.h"
 #include "startd/shell/detect.h"
+#include "tests/benchmark/load_tasks.h"
 #include "tools/simulator/machines.h"
 
 enum {
@@ -41,6 +42,7 @@ struct load {
 struct node {
     struct load *load;
     struct startd *startd;
+    struct bay *bay;
     struct link *link; /* NULL until its turn to dial */
     struct event *timer;
     bool has_joined;
@@ -51,12 +53,14 @@ struct occupant {
     struct claim_id id;
 };
 
-static void run_job(struct node *node, struct claim_id id)
+static void run_job(struct node *node, const struct claim_message *claim)
 {
     struct load *load = node->load;
+    struct claim_id id = claim->id;
     g_autofree char *scratch_dir = g_strdup_printf("/var/lib/croft/execute/dir_%d.%d.%d_0123abcd",
                                                    id.job.cluster, id.job.proc, id.attempt);
-    g_array_append_val(load->running, ((struct occupant){node, id}));
+    if (!bay_run(node->bay, claim))
+        g_array_append_val(load->running, ((struct occupant){node, id}));
     load->started++;
     startd_job_started(node->startd, id, scratch_dir, daemon_now_ms());
 }
@@ -66,15 +70,23 @@ static void perform_actions(struct node *node)
     GArray *outbox = startd_outbox(node->startd);
     for (guint i = 0; i < outbox->len; i++) {
         const struct startd_action *action = &g_array_index(outbox, struct startd_action, i);
+        if (action->kind == STARTD_SEND)
+            bay_precede(node->bay, &action->message);
         if (action->kind == STARTD_SEND && node->link)
             link_send_message(node->link, &node->load->wire, &action->message);
         else if (action->kind == STARTD_RUN)
-            run_job(node, action->run.claim.id);
-        else if (action->kind == STARTD_INTERRUPT || action->kind == STARTD_KILL)
+            run_job(node, &action->run.claim);
+        else if ((action->kind == STARTD_INTERRUPT || action->kind == STARTD_KILL) &&
+                 !bay_stop(node->bay, action->id))
             g_error("job %d.%d was evicted", action->id.job.cluster, action->id.job.proc);
     }
     g_array_set_size(outbox, 0);
     daemon_wake_at(node->timer, startd_next_work_ms(node->startd));
+}
+
+static void after_ending(void *node)
+{
+    perform_actions(node);
 }
 
 static void end_jobs(struct load *load)
@@ -121,6 +133,7 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
         load->dialling--;
         dial_some(load);
     }
+    bay_hear(node->bay, &message);
     startd_receive(node->startd, &message, daemon_now_ms());
     perform_actions(node);
     end_jobs(load);
@@ -177,6 +190,7 @@ static void node_destroy(void *doomed)
     struct node *node = doomed;
     link_destroy(node->link);
     event_free(node->timer);
+    bay_destroy(node->bay);
     startd_destroy(node->startd);
     g_free(node);
 }
@@ -196,6 +210,8 @@ static bool add_nodes(struct load *load, const struct settings *settings, const 
         struct node *node = g_new(struct node, 1);
         *node = (struct node){load, startd_create(&setup, daemon_now_ms(), err),
                               .timer = evtimer_new(load->base, on_timer, node)};
+        node->bay =
+            bay_create(load->base, node->startd, &load->wire, &node->link, after_ending, node);
         g_ptr_array_add(load->nodes, node);
         if (!node->startd)
             return false;
