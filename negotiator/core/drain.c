@@ -9,12 +9,11 @@ bool drain_lends_to(const struct slot *slot, const struct job_class *class, int6
     int64_t duration_ms = class->shape.duration_ms;
     if (has_deadline && duration_ms > 0 && now_ms + duration_ms <= drain->deadline_ms)
         return true;
-    if (drain->closing)
+    double lead_ms = classad_real_of(class->ad, LEAD_TIME_ATTRIBUTE, 0) * MS_PER_S;
+    if (drain->closing || (lead_ms > 0 && (double)now_ms + lead_ms >= (double)drain->deadline_ms))
         return false;
     struct classad_env env = {slot->ad, class->ad, whole_seconds(now_ms)};
-    double lead_ms = classad_real_of(class->ad, LEAD_TIME_ATTRIBUTE, 0) * MS_PER_S;
-    bool is_too_late = lead_ms > 0 && (double)now_ms + lead_ms >= (double)drain->deadline_ms;
-    return (has_deadline && class->evictable && !is_too_late) ||
+    return (has_deadline && class->evictable) ||
            (drain->start && classad_is_true(classad_eval(drain->start, env)));
 }
 

@@ -216,8 +216,8 @@ static void print_findings(const struct results *results)
     if (all->held > 0)
         printf("The machines held %s.\n", count_words(all->held, "job").text);
     if (all->dropped > 0)
-        printf("Job policies removed %s, or held them for good.\n",
-               count_words(all->dropped, "job").text);
+        printf("Job policies %sremoved %s, or held them for good.\n",
+               results->tasks ? "and tasks " : "", count_words(all->dropped, "job").text);
     if (all->abandoned > 0)
         printf("The policy never let %s finish.\n", count_words(all->abandoned, "job").text);
     int64_t cut_short = all->evictions + all->held + all->abandoned;

@@ -111,6 +111,7 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
     job->portion = run->claim.portion;
     job->weight = survey_claim_weight(nodes->negotiator, resident->id);
     job->started_ms = now_ms;
+    job->saved_core_s = 0;
     population_start(nodes->population, resident);
     startd_job_started(node->startd, run->claim.id, NULL, now_ms);
 }
@@ -243,6 +244,8 @@ static bool let_payload_work(struct nodes *nodes, struct node *node, struct resi
 {
     bool goes_on = payload_work(resident->payload, node->depot, now_ms);
     resident->end_ms = NEVER;
+    resident->job.saved_core_s = resident->job.portion.amount[RESOURCE_CPUS] *
+                                 whole_seconds(now_ms - resident->job.started_ms);
     act_for_depot(nodes, node, now_ms);
     return goes_on;
 }

@@ -24,7 +24,8 @@ struct simulated_job {
     struct resources portion;       /* what it holds, which may be more than it asked for */
     double weight;
     int64_t started_ms;
-    bool has_reach; /* it has files, or a rank of places */
+    int64_t saved_core_s; /* spent on ranges that it has reported, which no eviction loses */
+    bool has_reach;       /* it has files, or a rank of places */
     struct reach reach;
 };
 

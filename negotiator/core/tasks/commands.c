@@ -101,6 +101,8 @@ static bool reopen(struct task *task, int64_t now_ms, struct error *err)
     bool scouts_again = progress->state == TASK_BROKEN;
     if (scouts_again)
         progress->scouts_cut = progress->scouts_good = 0;
+    if (progress->parent && progress->units == 0) /* the parent may have been retried too */
+        progress->stage = INTAKE_MAIN;
     progress->cursor = 0;
     task_enter(task, scouts_again ? TASK_SCOUTING : TASK_RUNNING, now_ms);
     return true;

@@ -318,6 +318,13 @@ static bool find_parent(struct task *task, const struct asker *asker, struct err
     return true;
 }
 
+static bool check_lead_time(const struct task *task, struct error *err)
+{
+    double most_s = (double)task->shape.duration_ms / MS_PER_S;
+    return !task_draws_ranges(task) || most_s == 0 || task->is.spec->lead_s < most_s ||
+           error_set(err, "leadTime: it leaves a worker nothing of its allowed_job_duration");
+}
+
 /* Cluster numbers are never used twice, so one serves as the task's. */
 static bool begin(struct tasks *tasks, const struct asker *asker, int64_t *upload,
                   const struct task_message *part, struct error *err)
@@ -336,8 +343,9 @@ static bool begin(struct tasks *tasks, const struct asker *asker, int64_t *uploa
     task->is.progress.priority = classad_integer_of(job, "JobPrio", 0);
     task_record_save_definition(&tasks->queue->records, &task->is);
     task_changed(task);
-    return check_uniqueness(task, asker, err) && check_dataset(task, asker, err) &&
-           find_parent(task, asker, err) && try_a_job(task, asker->now_ms, err);
+    return check_lead_time(task, err) && check_uniqueness(task, asker, err) &&
+           check_dataset(task, asker, err) && find_parent(task, asker, err) &&
+           try_a_job(task, asker->now_ms, err);
 }
 
 static int64_t files_in(const struct task *task, const char *dataset)

@@ -276,9 +276,12 @@ static void withdraw_unwanted(struct task *task, int64_t now_ms)
     if (task->is.progress.halt == HALT_NONE && task->is.progress.state < TASK_FINISHING)
         return;
     int left = WITHDRAWALS_PER_STEP;
-    for (GList *link = task->hands.head, *next; link && left > 0; link = next) {
+    bool spares_running = !task_has_ended(&task->is) && !task->is.progress.is_hasty;
+    for (GList *link = task->hands.tail, *previous; link && left > 0; link = previous) {
         struct hand *hand = link->data;
-        next = link->next;
+        previous = link->prev;
+        if (spares_running && hand->phase == HAND_RUNNING)
+            break;
         const char *reason = reason_to_withdraw(hand);
         const struct job *job = reason ? queue_find(task->tasks->queue, hand->id) : NULL;
         if (!reason || (job && job->status == JOB_REMOVED))

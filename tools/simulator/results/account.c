@@ -22,7 +22,7 @@ void account_settle(struct account *account, const struct simulated_job *job, en
         break;
     case FATE_EVICTED:
         counts->evictions++;
-        counts->lost_core_s += (double)stay_core_s(job, now_ms);
+        counts->lost_core_s += (double)(stay_core_s(job, now_ms) - job->saved_core_s);
         break;
     case FATE_HELD:
         counts->held++;
