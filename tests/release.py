@@ -139,6 +139,13 @@ def fill_queue(pool: Pool) -> None:
     pool.croft("userprio", "-setfactor", "physics.ann", 42)
 
 
+def add_task(pool: Pool) -> None:
+    task = {"taskName": "kept", "transPath": "/bin/true", "inputDataset": "run7", "paused": True}
+    (pool.work / "task.json").write_text(json.dumps(task))
+    pool.croft("task", "submit", "task.json")
+    wait_for(lambda: "2 files" in pool.croft("task").stdout)
+
+
 def interrupt_agent(pool: Pool) -> None:
     """A limit on file size kills it at the log, which leaves an event in its journal."""
     agent = pool.pid("agent")
@@ -156,6 +163,7 @@ def main() -> int:
         fill_catalogue(pool)
         fill_queue(pool)
         interrupt_agent(pool)
+        add_task(pool)
         with begin_import(pool).socket:
             pool.crash("negotiator")
         scratch = pool.directory / "execute"

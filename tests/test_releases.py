@@ -70,7 +70,7 @@ def test_no_attribute_is_lost_or_changed(kept, pool):
         assert pool.croft(command, job_id(ad), "-af", *checks).stdout.split() == ["same"] * len(ad)
 
 
-def test_its_jobs_carry_on(pool):
+def test_its_jobs_carry_on(kept, pool):
     pool.croft("wait", "2.0", "2.1", "2.3")
     assert pool.states() == {"2.2": HELD, "3.0": HELD, "3.1": IDLE, "4.0": HELD}
     assert pool.q("3.1")[0]["Note"] == "café"
@@ -87,7 +87,7 @@ def test_its_jobs_carry_on(pool):
     pool.croft("release", 2, 3, 4)
     pool.wait_until_empty()
     assert [(pool.work / name).read_text() for name in ("out.0", "out.1")] == ["input\n"] * 2
-    assert pool.submit("executable = /bin/true\nqueue") == 5
+    assert pool.submit("executable = /bin/true\nqueue") == (7 if "tasks" in kept["tables"] else 5)
 
     pool.down()
     assert events(pool.work / "journal.log") == {"4.0": [SUBMIT, HOLD, RELEASE, EXECUTE, TERMINATED]}
@@ -124,3 +124,12 @@ def test_its_records_are_read(kept, pool):
     with lmdb.open(str(pool.directory / "spool" / "queue"), max_dbs=1, readonly=True) as store:
         with store.begin() as top:
             assert not top.cursor(store.open_db(b"staged", top, create=False)).first()
+
+
+def test_tasks_run_in_it(kept, pool):
+    if "tasks" in kept["tables"]:
+        pool.croft("task", "resume", "kept")
+    else:
+        (pool.work / "task.sub").write_text("executable = /bin/true\ntask_name = kept\ninput_dataset = run7\n")
+        pool.croft("task", "submit", "task.sub")
+    assert "2 of 2 files" in pool.croft("task", "wait", "kept").stdout

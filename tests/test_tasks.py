@@ -117,6 +117,26 @@ def test_events_are_cut_within_luminosity_blocks_and_secondaries_follow(pool):
     ]
 
 
+def test_a_dataset_without_counts_is_not_quietly_split_by_event(pool):
+    catalogue(pool, "data.uncounted", write_files(pool, "uncounted", 2, events=9))
+    task = copier(pool, "uncounted", inputDataset="data.uncounted", nEventsPerJob=5)
+    ad = task.wait("exhausted")
+    assert ad["Reason"].startswith("nEventsPerFile: ") and ad["JobsStarted"] == 0
+    task.do("kill")
+    task.do("forget")
+
+
+def test_a_task_follows_its_parent_as_outputs_appear(pool):
+    paths = write_files(pool, "early", 3)
+    script = f'case $1 in *2.txt) until test -e {pool.work}/early/go; do sleep 0.05; done; esac; {COPY}'
+    copier(pool, "early", script, inputGlob="early/*.txt")
+    follower = copier(pool, "follower", parentTask="early", noWaitParent=True)
+    follower.wait_for(UnitsDone=2, HasEnded=False)
+    (pool.work / "early/go").touch()
+    follower.wait()
+    assert follower.lines() == lines_of(paths)
+
+
 def test_outputs_by_pattern_feed_another_task_and_names_stay_text(pool):
     (pool.work / "odd").mkdir()
     names = ["a b", "it's", "$(x)", "${SN}", "$$(Cpus)", "-n,*"]
@@ -164,6 +184,7 @@ def test_priority_pause_and_finish(pool):
     task.do("priority", -5)
     assert {ad["JobPrio"] for ad in pool.q("-constraint", "JobStatus == 1")} == {-5}
     assert f"{task.name} running [>>>>>>..............] 0 0 12 files 4 -" in pool.rows("task")[-1]
+    pool.croft("reconfig")
     task.do("pause")
     task.wait_for(State="paused", JobsWaiting=0, JobsRunning=4)
     task.do("resume")
@@ -201,6 +222,7 @@ def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
         ({"inputGlob": "*.none"}, ":5: inputGlob: it gives no files"),
         ({"pfnList": ["a", "b", "a"]}, ":5: pfnList: a is there twice"),
         ({"pfnList": ["a"], "inputGlob": "*"}, ":5: pfnList: a task has one main input"),
+        ({"pfnList": ["a"], "nEventsPerJob": 2}, ": nEventsPerFile: a task that is split by event needs it"),
         ({"parentTask": "nobody"}, ":5: parentTask: there is no task nobody"),
         ({"outputs": ["../x"]}, ':5: outputs: "../x" must name files below'),
         ({"outputDirectory": "/dev/null/x"}, ":5: outputDirectory: cannot write in"),

@@ -36,6 +36,7 @@ static const struct field numbers[] = {
     {"Units", PROGRESS(units)},
     {"InputBytes", PROGRESS(bytes)},
     {"CountsEvents", PROGRESS(counts_events)},
+    {"UncountedFiles", PROGRESS(uncounted_files)},
     {"HasReplicas", PROGRESS(has_replicas)},
     {"LastBlock", PROGRESS(last_block)},
     {"BlockStart", PROGRESS(block_start)},

@@ -53,6 +53,7 @@ struct task_progress {
     int64_t listed; /* of the main input, before any sorting; or the parent's next output */
     int64_t files, events, units, bytes;
     int64_t counts_events, has_replicas;
+    int64_t uncounted_files; /* whose events nobody has counted */
     int64_t last_block, block_start;
     int64_t secondary, secondary_files[SECONDARY_LIMIT];
 

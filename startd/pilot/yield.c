@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "common/data_file.h"
 #include "common/disk.h"
 #include "startd/pilot/files.h"
 
@@ -72,7 +73,8 @@ static bool move_out(const char *directory, struct departure departure, GArray *
 {
     g_autofree char *to = g_build_filename(directory, departure.name, NULL);
     struct task_output output = {.stream = departure.stream};
-    if (!files_move(departure.path, to, &output.bytes, err))
+    if (!data_check_length("an output's path", to, DATA_NAME_LIMIT_BYTES, err) ||
+        !files_move(departure.path, to, &output.bytes, err))
         return false;
     output.name = g_strdup(departure.name);
     g_array_append_val(outputs, output);

@@ -61,7 +61,9 @@ static void number_file(struct task *task, const struct data_file *file)
     g_strlcpy(input.name, file->name, sizeof input.name);
     inputs_put(&task->is.ledger, MAIN_INPUT, &input);
     note_replicas(task, file, input.units);
-    progress->counts_events |= spec->events_per_file || file->events != DATA_UNKNOWN;
+    bool is_counted = spec->events_per_file || file->events != DATA_UNKNOWN;
+    progress->counts_events |= is_counted;
+    progress->uncounted_files += !is_counted;
     progress->files++;
     progress->events += events;
     progress->units += input.units.count;
@@ -90,6 +92,14 @@ static void add_named_file(struct task *task, int64_t input, const struct data_f
     OWNED(data_file) *known = catalogue ? catalogue_find(catalogue, named->name) : NULL;
     bool says_more = named->events != DATA_UNKNOWN || named->replicas->len > 0;
     add_file(task, input, known && !says_more ? known : named);
+}
+
+/* To take such a file for one event would quietly leave out all its others. */
+static bool check_counts(const struct task *task, struct error *err)
+{
+    return !task->is.spec->by_event || task->is.progress.uncounted_files == 0 ||
+           error_set(err, "nEventsPerFile: a task that is split by event needs it, unless the "
+                          "catalogue has the events of every file");
 }
 
 static void offer_units_from(struct task *task, int64_t first)
@@ -209,8 +219,11 @@ void intake_step(struct task *task)
         task_enlist(task, LIST_HELD_UP);
         return;
     }
-    int64_t first = progress->units;
+    int64_t first = progress->units, uncounted = progress->uncounted_files;
+    struct error err;
     progress->stage += steps[progress->stage](task);
+    if (uncounted == 0 && !check_counts(task, &err))
+        task_halt(task, HALT_EXHAUSTED, err.cause);
     offer_units_from(task, first);
     task_changed(task);
 }
@@ -413,7 +426,8 @@ bool intake_submit(struct tasks *tasks, const struct asker *asker, int64_t *uplo
     if (part->parameters && !begin(tasks, asker, upload, part, err))
         return false;
     struct task *task = tasks_find(tasks, *upload);
-    if (!take_files(task, part, err) || (part->last && !check_inputs(task, err)))
+    if (!take_files(task, part, err) || !check_counts(task, err) ||
+        (part->last && !check_inputs(task, err)))
         return false;
     if (part->last) {
         admit(task, asker->now_ms);
