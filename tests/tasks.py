@@ -1,7 +1,9 @@
 """Tasks in a live pool, for tests."""
 
 import json
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from pool import Pool, wait_for
 
@@ -12,7 +14,7 @@ QUICK = "TASK_RETRY_PATIENCE = 0\nTASK_REPORT_INTERVAL = 0.05\n"
 class Task:
     """Submits itself, from JSON."""
 
-    def __init__(self, pool: Pool, name: str, script: str | None = None, **keys):
+    def __init__(self, pool: Pool, name: str, script: str | None = None, **keys: object) -> None:
         self.pool, self.name = pool, name
         self.directory = pool.work / f"{name}.out"
         if script is not None:
@@ -20,31 +22,31 @@ class Task:
         (pool.work / f"{name}.json").write_text(json.dumps({"taskName": name} | keys, indent=1))
         pool.croft("task", "submit", f"{name}.json")
 
-    def do(self, verb, *more, **options):
+    def do(self, verb: str, *more: object, **options: object) -> Any:
         return self.pool.croft("task", verb, self.name, *more, **options)
 
-    def ads(self, verb):
+    def ads(self, verb: str) -> Any:
         return json.loads(self.do(verb, "--json").stdout)
 
-    def show(self):
+    def show(self) -> Any:
         return self.ads("show")[0]
 
-    def wait(self, state="done"):
+    def wait(self, state: str = "done") -> Any:
         self.do("wait", "--timeout", 200, status=int(state != "done"))
         ad = self.show()
         assert ad["State"] == state, ad
         return ad
 
-    def wait_for(self, **wanted):
+    def wait_for(self, **wanted: object) -> None:
         wait_for(lambda: wanted.items() <= self.show().items(), f"{self.name} to have {wanted}")
 
-    def outputs(self):
+    def outputs(self) -> list[Path]:
         """Their paths, which must be all the files that are in the output directory."""
         paths = [Path(ad["Path"]) for ad in self.ads("outputs")]
         assert sorted(paths) == sorted(path for path in self.directory.iterdir() if path.name != "logs")
         return paths
 
-    def lines(self):
+    def lines(self) -> list[str]:
         return sorted(line for path in self.outputs() for line in path.read_text().splitlines())
 
 
@@ -57,13 +59,13 @@ def write_files(pool: Pool, folder: str, count: int, events: int = 1) -> list[Pa
     return paths
 
 
-def lines_of(paths) -> list[str]:
+def lines_of(paths: Iterable[Path]) -> list[str]:
     return sorted(line for path in paths for line in path.read_text().splitlines())
 
 
-def catalogue(pool: Pool, dataset: str, paths, **columns) -> None:
+def catalogue(pool: Pool, dataset: str, paths: list[Path], **columns: Callable[[int], int]) -> None:
     """Enters the files under their paths. Each column is a function of a file's place in the list."""
-    rows = [["file", "size", "dataset", *columns]]
+    rows: list[list[object]] = [["file", "size", "dataset", *columns]]
     rows += [
         [path, path.stat().st_size, dataset, *(column(index) for column in columns.values())]
         for index, path in enumerate(paths)

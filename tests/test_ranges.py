@@ -44,10 +44,9 @@ def drawer(pool, name, files, events, each=":", **keys):
 def test_the_examples_give_merged_outputs_of_one_size(pool, payload):
     name = payload.replace(".", "-")
     paths = write_files(pool, name, 3, 70)
-    keys = {"nEventsPerFile": 70, "nEventsPerWorker": 8, "nEventsPerJob": 50, "coreCount": 2, "nScouts": 2}
-    task = Task(
-        pool, name, transPath=str(EXAMPLES / payload), jobParameters="${CORES}", inputGlob=f"{name}/*", **keys
-    )
+    keys = {"nEventsPerFile": 70, "nEventsPerWorker": 8, "nEventsPerJob": 50, "coreCount": 2}
+    keys |= {"transPath": str(EXAMPLES / payload), "jobParameters": "${CORES}", "nScouts": 2}
+    task = Task(pool, name, inputGlob=f"{name}/*", **keys)
     task.wait()
     merged = sorted(path.read_text().splitlines() for path in task.outputs())
     assert [len(lines) for lines in merged] == [50, 50, 50, 50, 10]
@@ -60,7 +59,8 @@ def test_a_range_that_kills_its_payload_costs_only_itself(pool):
     keys = {"nEventsPerWorker": 10, "nEventsPerJob": 100, "maxAttempt": 2, "skipScout": True}
     paths, task = drawer(pool, "poison", 1, 100, each, logs=["*.log"], **keys)
     assert task.wait("finished")["UnitsDone"] == 80
-    failures = [(ad["FirstEvent"], ad["LastEvent"], ad["Reason"].split(": ")[-1]) for ad in task.ads("failures")]
+    failed = task.ads("failures")
+    failures = [(ad["FirstEvent"], ad["LastEvent"], ad["Reason"].split(": ")[-1]) for ad in failed]
     assert failures == [(31, 40, "segmentation violation"), (71, 80, "bad track, 2nd try")]
     [merged] = task.outputs()
     every = lines_of(paths)
@@ -73,7 +73,8 @@ def test_a_range_that_kills_its_payload_costs_only_itself(pool):
 
 
 def test_a_payload_that_never_asks_stops_its_task(pool):
-    task = Task(pool, "mute", "echo hello >&3; read answer <&3", nEvents=9, nEventsPerWorker=1, skipScout=True)
+    script = "echo hello >&3; read answer <&3"
+    task = Task(pool, "mute", script, nEvents=9, nEventsPerWorker=1, skipScout=True)
     assert 'the payload said "hello"' in task.wait("exhausted")["Reason"]
     task.do("kill")
 

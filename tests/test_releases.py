@@ -130,6 +130,7 @@ def test_tasks_run_in_it(kept, pool):
     if "tasks" in kept["tables"]:
         pool.croft("task", "resume", "kept")
     else:
-        (pool.work / "task.sub").write_text("executable = /bin/true\ntask_name = kept\ninput_dataset = run7\n")
+        task = "executable = /bin/true\ntask_name = kept\ninput_dataset = run7\n"
+        (pool.work / "task.sub").write_text(task)
         pool.croft("task", "submit", "task.sub")
     assert "2 of 2 files" in pool.croft("task", "wait", "kept").stdout

@@ -42,5 +42,6 @@ def test_a_task_that_cannot_be_simulated_is_refused(tmp_path):
     farm = "1 machines of 8 cores"
     said = simulate(tmp_path, farm, {"taskName": "t", "nEvents": 5}, status=1).stderr
     assert said == "t: cpuTime: a simulation needs the seconds that an event takes\n"
-    said = simulate(tmp_path, farm, {"taskName": "t", "inputDataset": "x", "cpuTime": 1}, status=1).stderr
+    task = {"taskName": "t", "inputDataset": "x", "cpuTime": 1}
+    said = simulate(tmp_path, farm, task, status=1).stderr
     assert said == "t: inputDataset: the catalogue has no dataset x\n"

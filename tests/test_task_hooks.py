@@ -50,7 +50,8 @@ def test_an_experiments_hooks_refine_list_modify_register_and_freeze(pool):
     assert task.wait()["Frozen"]
     assert task.lines() == lines_of((pool.work / "far").iterdir()) + ["star-SL24 it's {command}"] * 2
 
-    assert heard(pool, "REFINE_star")[0]["task"]["inputDataset"] == heard(pool, "LIST_star")[0]["dataset"]
+    assert heard(pool, "REFINE_star")[0]["task"]["inputDataset"] == "rucio:run9"
+    assert heard(pool, "LIST_star")[0]["dataset"] == "rucio:run9"
     assert [question["command"][1] for question in heard(pool, "MODIFY_star")] == ["it's {command}"] * 2
     [registered] = heard(pool, "REGISTER_star")
     assert registered["dataset"] == ad["OutputDataset"] and registered["vo"] == "star"
@@ -73,7 +74,8 @@ def test_a_hook_that_fails_stops_the_launch(pool):
 
 
 @pytest.mark.parametrize(
-    "vo, limit, complaint", [("slow", 0.1, "no answer within 0.1 s"), ("garbled", 300, "line 1 of its answer")]
+    "vo, limit, complaint",
+    [("slow", 0.1, "no answer within 0.1 s"), ("garbled", 300, "line 1 of its answer")],
 )
 def test_a_hook_without_a_sound_answer_refuses_the_task(pool, vo, limit, complaint):
     (pool.work / "t.json").write_text(json.dumps({"taskName": vo, "vo": vo, "transPath": "/bin/true"}))

@@ -14,7 +14,7 @@ pytestmark = needs_root
 
 RANGES = 51
 DOMAIN = "FILESYSTEM_DOMAIN = shared.test\n"
-# Sends its stdin to a socket, and prints how many frames come back before the connection ends or two have.
+# Sends its stdin to a socket, and prints how many frames come back, up to two.
 CALLER = """
 import socket, sys
 line = socket.socket(socket.AF_UNIX); line.connect(sys.argv[1]); line.sendall(sys.stdin.buffer.read())
@@ -31,7 +31,8 @@ def site():
     hook = pool.directory / "hook.sh"
     hook.write_text(f'#!/bin/sh\ngrep -o \'"hook":"[a-z]*\' >> {pool.directory}/home/$(id -un)/hooks\n')
     hook.chmod(0o755)
-    config = DOMAIN + "".join(f"TASK_HOOK_{point} = {hook}\n" for point in ("REFINE", "REGISTER", "FREEZE"))
+    points = ("REFINE", "REGISTER", "FREEZE")
+    config = DOMAIN + "".join(f"TASK_HOOK_{point} = {hook}\n" for point in points)
     pool.manager.configure(config)
     with pool:
         node = pool.add_host("node.test", "STARTD", config)
@@ -41,19 +42,21 @@ def site():
 def submit(user, name, script, **keys):
     write_private(user.home / f"{name}.sh", f"#!/bin/sh\n{script}\n", user.login)
     (user.home / f"{name}.sh").chmod(0o700)
-    (user.home / "task.json").write_text(json.dumps({"taskName": name, "transPath": f"{name}.sh"} | keys))
+    keys |= {"taskName": name, "transPath": f"{name}.sh"}
+    (user.home / "task.json").write_text(json.dumps(keys))
     user.croft("task", "submit", "task.json")
 
 
 def test_outputs_and_hooks_are_the_owners(site):
     _, ann, bob = site
     write_private(ann.home / "diary", "dear", ANN)
-    keys = {"pfnList": [str(ann.home / "diary")], "jobParameters": "${IN}", "outputs": ["out"], "maxAttempt": 1}
+    keys = {"pfnList": [str(ann.home / "diary")], "jobParameters": "${IN}", "outputs": ["out"]}
     submit(ann, "read", "cat $1 > out", mergeOutput=True, **keys)
     ann.croft("task", "wait", "read")
     [merged] = (ann.home / "read.out").iterdir()
     assert (merged.read_text(), merged.owner()) == ("dear", ANN)
-    assert (ann.home / "hooks").read_text().replace('"hook":"', "").split() == ["refine", "register", "freeze"]
+    hooks = (ann.home / "hooks").read_text().replace('"hook":"', "")
+    assert hooks.split() == ["refine", "register", "freeze"]
     assert "it belongs to another user" in bob.refused("task", "forget", "read")
 
     submit(bob, "read", "ln -s $1 out", **keys)
@@ -71,8 +74,9 @@ def test_a_machines_other_users_cannot_draw_a_jobs_ranges(site):
     def frames_for(login):
         command = [sys.executable, "-c", CALLER, node.directory / "run" / "pilots.sock"]
         said = frame(GREETING) + frame(request)
-        return int(subprocess.run(command, input=said, user=login, capture_output=True, check=True).stdout)
+        return int(subprocess.check_output(command, input=said, user=login))
 
-    assert frames_for(BOB) < 2 and json.loads(ann.croft("task", "show", "draw", "--json").stdout)[0]["UnitsHeld"] == 0
+    assert frames_for(BOB) < 2
+    assert json.loads(ann.croft("task", "show", "draw", "--json").stdout)[0]["UnitsHeld"] == 0
     assert frames_for(ANN) == 2
     ann.croft("task", "kill", "draw")

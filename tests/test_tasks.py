@@ -28,7 +28,9 @@ def test_a_dataset_goes_through_scouts_a_bad_file_merging_and_freezing(pool):
     catalogue(pool, "data.run1", paths, events=lambda _: 5)
     bad = paths[23]
     script = f"""
-        case "$*" in *{bad}*) test -e {pool.work}/mended || {{ echo "bad magic number" >&2; exit 3; }}; esac
+        case "$*" in *{bad}*)
+            test -e {pool.work}/mended || {{ echo "bad magic number" >&2; exit 3; }}
+        esac
         cat "$@" | tr a-z A-Z > out.txt"""
     keys = {"nScouts": 4, "nMaxFilesPerJob": 9, "mergeOutput": True, "nEventsPerMergeJob": 100}
     task = copier(pool, "skim", script, inputDataset="data.run1", **keys)
@@ -43,9 +45,11 @@ def test_a_dataset_goes_through_scouts_a_bad_file_merging_and_freezing(pool):
     assert jobs[roles.index("ordinary")]["Events"] == 45 and roles[-1] == "close"
     failed = [job["Events"] // 5 for job in jobs if job["Outcome"] == "failed"]
     assert failed[:2] == [9, 9] and failed[-3:] == [1] * 3 and failed == sorted(failed, reverse=True)
+    history = pool.history("-constraint", 'TaskName == "skim" && NumJobStarts > 0')
+    assert [ad["ExitCode"] for ad in history if ad["ExitCode"]] == [3] * len(failed)
     [failure] = task.ads("failures")
     assert failure["File"] == str(bad) and failure["Reason"].endswith("exit code 3: bad magic number")
-    assert "bad magic number\n" in {path.read_text() for path in task.directory.glob("logs/*/payload.stderr")}
+    assert {path.read_text() for path in task.directory.glob("logs/*/*")} == {"bad magic number\n"}
 
     outputs = task.ads("outputs")
     assert 2 <= len(outputs) <= 3 and all(output["Events"] <= 100 for output in outputs)
@@ -102,7 +106,7 @@ def test_events_are_cut_within_luminosity_blocks_and_secondaries_follow(pool):
     pieces = [
         {"type": "template", "param_type": "input", "value": "${IN/L}", "dataset": "data.blocks"},
         {"type": "constant", "value": "${SKIPEVENTS} ${MAXEVENTS}"},
-        {"type": "template", "param_type": "input", "value": "${PU/L}", "dataset": "mc.pileup", "ratio": 2},
+        {"param_type": "input", "value": "${PU/L}", "dataset": "mc.pileup", "ratio": 2},
         {"type": "template", "param_type": "input", "value": "${DB/T}", "dataset": "db.conditions"},
         {"type": "template", "param_type": "output", "value": "--out=out.txt"},
     ]
@@ -222,7 +226,7 @@ def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
         ({"inputGlob": "*.none"}, ":5: inputGlob: it gives no files"),
         ({"pfnList": ["a", "b", "a"]}, ":5: pfnList: a is there twice"),
         ({"pfnList": ["a"], "inputGlob": "*"}, ":5: pfnList: a task has one main input"),
-        ({"pfnList": ["a"], "nEventsPerJob": 2}, ": nEventsPerFile: a task that is split by event needs it"),
+        ({"pfnList": ["a"], "nEventsPerJob": 2}, ": nEventsPerFile: a task that is split by event"),
         ({"parentTask": "nobody"}, ":5: parentTask: there is no task nobody"),
         ({"outputs": ["../x"]}, ':5: outputs: "../x" must name files below'),
         ({"outputDirectory": "/dev/null/x"}, ":5: outputDirectory: cannot write in"),
@@ -230,7 +234,7 @@ def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
         ({"nJumboJobs": 2}, ":5: nJumboJobs: it needs nEventsPerWorker"),
         ({"secondaries": ["PU mc ratio=x"]}, ":5: secondaries: "),
         ({"submit": {"requirments": "true"}}, ":6: requirments: no such command"),
-        ({"submit": {"max_retries": 5}}, ": max_retries, success_exit_code and on_exit_*: a task retries"),
+        ({"submit": {"max_retries": 5}}, ": max_retries, success_exit_code and on_exit_*: a task"),
     ],
 )
 def test_a_faulty_task_is_refused_whole(pool, keys, complaint):

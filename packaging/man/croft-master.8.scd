@@ -3,7 +3,7 @@ croft-master(8)
 # NAME
 
 croft-master, croft-negotiator, croft-defrag, croft-startd, croft-keeper,
-croft-porter, croft-anchor, croft-agent - the daemons of a croft pool
+croft-porter, croft-pilot, croft-anchor, croft-agent - the daemons of a croft pool
 
 # SYNOPSIS
 
@@ -39,6 +39,10 @@ croft-porter, croft-anchor, croft-agent - the daemons of a croft pool
 *croft-porter*
 	No daemon: it runs before a job and after it, as the job's user, to fetch
 	its inputs and deliver its outputs. It takes none of the options below.
+
+*croft-pilot*
+	No daemon either: it runs each job of a task, as the job's user. It starts
+	the payload, serves it event ranges, and puts its outputs in place.
 
 *croft-anchor*
 	Runs as root, in the unit whose cgroup holds those of the jobs. On SIGTERM

@@ -16,7 +16,7 @@ enum {
 };
 
 #define MANY 1e15
-#define FIELD(field) .offset = offsetof(struct task_spec, field), .has_field = true
+#define FIELD(field) .has_field = true, .offset = offsetof(struct task_spec, field)
 
 const struct task_key task_keys[] = {
     {"taskName", KEY_TEXT, FIELD(name)},
@@ -207,11 +207,12 @@ static bool check_input(struct task_spec *spec, struct error *err)
                          spec->parent ? "parentTask" : "inputDataset");
     if (spec->follows_parent && (!spec->parent || spec->respects_blocks))
         return error_set(err, "noWaitParent: it needs parentTask, and cannot go with respectLB");
-    if (g_strv_length(spec->secondary_texts) > SECONDARY_LIMIT)
+    guint count = g_strv_length(spec->secondary_texts);
+    if (count > SECONDARY_LIMIT)
         return error_set(err, "secondaries: there may be at most %d", SECONDARY_LIMIT);
-    for (char **text = spec->secondary_texts; *text; text++) {
+    for (guint i = 0; i < count; i++) {
         struct secondary *secondary = &spec->secondaries[spec->secondary_count++];
-        if (!read_secondary(*text, secondary, err))
+        if (!read_secondary(spec->secondary_texts[i], secondary, err))
             return false;
         if (secondary->ratio > 0 && (spec->has_no_input || spec->range_events))
             return error_set(err, "secondaries: a ratio needs jobs that are made for input files");

@@ -20,23 +20,17 @@ struct secondary {
 struct task_spec {
     char *name;
     char *experiment;
-    bool starts_paused;
 
     char *dataset;
     char *parent;
-    bool follows_parent;
     int64_t parent_stream;
-    bool has_no_input;
     char *input_prefix;
     int64_t most_files;
     int64_t most_events;
     int64_t events_per_file;
     char **secondary_texts;
     struct secondary secondaries[SECONDARY_LIMIT];
-    int secondary_count;
 
-    bool by_event;
-    bool respects_blocks;
     int64_t events_per_job;
     int64_t files_per_job;
     double input_gb_per_job;
@@ -50,7 +44,6 @@ struct task_spec {
     double event_output_kb;
     int64_t scratch_mb;
 
-    bool skips_scouts;
     int64_t scouts;
     int64_t scout_tenths;
     int64_t attempts;
@@ -59,7 +52,6 @@ struct task_spec {
     char **logs;
     char *directory;
     char *output_dataset;
-    bool merges;
     char *merge_executable;
     char *merge_arguments;
     int64_t pieces_per_merge;
@@ -70,6 +62,15 @@ struct task_spec {
     int64_t jumbo_jobs;
     int64_t jumbo_cores;
     double lead_s;
+
+    int secondary_count;
+    bool starts_paused;
+    bool follows_parent;
+    bool has_no_input;
+    bool by_event;
+    bool respects_blocks;
+    bool skips_scouts;
+    bool merges;
 };
 
 enum key_type {
@@ -83,8 +84,8 @@ enum key_type {
 struct task_key {
     const char *name;
     enum key_type type;
-    size_t offset;
     bool has_field; /* if not, only `croft task submit` reads it */
+    size_t offset;
     double least, most, otherwise;
 };
 

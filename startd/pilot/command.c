@@ -52,7 +52,7 @@ static void append_literal(GString *word, char **values)
 
 struct placeholder {
     char name[64];
-    char form; /* the letter after a slash, or 0 */
+    int form; /* the letter after a slash, or 0 */
     size_t length;
 };
 

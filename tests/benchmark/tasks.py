@@ -1,4 +1,4 @@
-"""Tasks in a live negotiator, whose machines croft-load plays over TLS with payloads that take no time."""
+"""Tasks in a live negotiator, whose machines croft-load plays over TLS. Payloads take no time."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ def accept(pool: Pool, name: str, files: int, **keys: object) -> tuple[float, fl
 
     def take_in() -> None:
         submit(pool, name, **keys)
-        require(await_that(pool, name, lambda ad: ad["State"] == "running")["Files"] == files, "files lost")
+        ad = await_that(pool, name, lambda ad: bool(ad["State"] == "running"))
+        require(ad["Files"] == files, "files were lost")
 
     with sampling(lambda: memory_mib(pool.pid("negotiator")), 0.01) as samples:
         return seconds_for(take_in), max(samples)
@@ -84,7 +85,7 @@ def intake(size: Size) -> Iterator[Row]:
 
 
 def pace(pool: Pool, name: str, counter: str, first: int, last: int) -> tuple[float, float]:
-    """How fast one of the task's counters rises: by the clock, and by the negotiator's processor time."""
+    """How fast one of the task's counters rises: by the clock, and by the negotiator's CPU time."""
     marks = []
     for goal in first, last:
         count = await_that(pool, name, lambda ad: bool(ad[counter] >= goal))[counter]
@@ -110,7 +111,8 @@ def ranges(size: Size) -> Iterator[Row]:
     farm = large_pool.Size(machines=size.nodes, running=(size.processes + 1) * size.nodes)
     with central_host(CONFIG) as pool, large_pool.machines(pool, farm) as load:
         load.await_that(lambda: load.machines == size.nodes)
-        workers = {"nJumboJobs": size.nodes, "jumboCoreCount": size.processes, "coreCount": size.processes}
+        cores = size.processes
+        workers = {"nJumboJobs": size.nodes, "jumboCoreCount": cores, "coreCount": cores}
         submit(pool, "ranges", nEvents=10**9, nEventsPerWorker=1, nEventsPerJob=1000, **workers)
         await_that(pool, "ranges", lambda ad: bool(ad["JobsRunning"] >= size.nodes))
         begun = show(pool, "ranges")["UnitsDone"] + size.nodes * size.processes
