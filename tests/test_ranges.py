@@ -103,6 +103,20 @@ def test_payloads_stop_a_lead_time_before_a_deadline(pool):
     pool.croft("drain", "-cancel", pool.status()[0]["Machine"])
 
 
+def test_an_eviction_loses_only_the_range_in_hand(pool):
+    folder = pool.work / "evicted"
+    each = f"echo $first >> {folder}/begun; [ $first = 51 ] && mkdir {folder}/stuck && exec sleep 1000"
+    keys = {"nEventsPerWorker": 10, "nEventsPerJob": 100, "maxAttempt": 1, "skipScout": True}
+    paths, task = drawer(pool, "evicted", 1, 100, each, **keys)
+    wait_for((folder / "stuck").exists)
+    pool.croft("drain", "-quick", "-resume-on-completion", pool.status()[0]["Machine"])
+    assert task.wait()["JobsFailed"] == 0
+    assert (folder / "begun").read_text().split() == "1 11 21 31 41 51 51 61 71 81 91".split()
+    workers = [(job["Outcome"], job["Events"]) for job in task.ads("jobs")[:2]]
+    assert workers == [("evicted", 50), ("done", 50)]
+    assert task.lines() == lines_of(paths)
+
+
 def kill_one_of(pool, folder, which, rng):
     """A payload, or its pilot. A pid counts only while it works in this pool's scratch space."""
     pids = [int(path.name.split(".")[which]) for path in folder.glob("pid.*")]

@@ -30,6 +30,13 @@ def test_a_chain_of_tasks_is_scouted_sized_and_merged(tmp_path):
     assert 246_000 + 2460 <= results["busy_core_s"] < 246_000 + 2460 + 100
 
 
+def test_outputs_are_merged_to_a_target_size(tmp_path):
+    task = {"taskName": "sim", "nEvents": 4096, "nEventsPerJob": 64, "cpuTime": 1, "outputs": ["out"]}
+    task |= {"outDiskCount": 1024, "mergeOutput": True, "nGBPerMergeJob": 0.5}
+    _, tasks = outcomes(simulate(tmp_path, "1 machines of 7 cores", task))
+    assert (tasks["sim"]["state"], tasks["sim"]["outputs"]) == ("done", 8)
+
+
 def test_jumbo_and_ordinary_jobs_share_a_tasks_ranges(tmp_path):
     events = {"nEvents": 48_000, "cpuTime": 60, "nEventsPerWorker": 5, "nEventsPerJob": 1000}
     task = {"taskName": "sim", "nJumboJobs": 1, "jumboCoreCount": 64, "skipScout": True} | events

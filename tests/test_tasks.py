@@ -199,6 +199,18 @@ def test_priority_pause_and_finish(pool):
     assert len(task.lines()) == 4
 
 
+def test_a_task_is_released_without_its_scouts_and_finished_at_once(pool):
+    write_files(pool, "hasty", 12)
+    keys = {"inputGlob": "hasty/*.txt", "nFiles": 9, "nScouts": 1}
+    task = copier(pool, "hasty", GATED.format(pool.work / "hasty"), **keys)
+    task.wait_for(State="scouting", JobsRunning=1, JobsWaiting=0)
+    task.do("release")
+    task.wait_for(State="running", JobsRunning=4)
+    task.do("finish", "--hard")
+    ad = task.wait("failed")
+    assert (ad["UnitsReady"], ad["JobsFailed"]) == (9, 0)
+
+
 def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
     task = gated(pool, "killed")
     pool.croft("rm", "-constraint", "JobStatus == 1")
