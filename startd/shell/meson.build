@@ -17,11 +17,11 @@ croft_startd = executable(
 )
 
 # The startd looks for these beside itself, as they are when installed.
-foreach helper : [croft_pilot, croft_porter]
+foreach companion : [croft_pilot, croft_porter]
   custom_target(
-    'link-' + helper.name(),
-    input: helper,
-    output: helper.name(),
+    'link-' + companion.name(),
+    input: companion,
+    output: companion.name(),
     command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
     build_by_default: true,
   )
