@@ -207,6 +207,7 @@ static bool check_input(struct task_spec *spec, struct error *err)
                          spec->parent ? "parentTask" : "inputDataset");
     if (spec->follows_parent && (!spec->parent || spec->respects_blocks))
         return error_set(err, "noWaitParent: it needs parentTask, and cannot go with respectLB");
+    g_assert(spec->secondary_texts);
     guint count = g_strv_length(spec->secondary_texts);
     if (count > SECONDARY_LIMIT)
         return error_set(err, "secondaries: there may be at most %d", SECONDARY_LIMIT);

@@ -230,7 +230,7 @@ static void calm_down(struct storm *storm)
         order(storm, TASK_RESUME, 0);
         order(storm, TASK_RETRY, 0);
         for (int steps = 0; storm->stays->len > 0; steps++) {
-            g_assert_cmpint(steps, <, 20 * EVENTS);
+            g_assert_cmpint(steps, <, INT64_C(20) * EVENTS);
             work(storm, 0, false);
         }
     }
