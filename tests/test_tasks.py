@@ -123,10 +123,11 @@ def test_events_are_cut_within_luminosity_blocks_and_secondaries_follow(pool):
 
 def test_a_dataset_without_counts_is_not_quietly_split_by_event(pool):
     catalogue(pool, "data.uncounted", write_files(pool, "uncounted", 2, events=9))
-    task = copier(pool, "uncounted", inputDataset="data.uncounted", nEventsPerJob=5)
-    ad = task.wait("exhausted")
+    task = copier(pool, "uncounted", inputDataset="data.uncounted", nEventsPerJob=5, paused=True)
+    ad = task.wait("broken")
     assert ad["Reason"].startswith("nEventsPerFile: ") and ad["JobsStarted"] == 0
-    task.do("kill")
+    assert "it has ended" in task.do("resume", status=1).stderr
+    assert "nEventsPerFile: " in task.do("retry", status=1).stderr
     task.do("forget")
 
 

@@ -19,7 +19,7 @@ enum task_state {
     TASK_DONE,      /* with all its input; from here on, it has ended */
     TASK_FINISHED,  /* with some */
     TASK_FAILED,    /* with none */
-    TASK_BROKEN,    /* its scouts failed */
+    TASK_BROKEN,    /* its scouts failed, or its input cannot be split */
     TASK_ABORTED,
     TASK_LEAVING,
     TASK_STATE_COUNT,

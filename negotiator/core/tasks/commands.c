@@ -92,7 +92,7 @@ static bool reopen(struct task *task, int64_t now_ms, struct error *err)
     struct task_progress *progress = &task->is.progress;
     if (task_jobs_as(task, AS_CLOSE) > 0)
         return error_set(err, "it is being closed; wait for its end");
-    if (!check_quiet(task, err))
+    if (!check_quiet(task, err) || !intake_check_counts(task, err))
         return false;
     progress->is_closed = progress->is_hasty = false;
     if (progress->state < TASK_FINISHING)

@@ -176,7 +176,11 @@ void hand_withdraw(struct hand *hand, const char *reason, int64_t now_ms);
 
 bool intake_submit(struct tasks *tasks, const struct asker *asker, int64_t *upload,
                    const struct task_message *part, struct task **accepted, struct error *err);
-void intake_step(struct task *task);
+void intake_step(struct task *task, int64_t now_ms);
+
+/* False if it is split by event and has a file whose events are not counted. To take that for one
+ * event would quietly leave out all its others. */
+bool intake_check_counts(const struct task *task, struct error *err);
 
 /* Whether its units may be cut, though perhaps more are to come. */
 bool intake_allows_work(const struct task *task);

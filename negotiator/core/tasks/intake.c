@@ -94,8 +94,7 @@ static void add_named_file(struct task *task, int64_t input, const struct data_f
     add_file(task, input, known && !says_more ? known : named);
 }
 
-/* To take such a file for one event would quietly leave out all its others. */
-static bool check_counts(const struct task *task, struct error *err)
+bool intake_check_counts(const struct task *task, struct error *err)
 {
     return !task->is.spec->by_event || task->is.progress.uncounted_files == 0 ||
            error_set(err, "nEventsPerFile: a task that is split by event needs it, unless the "
@@ -206,7 +205,7 @@ static bool sort_by_block(struct task *task)
     return false;
 }
 
-void intake_step(struct task *task)
+void intake_step(struct task *task, int64_t now_ms)
 {
     static bool (*const steps[])(struct task *) = {read_secondaries, read_main, sort_by_block};
     const struct tasks *tasks = task->tasks;
@@ -219,11 +218,13 @@ void intake_step(struct task *task)
         task_enlist(task, LIST_HELD_UP);
         return;
     }
-    int64_t first = progress->units, uncounted = progress->uncounted_files;
+    int64_t first = progress->units;
     struct error err;
     progress->stage += steps[progress->stage](task);
-    if (uncounted == 0 && !check_counts(task, &err))
-        task_halt(task, HALT_EXHAUSTED, err.cause);
+    if (!intake_check_counts(task, &err)) {
+        task_set_reason(task, "%s", err.cause);
+        task_enter(task, TASK_BROKEN, now_ms);
+    }
     offer_units_from(task, first);
     task_changed(task);
 }
@@ -426,7 +427,7 @@ bool intake_submit(struct tasks *tasks, const struct asker *asker, int64_t *uplo
     if (part->parameters && !begin(tasks, asker, upload, part, err))
         return false;
     struct task *task = tasks_find(tasks, *upload);
-    if (!take_files(task, part, err) || !check_counts(task, err) ||
+    if (!take_files(task, part, err) || !intake_check_counts(task, err) ||
         (part->last && !check_inputs(task, err)))
         return false;
     if (part->last) {

@@ -315,7 +315,7 @@ static void tend(struct task *task, int64_t now_ms)
         return;
     }
     if (progress->state < TASK_FINISHING)
-        intake_step(task);
+        intake_step(task, now_ms);
     scouting_judge(task, now_ms);
     withdraw_unwanted(task, now_ms);
     making_top_up(task, now_ms);
