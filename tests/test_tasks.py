@@ -199,6 +199,10 @@ def test_priority_pause_and_finish(pool):
     assert task.wait("finished")["Reason"] == "8 of 12 files were not processed"
     assert len(task.lines()) == 4
 
+    lines = task.lines()
+    task.do("remake", task.outputs()[0])
+    assert task.wait("finished")["UnitsFailed"] == 8 and task.lines() == lines
+
 
 def test_a_task_is_released_without_its_scouts_and_finished_at_once(pool):
     write_files(pool, "hasty", 12)

@@ -98,6 +98,14 @@ bool ledger_retry(struct ledger *ledger, int most)
     return false;
 }
 
+void ledger_write_off(struct ledger *ledger, const char *why)
+{
+    for (struct run run = {0}; ledger_find(ledger, UNITS_READY, run_end(run), &run, NULL);) {
+        take_out(ledger, UNITS_READY, run);
+        ledger_fail(ledger, run, why);
+    }
+}
+
 int64_t holding_units(const struct holding *holding)
 {
     int64_t units = 0;

@@ -62,6 +62,9 @@ void ledger_fail(struct ledger *ledger, struct run run, const char *why);
 /* Makes up to `most` failed runs ready. True if none is left. */
 bool ledger_retry(struct ledger *ledger, int most);
 
+/* Makes every ready run a failed one. */
+void ledger_write_off(struct ledger *ledger, const char *why);
+
 /* What one job holds. */
 struct holding {
     int64_t holder; /* above 0 */

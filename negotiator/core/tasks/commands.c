@@ -1,6 +1,10 @@
 /* commands.c: what an owner, or an administrator, can do to a task. */
 #include "negotiator/core/tasks/inside.h"
 
+enum {
+    WRITE_OFF_LIMIT_RUNS = 20000 /* it is done in one step */
+};
+
 struct order {
     struct task *task;
     const struct asker *asker;
@@ -119,6 +123,19 @@ static bool retry(const struct order *order, struct error *err)
     return true;
 }
 
+static bool may_remake(const struct task *task, struct error *err)
+{
+    const struct task_progress *progress = &task->is.progress;
+    if (progress->state == TASK_FINISHING)
+        return error_set(err, "it is finishing; wait for its end");
+    bool is_cut_short = progress->state == TASK_ABORTED || progress->state == TASK_BROKEN ||
+                        progress->stage != INTAKE_OVER ||
+                        task->is.ledger.runs[UNITS_READY] > WRITE_OFF_LIMIT_RUNS;
+    return !task_has_ended(&task->is) || !is_cut_short ||
+           error_set(err, "it did not come to its end: retry it first");
+}
+
+/* What `finish` left out stays out, until a retry. */
 static bool remake(const struct order *order, struct error *err)
 {
     struct task *task = order->task;
@@ -126,9 +143,12 @@ static bool remake(const struct order *order, struct error *err)
     if (order->number < 0 || !shelf_first(task_shelf(task, SHELF_OUTPUTS), order->number, &row) ||
         row.number != order->number)
         return error_set(err, "it has no output %" PRId64, order->number);
-    if (task->is.progress.state == TASK_ABORTED || task->is.progress.state == TASK_BROKEN)
-        return error_set(err, "it did not come to its end: retry it first");
-    return reopen(task, order->asker->now_ms, err) && yield_remake(task, order->number);
+    bool had_ended = task_has_ended(&task->is);
+    if (!may_remake(task, err) || !reopen(task, order->asker->now_ms, err))
+        return false;
+    if (had_ended)
+        ledger_write_off(&task->is.ledger, "the task was finished without it");
+    return yield_remake(task, order->number);
 }
 
 static bool forget(const struct order *order, struct error *err)
