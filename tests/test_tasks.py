@@ -176,6 +176,23 @@ def test_lost_outputs_are_made_again_by_the_owners_merge(pool):
     assert "is not an output" in task.do("remake", lost, status=1).stderr
 
 
+def test_a_faulty_merge_program_costs_no_work(pool):
+    paths = write_files(pool, "unmerged", 2)
+    program = pool.script("join.sh", "echo 'hadd: not found' >&2; exit 127")
+    merge = {"transPath": str(program), "jobParameters": "${OUTPUT0} ${TRN_OUTPUT0}"}
+    keys = {"inputGlob": "unmerged/*", "mergeOutput": True, "mergeSpec": merge, "maxAttempt": 1}
+    mended, abandoned = copier(pool, "unmerged", **keys), copier(pool, "abandoned", **keys)
+    assert mended.wait("exhausted")["Reason"].endswith("hadd: not found")
+    abandoned.wait("exhausted")
+    abandoned.do("finish")
+    assert abandoned.wait("failed")["UnitsFailed"] == 2
+    pool.script("join.sh", 'out=$1; shift; cat "$@" > "$out"')
+    mended.do("resume")
+    mended.wait()
+    assert mended.lines() == lines_of(paths)
+    assert [job["Role"] for job in mended.ads("jobs")] == ["scout", "scout", "merge", "merge", "close"]
+
+
 def gated(pool, name):
     write_files(pool, name, 12)
     keys = {"inputGlob": f"{name}/*.txt", "nFilesPerJob": 1, "skipScout": True}

@@ -194,6 +194,20 @@ static void retry_ranges(const struct ending *ending, const char *why)
     task_halt(task, HALT_EXHAUSTED, reason);
 }
 
+/* Until one merge has worked, the program is likelier to be at fault than the pieces, and to give
+ * them up would throw away all the task's work, load by load. */
+static void fail_merge(struct hand *hand, const char *why)
+{
+    const struct task_progress *progress = &hand->task->is.progress;
+    if (progress->next_output > 0 || progress->state == TASK_FINISHING) {
+        yield_give_up_merge(hand, why);
+        return;
+    }
+    g_autofree char *reason =
+        g_strconcat("no merge has succeeded; the last to fail was ", why, NULL);
+    task_halt(hand->task, HALT_EXHAUSTED, reason);
+}
+
 static void retry_errand(const struct ending *ending, const char *why)
 {
     struct hand *hand = ending->hand;
@@ -202,7 +216,7 @@ static void retry_errand(const struct ending *ending, const char *why)
         const struct hand *successor = make_successor(ending, NULL);
         yield_pass_pieces(hand, successor);
     } else if (hand->is.role == AS_MERGE) {
-        yield_give_up_merge(hand, why);
+        fail_merge(hand, why);
     } else {
         task_halt(ending->task, HALT_EXHAUSTED, why);
     }
