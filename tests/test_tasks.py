@@ -134,12 +134,31 @@ def test_a_dataset_without_counts_is_not_quietly_split_by_event(pool):
 def test_a_task_follows_its_parent_as_outputs_appear(pool):
     paths = write_files(pool, "early", 3)
     script = f'case $1 in *2.txt) until test -e {pool.work}/early/go; do sleep 0.05; done; esac; {COPY}'
-    copier(pool, "early", script, inputGlob="early/*.txt")
+    parent = copier(pool, "early", script, inputGlob="early/*.txt")
     follower = copier(pool, "follower", parentTask="early", noWaitParent=True)
     follower.wait_for(UnitsDone=2, HasEnded=False)
+    read = parent.ads("outputs")[0]["Path"]
+    assert "is still reading its outputs" in parent.do("remake", read, status=1).stderr
     (pool.work / "early/go").touch()
     follower.wait()
     assert follower.lines() == lines_of(paths)
+
+
+def test_a_child_takes_up_what_its_parent_retries_but_not_what_it_remakes(pool):
+    paths = write_files(pool, "mother", 2)
+    script = f"case $1 in *1.txt) test -e {pool.work}/mother/mended || exit 1; esac; {COPY}"
+    parent = copier(pool, "mother", script, inputGlob="mother/*.txt", maxAttempt=1)
+    child = copier(pool, "daughter", parentTask="mother")
+    assert child.wait()["Files"] == 1
+    assert "all its input has been processed" in child.do("retry", status=1).stderr
+    (pool.work / "mother/mended").touch()
+    parent.do("retry")
+    child.do("retry")
+    child.wait()
+    assert child.lines() == lines_of(paths)
+    parent.do("remake", parent.outputs()[0])
+    assert "its parent has remade outputs" in child.do("retry", status=1).stderr
+    parent.wait()
 
 
 def test_outputs_by_pattern_feed_another_task_and_names_stay_text(pool):

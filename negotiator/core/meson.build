@@ -60,6 +60,7 @@ negotiator_core = declare_dependency(
     'tasks/cutting.c',
     'tasks/ending.c',
     'tasks/exchange.c',
+    'tasks/family.c',
     'tasks/hands.c',
     'tasks/intake.c',
     'tasks/making.c',

@@ -30,6 +30,7 @@ static const struct field numbers[] = {
     {"IsClosed", PROGRESS(is_closed)},
     {"IntakeStage", PROGRESS(stage)},
     {"ParentId", PROGRESS(parent)},
+    {"HasStaleInput", PROGRESS(has_stale_input)},
     {"Listed", PROGRESS(listed)},
     {"Files", PROGRESS(files)},
     {"Events", PROGRESS(events)},

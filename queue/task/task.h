@@ -50,6 +50,7 @@ struct task_progress {
 
     int64_t stage; /* an enum intake_stage */
     int64_t parent;
+    int64_t has_stale_input; /* the parent has remade an output that this task had read */
     int64_t listed; /* of the main input, before any sorting; or the parent's next output */
     int64_t files, events, units, bytes;
     int64_t counts_events, has_replicas;

@@ -105,8 +105,6 @@ static bool reopen(struct task *task, int64_t now_ms, struct error *err)
     bool scouts_again = progress->state == TASK_BROKEN;
     if (scouts_again)
         progress->scouts_cut = progress->scouts_good = 0;
-    if (progress->parent && progress->units == 0) /* the parent may have been retried too */
-        progress->stage = INTAKE_MAIN;
     progress->cursor = 0;
     task_enter(task, scouts_again ? TASK_SCOUTING : TASK_RUNNING, now_ms);
     return true;
@@ -115,11 +113,18 @@ static bool reopen(struct task *task, int64_t now_ms, struct error *err)
 static bool retry(const struct order *order, struct error *err)
 {
     struct task *task = order->task;
-    if (task->is.progress.state == TASK_DONE)
+    struct task_progress *progress = &task->is.progress;
+    bool reads_on = progress->stage == INTAKE_OVER && family_has_more_input(task);
+    if (progress->has_stale_input &&
+        (progress->state == TASK_DONE || progress->stage <= INTAKE_MAIN))
+        return error_set(err, "its parent has remade outputs that it had read: submit it anew");
+    if (progress->state == TASK_DONE && !reads_on)
         return error_set(err, "all its input has been processed");
     if (!reopen(task, order->asker->now_ms, err))
         return false;
-    task->is.progress.is_retrying = true;
+    if (reads_on)
+        progress->stage = INTAKE_MAIN;
+    progress->is_retrying = true;
     return true;
 }
 
@@ -144,10 +149,12 @@ static bool remake(const struct order *order, struct error *err)
         row.number != order->number)
         return error_set(err, "it has no output %" PRId64, order->number);
     bool had_ended = task_has_ended(&task->is);
-    if (!may_remake(task, err) || !reopen(task, order->asker->now_ms, err))
+    if (!may_remake(task, err) || !family_check_readers(task, order->number, err) ||
+        !reopen(task, order->asker->now_ms, err))
         return false;
     if (had_ended)
         ledger_write_off(&task->is.ledger, "the task was finished without it");
+    family_note_remake(task, order->number);
     return yield_remake(task, order->number);
 }
 

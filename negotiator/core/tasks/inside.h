@@ -185,6 +185,15 @@ bool intake_check_counts(const struct task *task, struct error *err);
 /* Whether its units may be cut, though perhaps more are to come. */
 bool intake_allows_work(const struct task *task);
 
+/* family.c. An output is given by its number. */
+
+/* False if a child that has read that output is still reading. */
+bool family_check_readers(const struct task *parent, int64_t output, struct error *err);
+void family_note_remake(const struct task *parent, int64_t output);
+
+/* Whether its parent has, or may yet have, outputs that it has not read and may. */
+bool family_has_more_input(const struct task *child);
+
 /* sizing.c */
 
 /* The most that one job takes. */
