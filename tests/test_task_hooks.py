@@ -61,6 +61,15 @@ def test_an_experiments_hooks_refine_list_modify_register_and_freeze(pool):
     assert [question["files"] for question in heard(pool, "FREEZE_star")] == [2] * 3
     assert not (pool.work / "REFINE.heard").exists()
 
+    lost, kept = task.outputs()
+    lost.unlink()
+    task.do("remake")
+    task.wait()
+    [remade] = set(task.outputs()) - {kept}
+    _, again = heard(pool, "REGISTER_star")
+    assert (registered["removed"], again["removed"]) == ([], [str(lost)])
+    assert [file["name"] for file in again["files"]] == [str(remade)]
+
 
 def test_hooks_take_turns_and_the_sites_serves_other_experiments(pool):
     task = Task(pool, "single", "true", vo="single", pfnList=list("abcd"), skipScout=True, maxAttempt=1)

@@ -21,6 +21,7 @@ enum shelf_kind {
     SHELF_STRAYS,
     SHELF_JOBS,
     SHELF_STAYS,
+    SHELF_RETRACTED,
 };
 
 struct task_shelf {

@@ -32,8 +32,14 @@ bool errand_register(const struct order *order, struct error *err)
     json_t *files = json_array();
     for (char **line = lines; *line; line++)
         json_array_append_new(files, describe_file(order, *line));
-    g_autoptr(json_t) question = json_pack("{s:o}", "files", files);
-    return !*lines || call(order, "register", question, err);
+    g_auto(GStrv) names = ad_strings(order->ad, "TaskRemovedFiles");
+    json_t *removed = json_array();
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(order->directory, *name, NULL);
+        json_array_append_new(removed, json_text(path));
+    }
+    g_autoptr(json_t) question = json_pack("{s:o, s:o}", "files", files, "removed", removed);
+    return (!*lines && !*names) || call(order, "register", question, err);
 }
 
 static bool delete_output(const struct order *order, const char *name, struct error *err)

@@ -32,19 +32,16 @@ static void make_errand(struct task *task, enum task_role role, int64_t now_ms)
         making_one(task, job, (struct hand_record){role, .is_bound = true}, now_ms);
 }
 
-static bool has_strays(const struct task *task)
-{
-    return shelf_first(task_shelf(task, SHELF_STRAYS), 0, &(struct row){0});
-}
-
 void closing_errand_done(const struct hand *hand)
 {
     struct task *task = hand->task;
-    if (hand->is.role == AS_REGISTER)
+    if (hand->is.role == AS_REGISTER) {
         task->is.progress.registered = hand->is.to;
+        names_delete_before(task_shelf(task, SHELF_RETRACTED), hand->is.retracted_to);
+    }
     if (hand->is.role == AS_CLOSE) {
         names_delete_before(task_shelf(task, SHELF_STRAYS), hand->is.to);
-        task->is.progress.is_closed = !has_strays(task);
+        task->is.progress.is_closed = !task_has_any(task, SHELF_STRAYS);
     }
 }
 
@@ -77,13 +74,15 @@ void closing_advance(struct task *task, int64_t now_ms)
     yield_make_merges(task, is_spent, now_ms);
     bool is_merged = is_spent && progress->pieces == 0 && task_jobs_as(task, AS_MERGE) == 0;
     int64_t unregistered =
-        closing_hook(task, "REGISTER") ? progress->next_output - progress->registered : 0;
+        closing_hook(task, "REGISTER")
+            ? progress->next_output - progress->registered + task_has_any(task, SHELF_RETRACTED)
+            : 0;
     if (unregistered >= (is_merged ? 1 : OUTPUTS_PER_REGISTRATION))
         make_errand(task, AS_REGISTER, now_ms);
     if (!is_merged || unregistered > 0 || task->hands.length > 0 || publishing_is_behind(task))
         return;
     if (!progress->is_closed &&
-        (task->is.spec->merges || has_strays(task) || closing_hook(task, "FREEZE")))
+        (task->is.spec->merges || task_has_any(task, SHELF_STRAYS) || closing_hook(task, "FREEZE")))
         make_errand(task, AS_CLOSE, now_ms);
     else
         conclude(task, now_ms);

@@ -60,14 +60,15 @@ struct hand_record {
     int64_t failures;   /* of its input, in earlier jobs */
     int64_t strikes;    /* those of them in which no other file could have been to blame */
     int64_t memory_mib; /* for its successors, once it has been raised; else 0 */
-    int64_t from, to; /* the units that it may draw; or the outputs or strays that it deals with */
-    int64_t events;   /* that it has done, or else was made for */
-    int64_t drawn;    /* events, less those that it gave back untouched */
+    int64_t from, to;   /* the units that it may draw; or `to` ends its outputs or strays */
+    int64_t events;     /* that it has done, or else was made for */
+    int64_t drawn;      /* events, less those that it gave back untouched */
     int64_t is_reported;
     int64_t was_turned_away;
     int64_t is_timed; /* it was cut to end by a deadline */
     int64_t output_bytes, scratch_kib;
     int64_t blank_disk_kib, blank_duration_s; /* what it asked for before it was cut, or 0 */
+    int64_t retracted_to; /* the end of the names that it tells the REGISTER hook are gone */
 };
 
 /* One of a task's jobs. The ledger, and not the job's ad, says what it holds. */
@@ -109,6 +110,11 @@ struct tasks {
 static inline struct task_shelf task_shelf(const struct task *task, enum shelf_kind kind)
 {
     return ledger_shelf(&task->is.ledger, kind, 0);
+}
+
+static inline bool task_has_any(const struct task *task, enum shelf_kind kind)
+{
+    return shelf_first(task_shelf(task, kind), 0, &(struct row){0});
 }
 
 static inline bool task_draws_ranges(const struct task *task)

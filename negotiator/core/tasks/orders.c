@@ -182,6 +182,10 @@ static void give_registration(struct hand *hand, struct classad *job)
     if (lines->len < FILES_PER_REGISTRATION)
         hand->is.to = task->is.progress.next_output;
     set_names(job, "TaskFiles", lines);
+    hand->is.retracted_to = 0;
+    g_autoptr(GPtrArray) retracted = names_from(task_shelf(task, SHELF_RETRACTED),
+                                                &hand->is.retracted_to, FILES_PER_REGISTRATION);
+    set_names(job, "TaskRemovedFiles", retracted);
 }
 
 static void give_hook(const struct task *task, const char *point, struct classad *job)
@@ -242,6 +246,8 @@ void orders_trim(struct classad *job)
 {
     if (classad_get(job, "TaskFiles"))
         classad_remove(job, "TaskFiles");
+    if (classad_get(job, "TaskRemovedFiles"))
+        classad_remove(job, "TaskRemovedFiles");
     for (int i = 0; i < STREAM_LIMIT && task_role_of(job) == AS_MERGE; i++) {
         g_autofree char *attribute = g_strdup_printf("TaskPieces%d", i);
         if (classad_get(job, attribute))

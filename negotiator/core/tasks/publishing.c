@@ -14,16 +14,11 @@ enum {
 /* No peer has such a number. */
 static const uint64_t CLIENTS = UINT64_C(1) << 63;
 
-static bool has_names_to_unlist(const struct task *task)
-{
-    return shelf_first(task_shelf(task, SHELF_GONE), 0, &(struct row){0});
-}
-
 bool publishing_is_behind(const struct task *task)
 {
     const struct task_progress *progress = &task->is.progress;
     return task->tasks->catalogue && task_is_visible(task) && progress->next_output > 0 &&
-           (progress->published < progress->next_output || has_names_to_unlist(task));
+           (progress->published < progress->next_output || task_has_any(task, SHELF_GONE));
 }
 
 int64_t publishing_due_ms(const struct tasks *tasks)
@@ -120,7 +115,7 @@ void publishing_work(struct tasks *tasks, int64_t now_ms)
         publishing_due_ms(tasks) <= now_ms ? tasks_take_first(tasks, LIST_UNPUBLISHED) : NULL;
     if (!task || !publishing_is_behind(task))
         return;
-    bool unlists = has_names_to_unlist(task);
+    bool unlists = task_has_any(task, SHELF_GONE);
     AUTO_MESSAGE change = (unlists ? unlisting_of : import_of)(task, &tasks->publishing.end);
     tasks->publishing.task = task->is.id;
     tasks->publishing.unlists = unlists;

@@ -220,6 +220,8 @@ bool yield_remake(struct task *task, int64_t number)
         const char *name = g_array_index(lost.outputs, struct task_output, i).name;
         yield_note_stray(task, name);
         names_put(task_shelf(task, SHELF_GONE), progress->next_name++, name);
+        if (closing_hook(task, "REGISTER"))
+            names_put(task_shelf(task, SHELF_RETRACTED), progress->next_name++, name);
     }
     return true;
 }
