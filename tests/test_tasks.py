@@ -212,6 +212,29 @@ def test_a_faulty_merge_program_costs_no_work(pool):
     assert [job["Role"] for job in mended.ads("jobs")] == ["scout", "scout", "merge", "merge", "close"]
 
 
+def test_a_frozen_dataset_takes_replicas_and_no_other_change(pool):
+    task = copier(pool, "ice", pfnList=list(map(str, write_files(pool, "ice", 1))))
+    dataset = task.wait()["OutputDataset"]
+    [path] = task.outputs()
+    size = path.stat().st_size
+    for change in [
+        ("add", "/stray", "--size", 1, "--dataset", dataset),
+        ("add", path, "--size", size + 1),
+        ("add", path, "--size", size, "--events", 7),
+        ("add", path, "--size", size, "--dataset", "another"),
+        ("remove", path),
+        ("remove", "--dataset", dataset),
+    ]:
+        assert f"the dataset {dataset} is frozen" in pool.croft("data", *change, status=1).stderr
+    replacing = ("data", "import", "--source", "task", "--replace", "-")
+    assert "the tasks' own" in pool.croft(*replacing, stdin="file,size\n", status=1).stderr
+    pool.croft("data", "add", path, "--size", size, "--dataset", dataset, "--machine", "n1")
+    pool.croft("data", "remove", path, "--machine", "n1")
+    assert pool.rows("data", "datasets", dataset)[-1] == f"{dataset} 1 {size}"
+    task.do("forget")
+    pool.croft("data", "remove", "--dataset", dataset)
+
+
 def gated(pool, name):
     write_files(pool, name, 12)
     keys = {"inputGlob": f"{name}/*.txt", "nFilesPerJob": 1, "skipScout": True}

@@ -61,6 +61,7 @@ negotiator_core = declare_dependency(
     'tasks/ending.c',
     'tasks/exchange.c',
     'tasks/family.c',
+    'tasks/freezing.c',
     'tasks/hands.c',
     'tasks/intake.c',
     'tasks/making.c',

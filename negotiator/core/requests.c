@@ -262,6 +262,10 @@ static bool on_data(const struct request *request, struct error *err)
     const struct peer *peer = request->peer;
     if (!catalogue)
         return error_set(err, "this pool keeps no catalogue");
+    if (!tasks_allow_change(request->negotiator->tasks, request->message, err)) {
+        catalogue_client_left(catalogue, peer->id);
+        return false;
+    }
     return catalogue_accept(catalogue, peer->id, peer->host, request->message, err);
 }
 

@@ -10,6 +10,8 @@
 #include "queue/task/products.h"
 #include "queue/task/task.h"
 
+#define TASK_SOURCE "task" /* in the catalogue */
+
 /* A task is on each of these at most once. */
 enum task_list {
     LIST_STIRRED,
@@ -115,6 +117,11 @@ static inline struct task_shelf task_shelf(const struct task *task, enum shelf_k
 static inline bool task_has_any(const struct task *task, enum shelf_kind kind)
 {
     return shelf_first(task_shelf(task, kind), 0, &(struct row){0});
+}
+
+static inline bool task_is_frozen(const struct task *task)
+{
+    return task->is.progress.state >= TASK_DONE && task->is.progress.state <= TASK_FAILED;
 }
 
 static inline bool task_draws_ranges(const struct task *task)

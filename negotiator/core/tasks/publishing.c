@@ -4,8 +4,6 @@
  * may be entered again, which changes nothing. No file of another dataset is ever touched. */
 #include "negotiator/core/tasks/inside.h"
 
-#define SOURCE "task"
-
 /* Each change holds up listings of datasets for a moment, so small ones are gathered. */
 enum {
     PAUSE_MS = 200
@@ -65,7 +63,7 @@ static void add_files(const struct task *task, const struct product *product, GH
 
 static struct message import_of(const struct task *task, int64_t *end)
 {
-    struct import_message import = {data_file_array_create(), g_strdup(SOURCE), .last = true,
+    struct import_message import = {data_file_array_create(), g_strdup(TASK_SOURCE), .last = true,
                                     .sitings = siting_array_create()};
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     AUTO_PRODUCT product = {0};

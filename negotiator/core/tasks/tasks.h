@@ -41,6 +41,9 @@ void tasks_drop_upload(struct tasks *tasks, int64_t *upload);
 struct ranges_message tasks_exchange(struct tasks *tasks, const struct machine *machine,
                                      const struct ranges_message *request, int64_t now_ms);
 
+/* False if a peer's message to the catalogue would change a frozen dataset. */
+bool tasks_allow_change(const struct tasks *tasks, const struct message *change, struct error *err);
+
 /* False unless it was the tasks that asked for that change. */
 bool tasks_hear_catalogue(struct tasks *tasks, const struct catalogue_outcome *outcome);
 

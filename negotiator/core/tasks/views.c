@@ -42,7 +42,6 @@ static void add_jobs(const struct task *task, struct classad *ad)
 struct classad *views_task(const struct task *task, int64_t now_ms)
 {
     const struct task_spec *spec = task->is.spec;
-    int64_t state = task->is.progress.state;
     struct classad *ad = task_record_describe(&task->is);
     classad_set_integer(ad, "Id", task->is.id);
     classad_set_string(ad, "Name", spec->name);
@@ -53,7 +52,7 @@ struct classad *views_task(const struct task *task, int64_t now_ms)
     classad_set_string(ad, "OutputDirectory", spec->directory);
     if (task->dataset)
         classad_set_string(ad, "OutputDataset", task->dataset);
-    classad_set_boolean(ad, "Frozen", state >= TASK_DONE && state <= TASK_FAILED);
+    classad_set_boolean(ad, "Frozen", task_is_frozen(task));
     add_jobs(task, ad);
     add_estimate(task, now_ms, ad);
     return ad;
