@@ -247,6 +247,11 @@ def test_priority_pause_and_finish(pool):
     task = gated(pool, "steered")
     task.do("priority", -5)
     assert {ad["JobPrio"] for ad in pool.q("-constraint", "JobStatus == 1")} == {-5}
+    usual = pool.submit("executable = /bin/true\nqueue")
+    waiting = pool.q("-constraint", "JobPrio == -5")[0]
+    [why] = pool.ads("why", "{ClusterId}.{ProcId}".format(**waiting))
+    assert why["Commands"] == [f"croft task priority {task.show()['Id']} 1"]
+    pool.croft("rm", usual)
     assert f"{task.name} running [>>>>>>..............] 0 0 12 files 4 -" in pool.rows("task")[-1]
     pool.croft("reconfig")
     task.do("pause")
@@ -261,6 +266,17 @@ def test_priority_pause_and_finish(pool):
     lines = task.lines()
     task.do("remake", task.outputs()[0])
     assert task.wait("finished")["UnitsFailed"] == 8 and task.lines() == lines
+
+
+def test_why_names_the_task_and_what_waits_for_the_job(pool):
+    task = Task(pool, "huge", "true", nEvents=1, coreCount=999)
+    number = task.show()["Id"]
+    task.wait_for(JobsWaiting=1)
+    [ad] = pool.ads("why")
+    task.do("kill")
+    assert ad["Reasons"] == ["too_large"]
+    assert ad["Details"][-2].startswith(f"It belongs to task huge ({number}). It is a scout: ")
+    assert ad["Details"][-1].startswith("An edit changes only this job")
 
 
 def test_a_task_is_released_without_its_scouts_and_finished_at_once(pool):

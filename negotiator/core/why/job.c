@@ -1,4 +1,7 @@
 /* job.c: why a job does not run, from its state down to the parts of inquest.h. */
+#include <inttypes.h>
+
+#include "common/task.h"
 #include "negotiator/core/why/census.h"
 #include "negotiator/core/why/inquest.h"
 #include "negotiator/core/why/why.h"
@@ -82,6 +85,34 @@ static void tell_claimed(const struct claims *claims, const struct job *job, int
                    duration_words((double)MAX(lease_end_ms - now_ms, 0) / MS_PER_S).text);
 }
 
+/* A task makes each job afresh from its template, so an edit would help only this one. */
+static void tell_of_task(const struct job *job, struct answer *answer)
+{
+    static const char *const purposes[TASK_ROLE_COUNT] = {
+        [AS_SCOUT] = "It is a scout: the rest of the task waits for those.",
+        [AS_ORDINARY] = "The task makes more jobs as these start.",
+        [AS_JUMBO] = "It is a jumbo job: the task's ordinary jobs go on without it.",
+        [AS_MERGE] = "It merges outputs: the task cannot end without it.",
+        [AS_REGISTER] = "It registers outputs: the task cannot end without it.",
+        [AS_CLOSE] = "It closes the task, which cannot end without it.",
+    };
+    enum task_role role = task_role_of(job->ad);
+    if (role == TASK_ROLE_COUNT)
+        return;
+    int64_t task = classad_integer_of(job->ad, "TaskId", 0);
+    answer_add(answer->details, "It belongs to task %s (%" PRId64 "). %s",
+               classad_string_of(job->ad, "TaskName", ""), task, purposes[role]);
+    if (classad_get(answer->job_changes, "JobPrio")) {
+        answer_add(answer->commands, "croft task priority %" PRId64 " %" PRId64, task,
+                   classad_integer_of(answer->job_changes, "JobPrio", 0));
+        classad_remove(answer->job_changes, "JobPrio");
+    }
+    if (classad_next(&(struct classad_cursor){.ad = answer->job_changes}))
+        answer_add(
+            answer->details,
+            "An edit changes only this job: for all, change the task's file and submit it anew.");
+}
+
 struct classad *why_job(struct negotiator *negotiator, struct job *job, int64_t now_ms)
 {
     OWNED(answer) *answer = answer_create(negotiator->setup.context);
@@ -100,6 +131,7 @@ struct classad *why_job(struct negotiator *negotiator, struct job *job, int64_t 
     else /* a dump's, which has no claims */
         answer_reason(answer, "running", "is running on %s",
                       classad_string_of(job->ad, "RemoteHost", "some machine"));
+    tell_of_task(job, answer);
     return answer_finish(answer);
 }
 
