@@ -10,6 +10,8 @@ from pool import Pool, wait_for
 from tasks import QUICK, Task, catalogue, lines_of, write_files
 
 COPY = 'cat "$@" > out.txt'
+MERGING = {"outputs": "out.txt", "mergeOutput": True}
+SORT = {"transPath": "/usr/bin/sort", "jobParameters": "-r -o ${OUTPUT0} ${TRN_OUTPUT0}"}
 GATED = 'touch {0}/up.$$; until test -e {0}/go; do sleep 0.05; done; cat "$@" > out.txt'
 
 
@@ -180,8 +182,7 @@ def test_outputs_by_pattern_feed_another_task_and_names_stay_text(pool):
 
 def test_lost_outputs_are_made_again_by_the_owners_merge(pool):
     paths = write_files(pool, "lossy", 6)
-    merge = {"transPath": "/usr/bin/sort", "jobParameters": "-r -o ${OUTPUT0} ${TRN_OUTPUT0}"}
-    keys = {"nFilesPerJob": 1, "mergeOutput": True, "nFilesPerMergeJob": 3, "mergeSpec": merge}
+    keys = {"nFilesPerJob": 1, "mergeOutput": True, "nFilesPerMergeJob": 3, "mergeSpec": SORT}
     task = copier(pool, "lossy", inputGlob="lossy/*", **keys)
     started = task.wait()["JobsStarted"]
     lost, kept = task.outputs()
@@ -311,7 +312,12 @@ def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
         ({"nEventsPerJob": 0}, ":5: nEventsPerJob: it must be a whole number from 1"),
         ({"nEventsPerJob": "10"}, ":5: nEventsPerJob: it must be a whole number"),
         ({"taskName": "../x"}, ":2: taskName: it must be up to 100 letters"),
-        ({"transPath": "absent.sh"}, ":3: "),
+        ({"transPath": "absent.sh"}, ":3: transPath: "),
+        ({"vo": "outputs", "outputs": ["a", "a"]}, ':6: outputs: "a" is there twice'),
+        ({"outputDirectory": "~/out"}, ":5: outputDirectory: only a shell knows"),
+        (MERGING | {"mergeSpec": {"transPath": "absent"}}, ":8: mergeSpec.transPath: cannot run"),
+        (MERGING | {"mergeSpec": SORT, "jobParameters": "${X}"}, ":11: jobParameters: ${X} is not"),
+        (MERGING | {"mergeSpec": SORT | {"jobParameters": "${IN}"}}, ":9: mergeSpec.jobParameters: "),
         ({"jobParameters": "${INN}"}, ":5: jobParameters: ${INN} is not a placeholder"),
         ({"jobParameters": [{"param_type": "input"}]}, ":5: jobParameters: piece 1: it has no value"),
         ({"inputDataset": "nowhere"}, ":5: inputDataset: the catalogue has no dataset nowhere"),
@@ -326,7 +332,8 @@ def test_removing_its_jobs_pauses_a_task_and_killing_ends_it(pool):
         ({"nJumboJobs": 2}, ":5: nJumboJobs: it needs nEventsPerWorker"),
         ({"secondaries": ["PU mc ratio=x"]}, ":5: secondaries: "),
         ({"submit": {"requirments": "true"}}, ":6: requirments: no such command"),
-        ({"submit": {"max_retries": 5}}, ": max_retries, success_exit_code and on_exit_*: a task"),
+        ({"submit": {"max_retries": 5}}, ":6: max_retries: a task retries its input itself"),
+        ({"submit": {"+OnExitHold": "true"}}, ": max_retries, success_exit_code and on_exit_*: a task"),
     ],
 )
 def test_a_faulty_task_is_refused_whole(pool, keys, complaint):

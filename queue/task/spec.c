@@ -227,13 +227,16 @@ static bool check_patterns(const char *key, char **patterns, struct error *err)
 {
     if (g_strv_length(patterns) > STREAM_LIMIT)
         return error_set(err, "%s: there may be at most %d", key, STREAM_LIMIT);
-    for (; *patterns; patterns++)
+    for (; *patterns; patterns++) {
+        if (g_strv_contains((const char *const *)patterns + 1, *patterns))
+            return error_set(err, "%s: \"%.200s\" is there twice", key, *patterns);
         if (!**patterns || **patterns == '/' || g_str_has_suffix(*patterns, "/") ||
             strstr(*patterns, "../") || strlen(*patterns) > NAME_LIMIT_BYTES)
             return error_set(err,
                              "%s: \"%.200s\" must name files below the job's own directory, in at "
                              "most %d bytes",
                              key, *patterns, NAME_LIMIT_BYTES);
+    }
     return true;
 }
 

@@ -13,6 +13,7 @@
 #include "common/spelling.h"
 #include "queue/submit/submit.h"
 #include "tools/task/jedi.h"
+#include "tools/task/key_lines.h"
 
 /* In JSON, an object of any other submit commands. */
 #define COMMANDS_KEY "submit"
@@ -31,11 +32,26 @@ static struct origin origin_of(const struct description *description, const char
                            GPOINTER_TO_INT(g_hash_table_lookup(description->lines, key))};
 }
 
+/* The key as the file has it, which may not be the name under which it is checked. */
+static const char *as_written(const struct description *description, const char *key)
+{
+    static const char *const aliases[][2] = {{"executable", "transPath"},
+                                             {"mergeTransPath", "mergeSpec.transPath"},
+                                             {"mergeJobParameters", "mergeSpec.jobParameters"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+        if (g_str_equal(key, aliases[i][0]) &&
+            g_hash_table_contains(description->lines, aliases[i][1]))
+            return aliases[i][1];
+    return key;
+}
+
 bool description_blame(const struct description *description, struct error *err)
 {
-    g_autofree char *key = g_strndup(err->cause, strcspn(err->cause, ":"));
-    g_autofree char *cause = g_strdup(err->cause);
-    return *err->file ? false : error_at(err, origin_of(description, key), "%s", cause);
+    g_autofree char *named = g_strndup(err->cause, strcspn(err->cause, ":"));
+    g_autofree char *rest = g_strdup(err->cause + strlen(named));
+    const char *key = as_written(description, named);
+    bool is_elsewhere = *err->file && key == named;
+    return !is_elsewhere && error_at(err, origin_of(description, key), "%s%s", key, rest);
 }
 
 static const char *text_of(const struct description *description, const char *key)
@@ -62,20 +78,6 @@ bool description_call_hook(const struct description *description, const char *po
 
 /* Keys from JSON */
 
-static void note_lines(struct description *description, json_t *object, const char *text)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        g_autofree char *quoted = g_strconcat("\"", key, "\"", NULL);
-        const char *found = strstr(text, quoted);
-        int line = 1;
-        for (const char *at = text; found && at < found; at++)
-            line += *at == '\n';
-        g_hash_table_insert(description->lines, g_strdup(key), GINT_TO_POINTER(found ? line : 0));
-    }
-}
-
 static bool read_json(struct description *description, const char *text, size_t length,
                       struct error *err)
 {
@@ -86,8 +88,7 @@ static bool read_json(struct description *description, const char *text, size_t 
                         fault.text);
     json_decref(description->keys);
     description->keys = keys;
-    note_lines(description, json_object_get(keys, COMMANDS_KEY), text);
-    note_lines(description, keys, text);
+    key_lines_note(description->lines, text);
     return json_is_object(keys) || error_set(err, "a task is one JSON object");
 }
 
@@ -253,7 +254,7 @@ static bool check_merge(struct description *description, struct error *err)
 {
     const char *program = description->spec->merge_executable;
     if (program && !description->request.is_simulated && access(program, X_OK) != 0)
-        return error_errno(err, "mergeSpec: cannot run %s", program);
+        return error_errno(err, "mergeTransPath: cannot run %s", program);
     if (!description->spec->merge_arguments)
         return true;
     g_autofree char *arguments = arguments_of(description, "mergeJobParameters", err);
@@ -297,6 +298,9 @@ static bool make_parameters(struct reading *reading, struct error *err)
         return false;
     reading->commands = json_incref(json_object_get(description->keys, COMMANDS_KEY));
     json_object_del(description->keys, COMMANDS_KEY);
+    const char *directory = text_of(description, "outputDirectory");
+    if (directory && *directory == '~')
+        return error_set(err, "outputDirectory: only a shell knows what ~ is: write the path out");
     fill_in_paths(description);
     const char *key;
     json_t *value;
@@ -335,8 +339,8 @@ static bool assign_commands(const struct reading *reading, struct error *err)
             *command == '+' ? g_strconcat("MY.", command + 1, NULL) : g_strdup(command);
         if (!text_is_name(name))
             return error_set(err, COMMANDS_KEY ": \"%.200s\" cannot be a submit command", command);
-        if (!macros_assign(reading->macros, name, text, origin_of(reading->description, command),
-                           err))
+        g_autofree char *key = g_strconcat(COMMANDS_KEY ".", command, NULL);
+        if (!macros_assign(reading->macros, name, text, origin_of(reading->description, key), err))
             return false;
     }
     return true;
@@ -410,13 +414,27 @@ static bool check_all_used(const struct macros *macros, struct error *err)
     return true;
 }
 
+/* The negotiator refuses these too, but knows no lines. */
+static bool check_no_endings(struct macros *macros, struct error *err)
+{
+    static const char *const endings[] = {"max_retries", "retry_until", "success_exit_code",
+                                          "on_exit_remove", "on_exit_hold"};
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        const struct macro *macro = macros_find(macros, endings[i]);
+        if (macro && macro->text->len > 0)
+            return error_at(err, macro->origin,
+                            "%s: a task retries its input itself; see maxAttempt", endings[i]);
+    }
+    return true;
+}
+
 static bool keep_job(void *arg, struct classad *job, struct error *err)
 {
     struct reading *reading = arg;
     if (reading->description->job)
         return error_set(err, "queue: a task makes its own jobs, so this takes no count or items");
     reading->description->job = classad_flatten(job);
-    return check_all_used(reading->macros, err);
+    return check_all_used(reading->macros, err) && check_no_endings(reading->macros, err);
 }
 
 /* The job will run in its scratch directory, so nothing of it may depend on initialdir. */
