@@ -234,6 +234,8 @@ def test_a_frozen_dataset_takes_replicas_and_no_other_change(pool):
     assert pool.rows("data", "datasets", dataset)[-1] == f"{dataset} 1 {size}"
     task.do("forget")
     pool.croft("data", "remove", "--dataset", dataset)
+    said = pool.croft("task", "submit", "ice.json", status=1).stderr
+    assert f"has outputs of an earlier task ice, such as {path.name}" in said
 
 
 def gated(pool, name):

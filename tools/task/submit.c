@@ -12,6 +12,10 @@
 #include "tools/task/sources.h"
 #include "tools/task/verbs.h"
 
+enum {
+    SERIAL_DIGITS = 6
+};
+
 struct upload {
     struct session *session;
     int64_t files; /* of the main input */
@@ -52,6 +56,24 @@ static bool check_directory(const struct description *description, struct error 
            description_blame(description, err);
 }
 
+/* No output is ever replaced, so its jobs would do their work and then fail. */
+static bool check_no_namesake(const struct description *description, struct error *err)
+{
+    const struct task_spec *spec = description->spec;
+    g_autoptr(GDir) directory = g_dir_open(spec->directory, 0, NULL);
+    g_autofree char *prefix = g_strconcat(spec->name, ".", NULL);
+    for (const char *name; directory && (name = g_dir_read_name(directory));) {
+        const char *serial = g_str_has_prefix(name, prefix) ? name + strlen(prefix) : "";
+        size_t digits = strspn(serial, G_CSET_DIGITS);
+        if (digits >= SERIAL_DIGITS && serial[digits] == '.')
+            return error_set(err,
+                             "outputDirectory: %s has outputs of an earlier task %s, such as %s",
+                             spec->directory, spec->name, name) ||
+                   description_blame(description, err);
+    }
+    return true;
+}
+
 static void print_description(const struct description *description, int64_t files)
 {
     OWNED(classad) *parameters = classad_copy(description->parameters);
@@ -79,7 +101,7 @@ int task_submit(const struct task_errand *errand)
     struct upload upload = {.session = session};
     struct part_sink sink = {request.is_dry_run ? count_part : send_part, &upload};
     if (!description || !check_directory(description, &err) ||
-        !sources_send(description, sink, &err))
+        !check_no_namesake(description, &err) || !sources_send(description, sink, &err))
         return command_failed(&err);
     if (request.is_dry_run) {
         print_description(description, upload.files);
