@@ -97,10 +97,17 @@ static bool explain_failure(int status, int complaints, struct error *err)
                      last_line ? last_line + 1 : tail);
 }
 
+static bool is_blank(const char *text, size_t length)
+{
+    while (length > 0 && g_ascii_isspace(text[length - 1]))
+        length--;
+    return length == 0;
+}
+
 static json_t *read_answer(int answers, struct error *err)
 {
     g_autoptr(GMappedFile) text = g_mapped_file_new_from_fd(answers, false, NULL);
-    if (text && g_mapped_file_get_length(text) == 0)
+    if (text && is_blank(g_mapped_file_get_contents(text), g_mapped_file_get_length(text)))
         return json_object();
     json_error_t fault = {.text = "it cannot be read"};
     g_autoptr(json_t) answer = text ? json_loadb(g_mapped_file_get_contents(text),

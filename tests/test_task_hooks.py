@@ -18,7 +18,7 @@ def pool(tmp_path_factory):
         "REFINE_star": """echo '{"nFilesPerJob": 2, "skipScout": true, "nGBPerJob": null}'""",
         "LIST_star": f"echo '{json.dumps({'files': files})}'",
         "MODIFY_star": """echo '{"environment": {"RELEASE": "SL24"}}'""",
-        "REGISTER_star": "",
+        "REGISTER_star": "echo",
         "FREEZE_star": f"test -e {here}/rucio.up || {{ echo 'Rucio is down' >&2; exit 1; }}",
         "REFINE_slow": "sleep 1000",
         "REFINE_garbled": "echo '{oops'",
