@@ -72,6 +72,12 @@ def test_a_range_that_kills_its_payload_costs_only_itself(pool):
         assert log.read_text() == f"worker {job['Serial']:06}\n"
 
 
+def test_a_worker_whose_ranges_all_fail_says_so(pool):
+    keys = {"nEventsPerWorker": 1, "maxAttempt": 1, "skipScout": True}
+    _, task = drawer(pool, "barren", 1, 1, 'echo "failed $id no tracks" >&3; continue', **keys)
+    assert task.wait("failed")["LastFailure"].endswith(": it finished no range: no tracks")
+
+
 def test_a_payload_that_never_asks_stops_its_task(pool):
     script = "echo hello >&3; read answer <&3"
     task = Task(pool, "mute", script, nEvents=9, nEventsPerWorker=1, skipScout=True)

@@ -237,6 +237,8 @@ static char *describe_failure(const struct ending *ending)
     else if (ended->outcome == CLAIM_SIGNALLED || ended->code != 0)
         g_string_printf(text, "%s %d", ended->outcome == CLAIM_EXITED ? "exit code" : "signal",
                         ended->code);
+    else if (task_draws_ranges(ending->task) && role_takes_units(ending->hand->is.role))
+        g_string_append(text, "it finished no range");
     else
         g_string_append(text, "it ended without reporting its work");
     return g_strdup_printf("%s job %d.%d on %s: %.1000s%s%s",
