@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -77,6 +78,19 @@ def test_a_task_whose_scouts_all_fail_stops_and_says_why(pool):
     (pool.work / "library").touch()
     task.do("retry")
     assert task.wait()["UnitsDone"] == 30
+
+
+def test_a_job_that_passes_its_memory_gets_more_at_no_cost_in_attempts(tmp_path):
+    # The first run keeps its memory until it is killed.
+    hoard = "import time; kept = b'x' * (150 << 20); time.sleep(600 * (int('$1') == 1))"
+    with Pool(tmp_path, QUICK + "CGROUP_MEMORY_LIMIT_POLICY = hard\nMEMORY = 2048") as pool:
+        script = f'{sys.executable} -c "{hoard}" && echo whole > out.txt'
+        keys = {"pfnList": ["a"], "ramCount": 128, "maxAttempt": 1, "jobParameters": "${SN}"}
+        task = copier(pool, "hungry", script, **keys)
+        assert "its memory limit of 128 MiB" in task.wait()["LastFailure"]
+        assert task.lines() == ["whole"]
+        scouts = pool.history("-constraint", 'TaskRole == "scout"')
+        assert sorted(ad["RequestMemory"] for ad in scouts) == [128, 256]
 
 
 def test_a_submit_file_with_task_commands(pool):
