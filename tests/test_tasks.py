@@ -82,7 +82,7 @@ def test_a_task_whose_scouts_all_fail_stops_and_says_why(pool):
 
 def test_a_job_that_passes_its_memory_gets_more_at_no_cost_in_attempts(tmp_path):
     # The first run keeps its memory until it is killed.
-    hoard = "import time; kept = b'x' * (150 << 20); time.sleep(600 * (int('$1') == 1))"
+    hoard = "import time; kept = b'x' * (128 << 20); time.sleep(600 * (int('$1') == 1))"
     with Pool(tmp_path, QUICK + "CGROUP_MEMORY_LIMIT_POLICY = hard\nMEMORY = 2048") as pool:
         script = f'{sys.executable} -c "{hoard}" && echo whole > out.txt'
         keys = {"pfnList": ["a"], "ramCount": 128, "maxAttempt": 1, "jobParameters": "${SN}"}

@@ -5,8 +5,6 @@
 #include "negotiator/core/hold.h"
 #include "negotiator/core/tasks/inside.h"
 
-static const double TIME_MARGIN = 1.5;
-
 struct cutter {
     struct task *task;
     struct hand *hand;

@@ -11,6 +11,10 @@
 #include "queue/task/task.h"
 
 #define TASK_SOURCE "task" /* in the catalogue */
+#define GB (1024.0 * 1024 * 1024)
+
+/* On the measured time, both in what a blank job offers and in what it is then given. */
+#define TIME_MARGIN 1.5
 
 /* A task is on each of these at most once. */
 enum task_list {

@@ -14,8 +14,6 @@ enum {
     JOBS_AT_ONCE = 500,
 };
 
-static const double TIME_MARGIN = 1.5;
-
 static void describe_task(const struct task *task, enum task_role role, struct classad *job)
 {
     const struct task_spec *spec = task->is.spec;

@@ -15,7 +15,6 @@ enum {
     JOBS_THAT_SET_MEMORY = 100, /* after the scouts; one odd file later on must not burden all */
 };
 
-static const double GB = 1024.0 * 1024 * 1024;
 static const double MEMORY_MARGIN = 1.1;
 static const double LEAST_SHARE = 1.0 / 16;
 

@@ -8,8 +8,6 @@ enum {
     FILES_PER_MERGE = 2 * RANGES_PER_MERGE_LIMIT,
 };
 
-static const double GB = 1024.0 * 1024 * 1024;
-
 static struct task_shelf pieces_of(const struct task *task, const struct hand *merge)
 {
     return ledger_shelf(&task->is.ledger, SHELF_PIECES, merge ? merge->holding.holder : 0);
