@@ -364,7 +364,7 @@ def test_a_faulty_submit_file_names_its_line(pool):
     for rest, complaint in [
         ("n_events_per_job = many", "faulty.sub:4: nEventsPerJob: it must be a whole number"),
         ("n_event_per_job = 2", "faulty.sub:4: n_event_per_job: no such command"),
-        ("queue 3", "queue: a task makes its own jobs"),
+        ("queue 3", "faulty.sub:4: queue: a task makes its own jobs"),
     ]:
         (pool.work / "faulty.sub").write_text(start + rest + "\n")
         assert complaint in pool.croft("task", "submit", "faulty.sub", status=1).stderr

@@ -22,6 +22,7 @@ struct description {
     struct classad *parameters;
     struct task_spec *spec;
     struct classad *job;
+    json_t *commands;  /* for the submit language, from JSON; or NULL */
     GHashTable *lines; /* of the keys */
 };
 
@@ -29,6 +30,10 @@ struct description {
 struct description *description_read(const struct description_request *request, struct error *err);
 void description_destroy(struct description *description);
 DEFINE_OWNED(description, description_destroy)
+
+/* Where a key was written; and its value, or NULL unless that is a text. */
+struct origin description_origin(const struct description *description, const char *key);
+const char *description_text(const struct description *description, const char *key);
 
 /* Gives the error the task's file, and the line of the key with which its cause begins. Returns
  * false. */
