@@ -1,7 +1,13 @@
 #include "common/disk.h"
 
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <unistd.h>
+
+enum {
+    OPEN_DIRECTORIES = 16
+};
 
 bool disk_sync_directory(const char *path, struct error *err)
 {
@@ -10,4 +16,16 @@ bool disk_sync_directory(const char *path, struct error *err)
     if (fd >= 0)
         close(fd);
     return synced;
+}
+
+static int remove_one(const char *path, UNUSED const struct stat *status, UNUSED int type,
+                      UNUSED struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+void disk_remove_tree(const char *path)
+{
+    nftw(path, remove_one, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

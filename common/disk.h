@@ -17,3 +17,6 @@ static inline bool disk_lacks_room(int code)
 
 /* Makes the names in it durable. */
 bool disk_sync_directory(const char *path, struct error *err);
+
+/* As much of it as can be removed. It follows no link, and stays on one file system. */
+void disk_remove_tree(const char *path);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "classad/eval.h"
+#include "common/disk.h"
 #include "startd/pilot/files.h"
 
 static bool call(const struct order *order, const char *point, json_t *question, struct error *err)
@@ -70,7 +71,7 @@ bool errand_close(const struct order *order, struct error *err)
     for (char **stray = strays; *stray; stray++)
         if (!delete_stray(order, *stray, err))
             return false;
-    files_remove_tree(order->pieces_directory);
+    disk_remove_tree(order->pieces_directory);
     g_autoptr(json_t) question = json_pack(
         "{s:I, s:I}", "files", (json_int_t)classad_integer_of(order->ad, "TaskOutputFiles", 0),
         "size", (json_int_t)classad_integer_of(order->ad, "TaskOutputBytes", 0));

@@ -102,39 +102,18 @@ GPtrArray *files_matching(const char *pattern)
     return files;
 }
 
-static void walk(const char *directory, void (*visit)(const FTSENT *entry, void *arg), void *arg)
+int64_t files_size_kib(const char *directory)
 {
     FTS *tree =
         fts_open((char *[]){(char *)directory, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
     if (!tree)
-        return;
-    for (const FTSENT *entry; (entry = fts_read(tree));)
-        visit(entry, arg);
-    fts_close(tree);
-}
-
-static void count_blocks(const FTSENT *entry, void *blocks)
-{
-    if (entry->fts_info == FTS_F && entry->fts_name[0] != '.')
-        *(int64_t *)blocks += entry->fts_statp->st_blocks;
-}
-
-int64_t files_size_kib(const char *directory)
-{
+        return 0;
     int64_t blocks = 0;
-    walk(directory, count_blocks, &blocks);
+    for (const FTSENT *entry; (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_F && entry->fts_name[0] != '.')
+            blocks += entry->fts_statp->st_blocks;
+    fts_close(tree);
     return blocks / BLOCKS_PER_KIB;
-}
-
-static void remove_entry(const FTSENT *entry, UNUSED void *arg)
-{
-    if (entry->fts_info != FTS_D)
-        remove(entry->fts_accpath);
-}
-
-void files_remove_tree(const char *directory)
-{
-    walk(directory, remove_entry, NULL);
 }
 
 char *files_last_complaint(void)

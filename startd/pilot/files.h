@@ -15,9 +15,8 @@ GPtrArray *files_matching(const char *pattern);
 
 bool files_is_pattern(const char *name);
 
-/* Neither follows a link. */
+/* It follows no link. */
 int64_t files_size_kib(const char *directory);
-void files_remove_tree(const char *directory);
 
 /* The last line that is not blank of what descriptor 2 has been given, or NULL. It is the caller's.
  */

@@ -1,30 +1,14 @@
 #include "tools/agent/kept.h"
 
-#include <ftw.h>
 #include <stdio.h>
 
 #include "common/descriptor.h"
-
-enum {
-    OPEN_DIRECTORIES = 16
-};
+#include "common/disk.h"
 
 /* `age` is "next", "now" or "last", or empty for the job's own directory. */
 static char *path_of(const char *root, struct job_id job, const char *age)
 {
     return g_strdup_printf("%s/%d.%d/%s", root, job.cluster, job.proc, age);
-}
-
-static int remove_one(const char *path, UNUSED const struct stat *status, UNUSED int type,
-                      UNUSED struct FTW *place)
-{
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_one, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
 }
 
 /* There is a last and no now if an agent was killed in the middle of kept_adopt(). */
@@ -38,7 +22,7 @@ char *kept_find(const char *root, struct job_id job)
 char *kept_begin(const char *root, struct job_id job, struct fault *fault)
 {
     g_autofree char *next = path_of(root, job, "next");
-    remove_tree(next);
+    disk_remove_tree(next);
     if (g_mkdir_with_parents(next, 0700) == 0)
         return g_steal_pointer(&next);
     fault_set(fault, errno, "cannot create %.800s", next);
@@ -50,17 +34,17 @@ bool kept_adopt(const char *root, struct job_id job, struct fault *fault)
     g_autofree char *next = path_of(root, job, "next");
     g_autofree char *now = path_of(root, job, "now");
     g_autofree char *last = path_of(root, job, "last");
-    remove_tree(last);
+    disk_remove_tree(last);
     if ((rename(now, last) != 0 && errno != ENOENT) || rename(next, now) != 0)
         return fault_set(fault, errno, "cannot replace %.800s", now);
-    remove_tree(last);
+    disk_remove_tree(last);
     return true;
 }
 
 void kept_drop(const char *root, struct job_id job)
 {
     g_autofree char *all = path_of(root, job, "");
-    remove_tree(all);
+    disk_remove_tree(all);
 }
 
 GArray *kept_jobs(const char *root)
