@@ -1,6 +1,35 @@
 """The live benchmark checks what it measures, so a small one tests a farm that dials in over TLS."""
 
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 from benchmark import large_pool, tasks
+from harness import TESTS
+from pool import wait_for
+
+BENCHMARK = [sys.executable, "-m", "benchmark"]
+ENVIRONMENT = os.environ | {"PYTHONPATH": f"{TESTS}:{TESTS / 'scenarios'}", "CONDOR_PREFIX": ""}
+
+
+def test_a_prefix_without_the_library_is_refused_before_any_work(tmp_path):
+    env = ENVIRONMENT | {"CONDOR_PREFIX": str(tmp_path)}
+    done = subprocess.run([*BENCHMARK, "cycle"], env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "CONDOR_PREFIX: there is no include/classad in" in done.stderr
+
+
+def test_a_terminated_benchmark_takes_its_pool_down():
+    with tempfile.TemporaryDirectory() as name:
+        env = ENVIRONMENT | {"TMPDIR": name}
+        with subprocess.Popen([*BENCHMARK, "start"], env=env, stdout=subprocess.DEVNULL) as process:
+            wait_for(lambda: any(Path(name).glob("*/started")))
+            process.terminate()
+        assert process.returncode == 128 + signal.SIGTERM
+        assert os.listdir(name) == []
 
 
 def test_a_played_farm_fills_turns_over_and_outlasts_a_restart():

@@ -1,6 +1,8 @@
 """Measure croft, and print one table of what was measured beside its target."""
 
 import argparse
+import signal
+import sys
 import tempfile
 from pathlib import Path
 
@@ -22,6 +24,11 @@ ON_REQUEST: dict[str, Measurement] = {
 }
 
 
+def leave(number: int, _: object) -> None:
+    """By way of an exception, so that the pools are stopped and their folders removed."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
     known = USUAL | ON_REQUEST
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=baseline.HELP)
@@ -35,7 +42,12 @@ def main() -> None:
         parser.error(f"there is no measurement {unknown[0]}: choose from {', '.join(known)}")
     if options.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if (condor := baseline.prefix()) and not baseline.has_library(condor):
+        parser.error(f"CONDOR_PREFIX: there is no include/classad in {condor}")
 
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, leave)
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench((options.keep or Path(scratch)).resolve(), options.repeats, options.cpu)
         print_heading()
@@ -45,4 +57,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        sys.exit(f"./dev bench: {error}")

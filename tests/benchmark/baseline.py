@@ -14,12 +14,16 @@ HELP = """Ratios to HTCondor need its libclassad, and a C++ compiler. Install it
 CONDOR_PREFIX=DIR. Without it, those rows have only croft's figure."""
 
 
+def has_library(condor: Path) -> bool:
+    return (condor / "include" / "classad").exists()
+
+
 def prefix() -> Path | None:
     if named := os.environ.get("CONDOR_PREFIX"):
         return Path(named).resolve()
     found = shutil.which("classad_eval")
     beside = Path(found).resolve().parent.parent if found else None
-    return beside if beside and (beside / "include" / "classad").exists() else None
+    return beside if beside and has_library(beside) else None
 
 
 def program(bench: Bench) -> Path | None:
