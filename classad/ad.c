@@ -408,9 +408,10 @@ struct classad *classad_rebase(const struct classad *ad, struct classad *base)
     struct classad *thin = classad_create_on(base);
     size_t shared = 0;
     for (struct classad_cursor at = {.ad = ad}; classad_next(&at);) {
-        const struct classad_expr *inherited = classad_find(base, at.attribute.name);
-        shared += inherited != NULL;
-        if (inherited != at.attribute.expr)
+        const struct classad_attribute *inherited = topmost_entry(base, at.attribute.name);
+        shared += inherited && inherited->expr;
+        if (!inherited || inherited->expr != at.attribute.expr ||
+            inherited->name != at.attribute.name)
             store(thin, at.attribute);
     }
     if (!base->base && shared == base->used)

@@ -3,6 +3,7 @@
 import os
 import resource
 import select
+import signal
 import socket
 import struct
 import subprocess
@@ -52,14 +53,14 @@ ALL_SLOTS = field(QUERY, field(1, 2) + field(2))
 
 
 class Peer:
-    def __init__(self, directory, greeting=GREETING):
+    def __init__(self, directory, greeting=GREETING, awaits_greeting=True):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(120)
         # By a relative path, since the absolute one may be too long for an address.
         self.socket.connect(os.path.relpath(directory / "run" / "negotiator.sock"))
         self.input = self.socket.makefile("rb")
         self.send(greeting)
-        assert self.frame() == GREETING
+        assert not awaits_greeting or self.frame() == GREETING
 
     def send(self, *payloads):
         self.socket.sendall(b"".join(map(frame, payloads)))
@@ -276,6 +277,35 @@ def test_only_an_answer_about_a_durable_job_overtakes_a_commit(site):
         assert select.select([submitter.socket, late.socket, lister.socket], [], [], 0)[0] == []
     assert submitter.reply() == (DONE, b"")
     assert b"/bin/pending" in late.reply()[1] and b"/bin/pending" in lister.reply()[1]
+    site.stop()
+
+
+def test_a_crowd_of_short_questions_does_not_starve_an_older_peer(site):
+    process = site.start()
+    regular = site.peer()
+    regular.stage("awaited")
+    for _ in range(5):  # until it is no longer hurried itself
+        assert regular.commands() == []
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    regular.send(field(COMMIT))
+    crowd = [site.peer(awaits_greeting=False) for _ in range(40)]
+    for peer in crowd:
+        peer.send(ALL_JOBS)
+    process.send_signal(signal.SIGCONT)
+    assert all(peer.frame() == GREETING for peer in crowd)
+    assert b"/bin/awaited" not in crowd[0].reply()[1]
+    assert b"/bin/awaited" in crowd[-1].reply()[1]
+    site.stop()
+
+
+def test_a_slot_keeps_its_own_spelling_of_what_another_has_too(site):
+    site.start()
+    for name, flag in (b"first", b"HasTool"), (b"second", b"HASTOOL"):
+        slot = b'Cpus = 1\n%s = true\nName = "%s"\n' % (flag, name)
+        assert site.peer().ask(field(MACHINE, field(1, name) + field(2, slot)))[0] == WELCOME
+    listing = site.peer().ask(ALL_SLOTS)[1]
+    assert listing.count(b"HasTool = true") == listing.count(b"HASTOOL = true") == 1
     site.stop()
 
 

@@ -88,7 +88,7 @@ bool listener_admit(struct listener *listener, uid_t guest, struct error *err);
 struct listener *listener_adopt(struct event_base *base, int fd,
                                 void (*accepted)(void *arg, int fd, uid_t peer), void *arg);
 
-/* It accepts before the loop's other events. */
+/* It accepts before the loop's other events, but only a few times between two turns of theirs. */
 void listener_hurry(struct listener *listener);
 
 /* Removes the socket. Accepts NULL. */

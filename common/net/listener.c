@@ -10,7 +10,8 @@ static const struct timeval REST_AFTER_FAULT = {.tv_usec = 100000};
 
 /* When a whole farm dials at once, the rest wait in the kernel until these have been seen to. */
 enum {
-    ACCEPTS_AT_ONCE = 64
+    ACCEPTS_AT_ONCE = 64,
+    HURRIED_IN_A_ROW = 16,
 };
 
 struct listener {
@@ -18,6 +19,8 @@ struct listener {
     uid_t guest; /* who may connect besides us and root */
     struct event *socket;
     struct event *rested;
+    bool is_hurried;
+    int hurried_count; /* accepted since the loop's other events last had their turn */
     void (*accepted)(void *arg, int fd, uid_t peer);
     void *arg;
 };
@@ -46,8 +49,20 @@ static void rest(const struct listener *listener)
     evtimer_add(listener->rested, &REST_AFTER_FAULT);
 }
 
-static void on_knock(evutil_socket_t socket, UNUSED short what, void *listener)
+/* Libevent runs nothing of a lower priority while a higher has work, so a stream of newcomers would
+ * shut out all else. The timer has the usual priority: it fires when those have had their turn. */
+static bool must_give_way(struct listener *listener)
 {
+    if (!listener->is_hurried)
+        return false;
+    if (listener->hurried_count++ == 0)
+        evtimer_add(listener->rested, &(struct timeval){0});
+    return listener->hurried_count >= HURRIED_IN_A_ROW;
+}
+
+static void on_knock(evutil_socket_t socket, UNUSED short what, void *arg)
+{
+    struct listener *listener = arg;
     for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
         int fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0) {
@@ -56,12 +71,17 @@ static void on_knock(evutil_socket_t socket, UNUSED short what, void *listener)
             return;
         }
         greet(listener, fd);
+        if (must_give_way(listener)) {
+            event_del(listener->socket);
+            return;
+        }
     }
 }
 
 static void on_rested(UNUSED evutil_socket_t fd, UNUSED short what, void *arg)
 {
-    const struct listener *listener = arg;
+    struct listener *listener = arg;
+    listener->hurried_count = 0;
     event_add(listener->socket, NULL);
 }
 
@@ -81,6 +101,7 @@ struct listener *listener_adopt(struct event_base *base, int fd,
 
 void listener_hurry(struct listener *listener)
 {
+    listener->is_hurried = true;
     event_priority_set(listener->socket, 0);
 }
 
