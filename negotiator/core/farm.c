@@ -314,11 +314,13 @@ bool farm_wants(const struct farm *farm, const struct classad *ad, int64_t now_m
     return !constraint || classad_is_true(classad_eval(constraint, env));
 }
 
-/* One that has come over a connection is whole, and mostly like any other slot's. */
+/* One that has come over a connection is whole, and mostly like any other slot's. On a much larger
+ * sample, though, it would store a removal for all that it lacks. */
 static struct classad *thinned(const struct farm *farm, const struct classad *ad)
 {
-    return farm->sample && !classad_base(ad) ? classad_rebase(ad, farm->sample)
-                                             : classad_retain(ad);
+    bool pays =
+        farm->sample && !classad_base(ad) && classad_count(farm->sample) < 2 * classad_count(ad);
+    return pays ? classad_rebase(ad, farm->sample) : classad_retain(ad);
 }
 
 bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *ad, int64_t now_ms,

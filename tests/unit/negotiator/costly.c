@@ -1,4 +1,5 @@
 /* Stories of expressions that are too much work. Work is counted in steps, never timed. */
+#include "negotiator/core/parts.h"
 #include "tests/unit/negotiator/stage.h"
 
 enum {
@@ -128,8 +129,22 @@ static void test_a_costly_constraint_makes_short_pages(void)
     g_assert_cmpuint(answer.page.ads->len, <, 10);
 }
 
+static void test_a_small_slot_stays_small_beside_a_large_one(void)
+{
+    OWNED(stage) *stage = stage_create("");
+    g_autoptr(GString) large = g_string_new("Cpus = 1");
+    for (int i = 0; i < 1000; i++)
+        g_string_append_printf(large, "; Extra%d = true", i);
+    stage_join(stage, N0, large->str, NULL, 0);
+    stage_join(stage, N1, "Cpus = 1", NULL, 0);
+    const struct slot *small = stage->negotiator->farm->by_row->pdata[1];
+    g_assert_cmpuint(classad_own_bytes(classad_base(small->ad)), <, 2000);
+}
+
 void add_costly_stories(void)
 {
+    g_test_add_func("/negotiator/costly/a-small-slot-stays-small-beside-a-large-one",
+                    test_a_small_slot_stays_small_beside_a_large_one);
     g_test_add_func("/costly/refused", test_what_is_plainly_too_costly_is_refused);
     g_test_add_func("/costly/message", test_one_message_of_jobs_is_bounded);
     g_test_add_data_func("/costly/requirements", "Requirements = Number > 0 && Boom > 0",
