@@ -75,7 +75,10 @@ struct classad *classad_retain(const struct classad *ad)
 
 void classad_release(struct classad *ad)
 {
-    if (!ad || --ad->references > 0)
+    if (!ad)
+        return;
+    ad->references = ad->references - 1U;
+    if (ad->references > 0)
         return;
     for (uint32_t i = 0, capacity = capacity_of(ad); i < capacity; i++) {
         if (!ad->entries[i].name)
