@@ -7,12 +7,6 @@ enum {
     PREFETCH_NODES = 64
 };
 
-static uint32_t mix(uint32_t hash, uint64_t part)
-{
-    uint64_t product = (part + hash) * UINT64_C(0x9E3779B97F4A7C15);
-    return (uint32_t)(product >> 32) ^ hash * 31;
-}
-
 /* A node that may not exist yet. */
 struct outline {
     enum node_kind kind;
@@ -128,7 +122,7 @@ struct classad_expr *classad_node(struct classad_context *context, enum node_kin
                                   struct classad_expr *const *children, size_t count)
 {
     struct outline outline = {kind, op, name, children, count};
-    uint32_t hash = mix(kind << 8 | op, (uintptr_t)name);
+    uint32_t hash = registry_hash_part(kind << 8 | op, (uintptr_t)name);
     if (kind == NODE_NAME) {
         struct interned *interned = (struct interned *)name;
         if (!interned->as_name)
@@ -136,7 +130,7 @@ struct classad_expr *classad_node(struct classad_context *context, enum node_kin
         return classad_expr_retain(interned->as_name);
     }
     for (size_t i = 0; i < count; i++)
-        hash = mix(hash, (uintptr_t)children[i]);
+        hash = registry_hash_part(hash, (uintptr_t)children[i]);
     struct classad_expr *node = find(context, &outline, hash);
     if (!node) {
         node = node_create(context, &outline, hash);
@@ -147,7 +141,7 @@ struct classad_expr *classad_node(struct classad_context *context, enum node_kin
 
 static uint32_t literal_hash(struct classad_value value)
 {
-    return mix(value.type, (uint64_t)value.integer);
+    return registry_hash_part(value.type, (uint64_t)value.integer);
 }
 
 static struct classad_expr *literal_create(struct classad_context *context,

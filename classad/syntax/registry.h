@@ -50,6 +50,15 @@ static inline uint64_t registry_mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+/* Adds a number or an address to `hash`. The upper half is folded in first, since whole reals
+ * differ only in their top bits, which a product would not carry down to those that choose the
+ * place. */
+static inline uint32_t registry_hash_part(uint32_t hash, uint64_t part)
+{
+    uint64_t product = ((part ^ part >> 32) + hash) * UINT64_C(0x9E3779B97F4A7C15);
+    return (uint32_t)(product >> 32) ^ hash * 31;
+}
+
 static inline uint32_t registry_hash_address(const void *address)
 {
     return (uint32_t)registry_mix(0, (uintptr_t)address);

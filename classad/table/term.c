@@ -3,23 +3,19 @@
 #include "classad/eval/evaluation.h"
 #include "classad/table/inside.h"
 
-static uint32_t mix(uint32_t hash, uint64_t part)
-{
-    return (uint32_t)((part + hash) * UINT64_C(0x9E3779B97F4A7C15) >> 32) ^ hash * 31;
-}
-
 static uint32_t hash_of(const struct term *term)
 {
-    uint32_t hash = mix(term->kind, term->op);
+    uint32_t hash = registry_hash_part(term->kind, term->op);
     if (term->kind == TERM_CONSTANT)
-        return mix(hash + term->constant.type, (uint64_t)term->constant.integer);
+        return registry_hash_part(hash + term->constant.type, (uint64_t)term->constant.integer);
     if (term->kind == TERM_CELL)
-        return mix(hash, (uintptr_t)term->attribute);
+        return registry_hash_part(hash, (uintptr_t)term->attribute);
     if (term->kind == TERM_OPAQUE)
-        return mix(mix(classad_hash(term->opaque->other), (uintptr_t)term->opaque->expr),
-                   (uint64_t)term->opaque->now_s);
+        return registry_hash_part(
+            registry_hash_part(classad_hash(term->opaque->other), (uintptr_t)term->opaque->expr),
+            (uint64_t)term->opaque->now_s);
     for (size_t i = 0; i < term->child_count; i++)
-        hash = mix(hash, (uintptr_t)term->children[i]);
+        hash = registry_hash_part(hash, (uintptr_t)term->children[i]);
     return hash;
 }
 
