@@ -67,6 +67,9 @@ subdir('packaging')
 if get_option('tests')
   subdir('tests')
 endif
+if get_option('tests') or get_option('benchmark')
+  subdir('tests/benchmark')
+endif
 
 # Examples to copy: a policy installed where croft reads it would take effect unasked.
 install_subdir('config.d', install_dir: get_option('datadir') / 'croft')

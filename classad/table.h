@@ -94,8 +94,8 @@ struct classad_table_statistics {
     uint64_t single_rows;    /* rows that had to be evaluated one by one for a query */
 
     /* How often each short cut was taken. */
-    uint64_t peaks;    /* a rank was highest among the few rows that it names */
-    uint64_t ladders;  /* integers were compared through their index */
-    uint64_t sortings; /* a function ran once for each kind of row */
+    uint64_t peaks;     /* a rank was highest among the few rows that it names */
+    uint64_t ladders;   /* integers were compared through their index */
+    uint64_t groupings; /* a function ran once for each kind of row */
 };
 struct classad_table_statistics classad_table_statistics(const struct classad_table *table);

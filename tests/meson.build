@@ -9,7 +9,4 @@ foreach name, parts : unit_tests
   test(name, program, protocol: 'tap', env: ['G_SLICE=always-malloc'], timeout: 600)
 endforeach
 
-executable('croft-load', 'benchmark/load.c', 'benchmark/load_tasks.c', '../startd/shell/detect.c', dependencies: simulator)
-
-subdir('benchmark')
 subdir('fuzz')

@@ -8,7 +8,7 @@ enum {
     ROWS_PER_KIND = 4, /* with fewer, finding the kinds costs what it saves */
 };
 
-struct sorting {
+struct grouping {
     struct classad_table *table;
     struct term *term;
     const struct column *cells[REACH_ATTRIBUTES];
@@ -16,27 +16,28 @@ struct sorting {
     struct column *result;
 };
 
-static struct classad_value value_for_all(const struct sorting *sorting,
+static struct classad_value value_for_all(const struct grouping *grouping,
                                           const struct classad_rows *rows)
 {
     CLASSAD_ROWS_EACH(row, rows)
-        if (sorting->table->ads->pdata[row])
-            return term_at(sorting->table, sorting->term, row);
+        if (grouping->table->ads->pdata[row])
+            return term_at(grouping->table, grouping->term, row);
     return CLASSAD_UNDEFINED_VALUE;
 }
 
 /* `rows` agree in the cells before `next`. False if there are too many results for sets. */
-static bool sort_out(const struct sorting *sorting, const struct classad_rows *rows, size_t next)
+static bool group_rows(const struct grouping *grouping, const struct classad_rows *rows,
+                       size_t next)
 {
-    if (next == sorting->cell_count)
-        return column_add_common(sorting->result, value_for_all(sorting, rows), rows, rows);
-    const struct column *cell = sorting->cells[next];
+    if (next == grouping->cell_count)
+        return column_add_common(grouping->result, value_for_all(grouping, rows), rows, rows);
+    const struct column *cell = grouping->cells[next];
     for (const struct part *part = cell->parts; part < cell->parts + cell->part_count; part++) {
         if (!classad_rows_overlap(rows, &part->rows))
             continue;
         AUTO_ROWS alike = {0};
         classad_rows_add_common(&alike, rows, &part->rows);
-        if (part->value.type == TYPE_UNKNOWN || !sort_out(sorting, &alike, next + 1))
+        if (part->value.type == TYPE_UNKNOWN || !group_rows(grouping, &alike, next + 1))
             return false;
     }
     return true;
@@ -44,7 +45,7 @@ static bool sort_out(const struct sorting *sorting, const struct classad_rows *r
 
 struct column *opaque_by_kinds(struct classad_table *table, struct term *term)
 {
-    struct sorting sorting = {table, .term = term};
+    struct grouping grouping = {table, .term = term};
     size_t kinds = 1;
     for (size_t i = 0; i < term->opaque->input_count; i++) {
         struct column *cell = table_column(table, term_cell(table, term->opaque->inputs[i]));
@@ -54,13 +55,13 @@ struct column *opaque_by_kinds(struct classad_table *table, struct term *term)
             column_done(cell);
             return NULL;
         }
-        sorting.cells[sorting.cell_count++] = cell;
+        grouping.cells[grouping.cell_count++] = cell;
     }
-    if (sorting.cell_count == 0)
+    if (grouping.cell_count == 0)
         return NULL;
-    sorting.result = column_create(table->ads->len);
-    if (!sort_out(&sorting, &table->all, 0))
-        g_clear_pointer(&sorting.result, column_destroy);
-    table->statistics.sortings += sorting.result != NULL;
-    return sorting.result;
+    grouping.result = column_create(table->ads->len);
+    if (!group_rows(&grouping, &table->all, 0))
+        g_clear_pointer(&grouping.result, column_destroy);
+    table->statistics.groupings += grouping.result != NULL;
+    return grouping.result;
 }

@@ -82,7 +82,8 @@ struct farm {
 
     struct classad_rows unmapped; /* the same, by atlas.c */
 
-    uint32_t changed_rows[FARM_RECENT_CHANGES]; /* in a ring, the row that ended each `version` */
+    /* In a ring, the row that ended each `version`; or any row, where no slot's room changed. */
+    uint32_t changed_rows[FARM_RECENT_CHANGES];
 };
 
 struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll);

@@ -11,7 +11,7 @@ from benchmark.bench import Bench
 
 HELP = """Ratios to HTCondor need its libclassad, and a C++ compiler. Install it with
 `micromamba create -p DIR -c conda-forge htcondor`, and then put DIR/bin on PATH or set
-CONDOR_PREFIX=DIR. Without it, those rows have only croft's figure."""
+CONDOR_PREFIX=DIR. Without it, those rows are skipped."""
 
 
 def has_library(condor: Path) -> bool:

@@ -13,23 +13,23 @@ from scenario import EPOCH
 TWIN = BUILD / "tests" / "benchmark" / "twin"
 
 
-def compare(bench: Bench, work: str, unit: str, at_least: int, *arguments: str | Path) -> Row:
+def compare(bench: Bench, work: str, unit: str, at_least: int, *arguments: str | Path) -> Row | Skipped:
     ours, our_sum = baseline.timed(bench, TWIN, *arguments)
     program = baseline.program(bench)
     if not program:
-        return Row(work, Figure(ours, unit))
+        return Skipped(work, f"{Figure(ours, unit)}, with no libclassad")
     theirs, their_sum = baseline.timed(bench, program, *arguments)
     if our_sum != their_sum:
         sys.exit(f"{work}: croft's answers add up to {our_sum}, and libclassad's to {their_sum}")
     return Row(work, Figure(ours, unit), Figure(theirs, "libclassad"), at_least=at_least)
 
 
-def evaluating(bench: Bench, work: str, folder: Path, now: int) -> Row:
+def evaluating(bench: Bench, work: str, folder: Path, now: int) -> Row | Skipped:
     inputs = folder / "machines.ads", folder / "jobs.ads"
     return compare(bench, work, "values/s", 3, "evaluate", *inputs, str(now))
 
 
-def reading(bench: Bench, work: str, path: Path) -> Row:
+def reading(bench: Bench, work: str, path: Path) -> Row | Skipped:
     return compare(bench, work, "ads/s", 10, "read", path)
 
 

@@ -86,7 +86,7 @@ def machines(pool: Pool, size: Size) -> Iterator[Load]:
     kinds = [(size.machines - larger, cores), (larger, cores + 1)]
     farm = pool.folder / "farm.txt"
     farm.write_text("".join(f"{n} machines of {c} cores and {4 * c} GB\n" for n, c in kinds if n))
-    command = [BUILD / "tests" / "croft-load", pool.folder / "machine_config", farm]
+    command = [BUILD / "tests" / "benchmark" / "croft-load", pool.folder / "machine_config", farm]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=ENVIRONMENT) as process:
         load = Load(process)
@@ -184,6 +184,7 @@ class Trial:
         whole_s = time.perf_counter() - began
         yield Row("Large pool: serving after SIGKILL", Figure(serving_s, "s"), at_most=10)
         yield Row("Large pool: every machine back", Figure(whole_s, "s"))
+        yield Row("Large pool: memory then", Figure(memory_mib(self.pool.pid("negotiator")), "MiB"))
 
 
 def measure(size: Size) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """The whole `croft negotiate` process, reading included, beside the baseline's inner loop alone."""
 
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,19 +33,22 @@ def rate(bench: Bench, folder: Path, now: int = EPOCH) -> Figure:
     return Figure(job_count(folder) / negotiate(bench, folder, now).seconds, "jobs/s")
 
 
-def beside_baseline(bench: Bench, work: str, folder: Path, now: int, ours: Figure, at_least: int) -> Row:
+def beside_baseline(
+    bench: Bench, work: str, folder: Path, now: int, ours: Figure, at_least: int
+) -> Row | Skipped:
     """The baseline follows croft's cycle, and fails if it would have chosen a better slot."""
     program = baseline.program(bench)
     if not program:
-        return Row(work, ours)
+        return Skipped(work, f"{ours}, with no libclassad")
     bench.run(*command(folder, now), f"--trace={folder / 'trace.csv'}")
     plan = baseline.write_plan(folder, job_count(folder), SAMPLE_JOBS)
-    run = bench.run(program, "match", folder / "machines.ads", folder / "jobs.ads", str(now), plan)
-    theirs = Figure(int(run.report[0]) / float(run.report[1]), "libclassad")
+    inputs = folder / "machines.ads", folder / "jobs.ads", str(now), plan
+    reports = (bench.run(program, "match", *inputs).report for _ in range(bench.repeats))
+    theirs = Figure(statistics.median(int(said[0]) / float(said[1]) for said in reports), "libclassad")
     return Row(work, ours, theirs, at_least=at_least)
 
 
-def cycles(bench: Bench) -> Iterator[Row]:
+def cycles(bench: Bench) -> Iterator[Row | Skipped]:
     folder = bench.scenario("cycle-unique-rank")
     unique = rate(bench, folder)
     yield beside_baseline(bench, "cycle-unique-rank", folder, EPOCH, unique, at_least=1200)

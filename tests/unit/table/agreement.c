@@ -257,11 +257,11 @@ static void test_random_tables(void)
         struct classad_table_statistics one = run_trial(context, seed);
         sum.column_queries += one.column_queries;
         sum.peaks += one.peaks;
-        sum.sortings += one.sortings;
+        sum.groupings += one.groupings;
     }
     /* Agreement would be empty if the reference evaluator had given the answers. */
     g_assert_cmpuint(sum.column_queries, >, (uint64_t)count * ROUND_COUNT / 4);
-    g_assert_cmpuint(MIN(sum.peaks, sum.sortings), >=, count / 10);
+    g_assert_cmpuint(MIN(sum.peaks, sum.groupings), >=, count / 10);
 }
 
 static void set_parsed(struct classad *ad, const char *name, const char *text)
