@@ -34,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=baseline.HELP)
     names = f"by default {', '.join(USUAL)}; on request {', '.join(ON_REQUEST)}"
     parser.add_argument("names", nargs="*", metavar="NAME", default=list(USUAL), help=names)
-    parser.add_argument("--repeats", type=int, default=5, help="runs to take the median of")
+    parser.add_argument("--repeats", type=int, default=5, help="rounds to take the median of")
     parser.add_argument("--cpu", action="store_true", help="time offline rows by the processor")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the inputs here, and reuse them")
     options = parser.parse_args()

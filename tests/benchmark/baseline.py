@@ -3,7 +3,6 @@
 import csv
 import os
 import shutil
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,10 +39,11 @@ def program(bench: Bench) -> Path | None:
     return built
 
 
-def timed(bench: Bench, *command: str | Path) -> tuple[float, str]:
-    """Things a second, and the sum of their answers, as this program and its twin report them."""
-    reports = [bench.run(*command).report for _ in range(bench.repeats)]
-    return statistics.median(int(count) / float(seconds) for count, seconds, _ in reports), reports[0][2]
+def timed(bench: Bench, sums: set[str], *command: str | Path) -> float:
+    """Things a second, as this program and its twin report them. Their answers' sum joins `sums`."""
+    count, seconds, total = bench.run(*command).report
+    sums.add(total)
+    return int(count) / float(seconds)
 
 
 def decisions(trace: Path, job_count: int) -> Iterator[str]:

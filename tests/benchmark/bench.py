@@ -48,6 +48,11 @@ class Bench:
         seconds = statistics.median(run.seconds for run in runs)
         return Run(runs[0].report, seconds, statistics.median(run.peak_mib for run in runs))
 
+    def in_turns(self, one: Callable[[], float], other: Callable[[], float]) -> tuple[float, float]:
+        """The round whose ratio is the median. A host's speed wanders, so the two take turns."""
+        rounds = sorted(((one(), other()) for _ in range(self.repeats)), key=lambda two: two[0] / two[1])
+        return rounds[len(rounds) // 2]
+
     def inputs(self, name: str, make: Callable[[Path], object]) -> Path:
         """The folder of that name, which `make` fills the first time."""
         folder = self.folder / name

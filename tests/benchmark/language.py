@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmark import baseline, ospool
@@ -14,13 +15,14 @@ TWIN = BUILD / "tests" / "benchmark" / "twin"
 
 
 def compare(bench: Bench, work: str, unit: str, at_least: int, *arguments: str | Path) -> Row | Skipped:
-    ours, our_sum = baseline.timed(bench, TWIN, *arguments)
+    sums: set[str] = set()
+    time_ours = partial(baseline.timed, bench, sums, TWIN, *arguments)
     program = baseline.program(bench)
     if not program:
-        return Skipped(work, f"{Figure(ours, unit)}, with no libclassad")
-    theirs, their_sum = baseline.timed(bench, program, *arguments)
-    if our_sum != their_sum:
-        sys.exit(f"{work}: croft's answers add up to {our_sum}, and libclassad's to {their_sum}")
+        return Skipped(work, f"{Figure(time_ours(), unit)}, with no libclassad")
+    ours, theirs = bench.in_turns(time_ours, partial(baseline.timed, bench, sums, program, *arguments))
+    if len(sums) > 1:
+        sys.exit(f"{work}: croft's answers and libclassad's add up differently: {sorted(sums)}")
     return Row(work, Figure(ours, unit), Figure(theirs, "libclassad"), at_least=at_least)
 
 

@@ -25,15 +25,14 @@ def through_pool(pool: Pool) -> None:
 
 
 def trivial_jobs(bench: Bench) -> Iterator[Row]:
-    ours, theirs = [], []
     with personal_pool("NUM_CPUS = 2\nENABLE_HISTORY_ROTATION = false") as pool:
-        for _ in range(bench.repeats):
-            theirs.append(TRIVIAL_JOBS / seconds_for(through_xargs))
-            ours.append(TRIVIAL_JOBS / seconds_for(lambda: through_pool(pool)))
+        ours, theirs = bench.in_turns(
+            lambda: TRIVIAL_JOBS / seconds_for(lambda: through_pool(pool)),
+            lambda: TRIVIAL_JOBS / seconds_for(through_xargs),
+        )
         codes = pool.croft("history", "-af", "ExitCode").split()
         require(codes == ["0"] * TRIVIAL_JOBS * bench.repeats, "not every job succeeded")
-    rates = Figure(statistics.median(ours), "jobs/s"), Figure(statistics.median(theirs), "xargs -P2")
-    yield Row("`/bin/true` jobs", *rates, at_least=0.3)
+    yield Row("`/bin/true` jobs", Figure(ours, "jobs/s"), Figure(theirs, "xargs -P2"), at_least=0.3)
 
 
 def start_delay_ms(pool: Pool) -> float:
