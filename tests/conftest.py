@@ -3,7 +3,9 @@
 import pytest
 
 from browser import Browser
+from harness import CROFT, environment
 from replay import Replay
+from slurm import Sandbox, Slurm, Unavailable
 
 
 def pytest_unconfigure(config):
@@ -29,3 +31,24 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def replay(tmp_path):
     return lambda *arguments, **options: Replay(tmp_path, *arguments, **options)
+
+
+def opened(kind, directory):
+    sandbox = kind(directory, environment(CROFT_PROGRAM=CROFT))
+    try:
+        sandbox.open()
+        yield sandbox
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    finally:
+        sandbox.close()
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    yield from opened(Sandbox, tmp_path)
+
+
+@pytest.fixture
+def slurm(tmp_path):
+    yield from opened(Slurm, tmp_path)
