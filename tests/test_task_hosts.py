@@ -66,7 +66,9 @@ def test_outputs_and_hooks_are_the_owners(site):
 
 def test_a_machines_other_users_cannot_draw_a_jobs_ranges(site):
     node, ann, _ = site
-    submit(ann, "draw", "exec sleep 600", nEvents=5, nEventsPerWorker=1, skipScout=True)
+    script = "kill -STOP $PPID; touch $TMPDIR/up; exec sleep 600"  # or its pilot would redial
+    submit(ann, "draw", script, nEvents=5, nEventsPerWorker=1, skipScout=True)
+    wait_for(lambda: list(node.directory.glob("execute/*/up")))
     [job] = wait_for(lambda: ann.ads("q", "-constraint", "NumJobStarts > 0"))
     claim = field(1, field(1, job["ClusterId"]) + field(2, job["ProcId"])) + field(2, 1)
     request = field(RANGES, field(1, claim) + field(2, 0) + field(3, 1) + field(6, 0) + field(7, 0))
