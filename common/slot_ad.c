@@ -33,6 +33,12 @@ void slot_ad_set_resources(struct classad *slot, const struct resource_kinds *ki
             classad_set_integer(slot, kinds->kind[i].name, amounts->amount[i]);
 }
 
+int64_t deadline_ms_in(const struct classad *ad, const char *attribute)
+{
+    int64_t deadline_s = classad_integer_of(ad, attribute, 0);
+    return deadline_s > 0 && deadline_s < NEVER / 2 / MS_PER_S ? deadline_s * MS_PER_S : NEVER;
+}
+
 bool slot_ad_is_partitionable(const struct classad *slot)
 {
     return classad_boolean_of(slot, "PartitionableSlot", false);

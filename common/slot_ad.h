@@ -7,6 +7,10 @@
 #include "common/job.h"
 #include "common/shape.h"
 
+/* If a slot is to go away, the Unix times by which its jobs should have ended, and will have. */
+#define SLOT_DEADLINE_ATTRIBUTE "SlotDeadline"
+#define SLOT_GONE_ATTRIBUTE "StartdDeadline"
+
 /* Adds the kinds that MachineResources lists, except Swap, which nobody claims. */
 bool slot_ad_learn_kinds(const struct classad *slot, struct resource_kinds *kinds,
                          struct error *err);
@@ -19,6 +23,9 @@ void slot_ad_set_resources(struct classad *slot, const struct resource_kinds *ki
                            const struct resources *amounts);
 
 bool slot_ad_is_partitionable(const struct classad *slot);
+
+/* Reads an attribute such as the two above. NEVER if there is none. */
+int64_t deadline_ms_in(const struct classad *ad, const char *attribute);
 
 /* What a claim takes for a job whose shape fits in `free`: all of a static slot; of a
  * partitionable one the request as its Consumption attributes round it, or what is left if

@@ -3,6 +3,7 @@
 #include "classad/eval.h"
 #include "common/instant.h"
 #include "common/locality.h"
+#include "common/slot_ad.h"
 #include "queue/job_events.h"
 
 /* HTCondor's VacateReasonCode for a removal. That of a hold is its hold code. */
@@ -83,6 +84,7 @@ bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
         .startd = classad_string_of(job->ad, "ClaimedStartd", ""),
         .slot = classad_string_of(job->ad, "ClaimedSlot", ""),
         .weight = classad_real_of(job->ad, "MachineAttrSlotWeight0", 0),
+        .gone_ms = deadline_ms_in(job->ad, "ClaimDeadline"),
     };
     for (int i = 0; i < kinds->count; i++) {
         int64_t amount = classad_integer_of(job->ad, kinds->kind[i].provisioned, 0);
@@ -118,6 +120,8 @@ void job_record_claim(struct queue *queue, struct job *job, const struct claim_t
     classad_set_string(ad, "ClaimedSlot", terms->slot);
     classad_set(ad, "RemoteHost", classad_get(ad, "ClaimedSlot"));
     classad_set_real(ad, "MachineAttrSlotWeight0", terms->weight);
+    if (terms->gone_ms != NEVER)
+        classad_set_integer(ad, "ClaimDeadline", whole_seconds(terms->gone_ms));
     classad_set_integer(ad, "JobCurrentStartDate", whole_seconds(now_ms));
     classad_remove(ad, "JobCurrentStartExecutingDate");
     for (int i = 0; i < queue->kinds->count; i++) {
@@ -343,6 +347,7 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     classad_remove(job->ad, "UncommittedSuspensionTime");
     classad_remove(job->ad, "ClaimedStartd");
     classad_remove(job->ad, "ClaimedSlot");
+    classad_remove(job->ad, "ClaimDeadline");
     classad_remove(job->ad, LOCAL_DATA_FILES_ATTRIBUTE);
     return save_or_retire(queue, job, ended->at_ms);
 }

@@ -21,6 +21,7 @@ struct claim_terms {
     const char *slot;
     struct resources portion;
     double weight;
+    int64_t gone_ms; /* when the machine goes away, or NEVER */
 };
 
 /* The job's latest attempt. */

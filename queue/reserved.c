@@ -9,6 +9,7 @@ static const char reserved_attributes[] =
     "  Owner = undefined; User = undefined; QDate = undefined;"
     "  EnteredCurrentStatus = undefined; TotalSubmitProcs = undefined; LastJobStatus = undefined;"
     "  NumJobMatches = undefined; ClaimedStartd = undefined; ClaimedSlot = undefined;"
+    "  ClaimDeadline = undefined;"
     "  RemoteHost = undefined; LastRemoteHost = undefined; MachineAttrSlotWeight0 = undefined;"
     "  JobStartDate = undefined; JobCurrentStartDate = undefined; JobRunCount = undefined;"
     "  JobCurrentStartExecutingDate = undefined; CompletionDate = undefined;"

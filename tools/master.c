@@ -62,6 +62,10 @@ static void retry_later(struct ward *ward, const char *cause)
 static void on_end(UNUSED evutil_socket_t pidfd, UNUSED short what, void *arg)
 {
     struct ward *ward = arg;
+    if (daemon_has_left(&ward->master->daemon->settings->host, pool_daemon_names[ward->daemon])) {
+        stop_watching(ward);
+        return;
+    }
     g_autofree char *cause = g_strdup_printf("the %s has ended", pool_daemon_names[ward->daemon]);
     retry_later(ward, cause);
 }

@@ -303,6 +303,9 @@ struct startd_settings {
     int64_t update_interval_ms;  /* UPDATE_INTERVAL */
     int64_t claim_worklife_s;    /* CLAIM_WORKLIFE; -1 for no end */
     int64_t polling_interval_ms; /* POLLING_INTERVAL */
+    int64_t deadline_s;          /* STARTD_DEADLINE; 0 for none */
+    int64_t deadline_lead_ms;    /* STARTD_DEADLINE_LEAD */
+    int64_t noclaim_shutdown_ms; /* STARTD_NOCLAIM_SHUTDOWN; 0 for never */
     struct classad_expr *policy[POLICY_KNOB_COUNT];
     GArray *cron_jobs;        /* struct cron_job_settings, from STARTD_CRON_JOBLIST */
     GArray *data_dirs;        /* struct data_dir_settings */

@@ -125,6 +125,11 @@ static bool settle_rights(const struct process *process, struct error *err)
                      is_among_many(process) ? "" : ": set CONDOR_IDS");
 }
 
+static char *farewell_path(const struct host_settings *host, const char *name)
+{
+    return g_strdup_printf("%s/%s.left", host->run_dir, name);
+}
+
 static bool open_files(struct process *process, struct error *err)
 {
     struct daemon *daemon = &process->daemon;
@@ -135,6 +140,8 @@ static bool open_files(struct process *process, struct error *err)
         pid_file_create(is_apart ? host->agent_dir : host->run_dir, process->nature->name, err);
     if (!process->pid_file)
         return false;
+    g_autofree char *farewell = farewell_path(host, process->nature->name);
+    unlink(farewell);
     process->log = log_open(&daemon->settings->log, err);
     return process->log != NULL;
 }
@@ -283,6 +290,21 @@ int daemon_fail(struct daemon *daemon, const struct error *err)
         error_report(err);
     event_base_loopbreak(daemon->base);
     return process->exit_status = EXIT_FAILURE;
+}
+
+void daemon_leave(struct daemon *daemon)
+{
+    g_autofree char *path =
+        farewell_path(&daemon->settings->host, process_of(daemon)->nature->name);
+    g_file_set_contents(path, "", 0, NULL);
+    note(&daemon->notes, LOG_LEVEL_INFO, "leaving the pool");
+    event_base_loopbreak(daemon->base);
+}
+
+bool daemon_has_left(const struct host_settings *host, const char *name)
+{
+    g_autofree char *path = farewell_path(host, name);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 int64_t daemon_now_ms(void)

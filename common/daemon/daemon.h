@@ -55,6 +55,12 @@ int daemon_run(struct daemon *daemon);
 /* Reports `err` and makes the loop end in failure. Returns that exit status. */
 int daemon_fail(struct daemon *daemon, const struct error *err);
 
+/* Makes the loop end in success, with word for the master that it should not start another. */
+void daemon_leave(struct daemon *daemon);
+
+/* Whether the last daemon of that name ended so. */
+bool daemon_has_left(const struct host_settings *host, const char *name);
+
 int64_t daemon_now_ms(void);
 
 /* Sets a libevent timer for `at_ms`, never earlier, or cancels it for NEVER. */

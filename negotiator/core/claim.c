@@ -101,7 +101,7 @@ void claim_record(struct claim *claim)
         return;
     struct job *job = claim->job;
     struct claim_terms terms = {claim->slot->machine->name, claim->slot->name, *claim->portion,
-                                claim->weight};
+                                claim->weight, claim->slot->gone_ms};
     job_record_claim(queue, job, &terms, claim->since_ms);
     if (claim->identity)
         job_started(queue, job,

@@ -271,7 +271,10 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
 
 int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *claim)
 {
-    return claim->slot->machine->away_since_ms + job_lease_ms(claim->job->ad) + claims->notice_ms;
+    const struct slot *slot = claim->slot;
+    int64_t end_ms =
+        slot->machine->away_since_ms + job_lease_ms(claim->job->ad) + claims->notice_ms;
+    return MIN(end_ms, slot->gone_ms);
 }
 
 void claims_machine_left(struct claims *claims, const struct machine *machine)
@@ -326,6 +329,7 @@ static void restore_claim(struct claims *claims, struct job *job, const struct c
     struct machine *machine = farm_machine(claims->farm, terms->startd, now_ms);
     struct placement placement = {farm_slot(claims->farm, machine, terms->slot), terms->portion,
                                   .weight = terms->weight};
+    placement.slot->gone_ms = terms->gone_ms;
     /* Charged as of the stored priority, since the job ran all the while that we were down. */
     struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
     add_claim(claims, job, &placement, submitter, submitter->updated_ms);

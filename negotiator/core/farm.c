@@ -113,7 +113,11 @@ struct slot *farm_slot(struct farm *farm, struct machine *machine, const char *n
         if (g_str_equal(((struct slot *)machine->slots->pdata[i])->name, name))
             return machine->slots->pdata[i];
     struct slot *slot = g_new(struct slot, 1);
-    *slot = (struct slot){.machine = machine, .name = g_strdup(name), .row = take_row(farm)};
+    *slot = (struct slot){.machine = machine,
+                          .name = g_strdup(name),
+                          .row = take_row(farm),
+                          .deadline_ms = NEVER,
+                          .gone_ms = NEVER};
     farm->by_row->pdata[slot->row] = slot;
     g_ptr_array_add(machine->slots, slot);
     return slot;
@@ -133,7 +137,7 @@ int64_t slot_idle_cores(const struct slot *slot)
 
 struct room slot_room(const struct slot *slot)
 {
-    struct room room = {slot_unclaimed(slot), NEVER};
+    struct room room = {slot_unclaimed(slot), slot->deadline_ms};
     if (slot->machine->drain)
         room.free = (struct resources){0};
     else if (slot->hold)
@@ -339,6 +343,8 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     OWNED(classad) *advertised = thinned(farm, ad);
     slot->ad = classad_create_on(advertised);
     slot->partitionable = slot_ad_is_partitionable(ad);
+    slot->deadline_ms = deadline_ms_in(ad, SLOT_DEADLINE_ATTRIBUTE);
+    slot->gone_ms = deadline_ms_in(ad, SLOT_GONE_ATTRIBUTE);
     slot->total = slot_ad_resources(ad, farm->kinds);
     slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);
     const struct classad_expr *rank = classad_get(ad, "Rank");

@@ -34,7 +34,8 @@ struct slot {
         *ad; /* on the advertised ad as its base; NULL if withdrawn. See farm_slot_ad() */
     bool partitionable;
     bool rounds_like_sample;
-    int64_t foreign_claims; /* those that a dump counts in its NumDynamicSlots */
+    int64_t deadline_ms, gone_ms; /* as slot_ad.h has them, or NEVER */
+    int64_t foreign_claims;       /* those that a dump counts in its NumDynamicSlots */
     struct resources total;
     struct resources used;
     struct resources kept; /* from ordinary jobs, as it comes free */

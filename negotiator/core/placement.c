@@ -9,8 +9,9 @@ static enum placement_outcome try_slot(struct farm *farm, const struct placement
     struct slot *slot = farm->by_row->pdata[row];
     if (!slot->rounds_like_sample || !request->class->rounding_is_fixed)
         farm_slot_ad(farm, slot);
-    struct room room =
-        request->may_take_kept ? (struct room){slot_unclaimed(slot), NEVER} : slot_room(slot);
+    struct room room = request->may_take_kept
+                           ? (struct room){slot_unclaimed(slot), slot->deadline_ms}
+                           : slot_room(slot);
     struct shape shape = request->class->shape;
     bool has_shape =
         request->class->shape_is_fixed ||

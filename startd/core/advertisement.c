@@ -1,6 +1,8 @@
 #include "startd/core/advertisement.h"
 
+#include "classad/print.h"
 #include "common/config/text.h"
+#include "common/slot_ad.h"
 
 enum {
     S_PER_MINUTE = 60,
@@ -35,8 +37,9 @@ static const char reserved[] =
     " DrainDeadline Draining DrainReason DSlotId DynamicSlot EnteredCurrentActivity"
     " EnteredCurrentState GlobalJobId JobId JobStart JobUniverse LoadAvg Machine"
     " MachineMaxVacateTime MachineResources MyCurrentTime Name NumDynamicSlots ParentSlotId"
-    " PartitionableSlot RemoteGroup RemoteOwner RemoteUser SlotID SlotType SlotTypeID TotalLoadAvg"
-    " TotalSlots TotalVirtualMemory VirtualMemory WithinResourceLimits ";
+    " PartitionableSlot RemoteGroup RemoteOwner RemoteUser SlotDeadline SlotID SlotType SlotTypeID"
+    " StartdDeadline TotalLoadAvg TotalSlots TotalVirtualMemory VirtualMemory "
+    "WithinResourceLimits ";
 
 static void set_builtin(struct classad *ad, const char *name, const char *text)
 {
@@ -136,6 +139,18 @@ static void describe_resources(struct classad *ad, const struct stock *stock,
     classad_set_integer(ad, "TotalVirtualMemory", stock->total[STOCK_SWAP]);
 }
 
+/* As a part of the Requirements it counts wherever they do: in holds, and in `croft why`. */
+static void describe_deadline(struct classad *ad, const struct advertiser *advertiser)
+{
+    g_autoptr(GString) text = g_string_new("(");
+    classad_print(text, classad_get(ad, "Requirements"), CLASSAD_STYLE_EXACT);
+    g_string_append(text, ") && time() + (TARGET." SHAPE_DURATION_ATTRIBUTE
+                          " ?: 0) < MY." SLOT_DEADLINE_ATTRIBUTE);
+    set_builtin(ad, "Requirements", text->str);
+    classad_set_integer(ad, SLOT_DEADLINE_ATTRIBUTE, whole_seconds(advertiser->deadline_ms));
+    classad_set_integer(ad, SLOT_GONE_ATTRIBUTE, advertiser->setup->settings->startd.deadline_s);
+}
+
 struct classad *advertisement_describe(const struct advertiser *advertiser,
                                        const struct slot_plan *plan)
 {
@@ -146,6 +161,8 @@ struct classad *advertisement_describe(const struct advertiser *advertiser,
     describe_policy(ad, settings, plan->id);
     describe_identity(ad, advertiser, plan);
     describe_resources(ad, advertiser->stock, plan);
+    if (advertiser->deadline_ms != NEVER)
+        describe_deadline(ad, advertiser);
     return ad;
 }
 

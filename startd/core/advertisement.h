@@ -13,6 +13,7 @@ struct advertiser {
     const char *startd_name;
     guint slot_count;
     int64_t now_ms;
+    int64_t deadline_ms; /* by which jobs must end, or NEVER */
 };
 
 /* The caller owns each result. */

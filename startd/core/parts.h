@@ -1,6 +1,7 @@
 /* parts.h: the inside of the core, which startd.c shares with conduct.c. */
 #pragma once
 
+#include "startd/core/departure.h"
 #include "startd/core/roll.h"
 
 struct startd {
@@ -12,11 +13,13 @@ struct startd {
     GPtrArray *slots;
     struct roll claims;
     GArray *outbox;
+    struct departure departure;
 
     bool connected;   /* to the negotiator */
     bool informed;    /* a keeper has said what it holds */
     bool keeper_lost; /* since then */
     bool updates_paused;
+    int unwelcomed;     /* MACHINE messages, on this connection */
     int64_t cut_off_ms; /* when the leases began to run down; NEVER from WELCOME on */
     int64_t update_ms;  /* when the slots are next advertised */
     int64_t due_ms;     /* no claim is due before this */

@@ -52,8 +52,15 @@ static void update_slots(struct startd *startd, int64_t now_ms)
     startd->update_ms = now_ms + MAX(startd->settings->update_interval_ms, MS_PER_S);
 }
 
+static bool is_open(const struct startd *startd)
+{
+    return startd->departure.stage == DEPARTURE_OPEN;
+}
+
 static void advertise_slot(struct startd *startd, const struct slot *slot)
 {
+    if (!is_open(startd))
+        return;
     struct classad *ad = classad_retain(slot_advertised(slot));
     tell(startd, (struct message){.kind = MESSAGE_SLOT, .slot = ad});
 }
@@ -91,11 +98,12 @@ static void announce_machine(struct startd *startd, int64_t now_ms)
         .claims = g_array_new(false, false, sizeof(struct claim_id)),
     };
     update_slots(startd, now_ms);
-    for (guint i = 0; i < startd->slots->len; i++)
+    for (guint i = 0; is_open(startd) && i < startd->slots->len; i++)
         g_ptr_array_add(machine.slots, classad_retain(slot_advertised(startd->slots->pdata[i])));
     ROLL_EACH(entry, &startd->claims)
         g_array_append_vals(machine.claims, &entry->claim->id, 1);
     tell(startd, (struct message){.kind = MESSAGE_MACHINE, .machine = machine});
+    startd->unwelcomed += in_touch(startd);
 
     ROLL_EACH(entry, &startd->claims) {
         const struct claim *claim = entry->claim;
@@ -125,6 +133,37 @@ static void end_without_job(struct startd *startd, struct claim *claim, enum cla
     end_claim(startd, claim, &result);
 }
 
+/* Leaving */
+
+static void enter_next_stage(struct startd *startd, int64_t now_ms)
+{
+    enum departure_stage stage = ++startd->departure.stage;
+    if (stage == DEPARTURE_GONE) {
+        emit(startd, (struct startd_action){.kind = STARTD_LEAVE});
+        return;
+    }
+    if (stage == DEPARTURE_CLOSED)
+        announce_machine(startd, now_ms);
+    struct evict_message evict = {.manner = stage == DEPARTURE_CLOSED ? EVICT_QUICK : EVICT_FAST,
+                                  .reason = (char *)"the machine's time is up"};
+    ROLL_EACH(entry, &startd->claims)
+        if (entry->claim->phase != CLAIM_OVER)
+            conduct_evict(startd, entry->claim, &evict, now_ms);
+}
+
+static void review_departure(struct startd *startd, int64_t now_ms)
+{
+    struct departure *departure = &startd->departure;
+    bool is_empty = startd->claims.count == 0;
+    departure->idle_since_ms = is_empty ? MIN(departure->idle_since_ms, now_ms) : NEVER;
+    while (departure_due_ms(departure) <= now_ms)
+        enter_next_stage(startd, now_ms);
+    if (is_open(startd) || departure->stage == DEPARTURE_GONE || !is_empty || startd->unwelcomed)
+        return;
+    departure->stage = DEPARTURE_KILLING;
+    enter_next_stage(startd, now_ms);
+}
+
 /* News of the negotiator */
 
 /* The keeper must know, since it sees the leases out if the startd dies. */
@@ -137,6 +176,7 @@ static void set_cut_off(struct startd *startd, int64_t cut_off_ms)
 /* A connection alone renews nothing: it may break before the negotiator has heard MACHINE. */
 static void receive_welcome(struct startd *startd, int64_t now_ms)
 {
+    startd->unwelcomed -= startd->unwelcomed > 0;
     set_cut_off(startd, NEVER);
     conduct_review(startd, now_ms);
 }
@@ -162,7 +202,7 @@ static void receive_claim(struct startd *startd, struct claim_message *offer, in
     if (find_claim(startd, offer->id))
         return;
     struct claim *claim = roll_add(&startd->claims, offer->id);
-    struct slot *slot = find_slot(startd, offer->slot);
+    struct slot *slot = is_open(startd) ? find_slot(startd, offer->slot) : NULL;
     g_autofree char *objection = slot ? slot_objection(slot, offer, now_ms)
                                       : g_strdup_printf("%s has no such slot", startd->name);
     if (objection)
@@ -214,6 +254,7 @@ void startd_receive(struct startd *startd, struct message *message, int64_t now_
         receive_evict(startd, &message->evict, now_ms);
     else if (message->kind == MESSAGE_FORGET)
         receive_forget(startd, message->forget);
+    review_departure(startd, now_ms);
 }
 
 void startd_connected(struct startd *startd, int64_t now_ms)
@@ -228,9 +269,11 @@ void startd_disconnected(struct startd *startd, int64_t now_ms)
     if (startd->cut_off_ms == NEVER)
         set_cut_off(startd, now_ms);
     startd->connected = false;
+    startd->unwelcomed = 0;
     ROLL_EACH(entry, &startd->claims)
         conduct_cut_off(startd, entry->claim, now_ms);
     conduct_review(startd, now_ms);
+    review_departure(startd, now_ms);
 }
 
 /* News of the keeper */
@@ -279,6 +322,7 @@ void startd_keeper_ready(struct startd *startd, int64_t unattended_since_ms, int
         announce_machine(startd, now_ms);
     }
     conduct_review(startd, now_ms);
+    review_departure(startd, now_ms);
 }
 
 void startd_keeper_lost(struct startd *startd, int64_t now_ms)
@@ -348,12 +392,14 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
         .readings = setup->readings,
         .slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_destroy),
         .outbox = g_array_new(false, false, sizeof(struct startd_action)),
+        .departure = departure_plan(settings, now_ms),
         .cut_off_ms = now_ms,
         .due_ms = NEVER,
     };
     g_array_set_clear_func(startd->outbox, clear_action);
 
-    struct advertiser advertiser = {setup, stock, startd->name, plans->len, now_ms};
+    struct advertiser advertiser = {setup,      stock,  startd->name,
+                                    plans->len, now_ms, startd->departure.ends_ms[DEPARTURE_OPEN]};
     for (guint i = 0; i < plans->len; i++)
         g_ptr_array_add(startd->slots,
                         slot_create(&advertiser, &g_array_index(plans, struct slot_plan, i)));
@@ -379,7 +425,8 @@ GArray *startd_outbox(struct startd *startd)
 
 int64_t startd_next_work_ms(const struct startd *startd)
 {
-    return startd->updates_paused ? startd->due_ms : MIN(startd->update_ms, startd->due_ms);
+    int64_t due_ms = MIN(startd->due_ms, departure_due_ms(&startd->departure));
+    return startd->updates_paused ? due_ms : MIN(startd->update_ms, due_ms);
 }
 
 void startd_work(struct startd *startd, int64_t now_ms)
@@ -388,6 +435,7 @@ void startd_work(struct startd *startd, int64_t now_ms)
         conduct_review(startd, now_ms);
     if (startd->update_ms <= now_ms && !startd->updates_paused)
         advertise_slots(startd, now_ms);
+    review_departure(startd, now_ms);
 }
 
 void startd_pause_updates(struct startd *startd, bool paused)

@@ -44,6 +44,7 @@ enum startd_action_kind {
     STARTD_RECORD,            /* keep this identity in place of the one that RUN gave */
     STARTD_FORGET,            /* drop the job's result */
     STARTD_LEASES, /* they have run down since `cut_off_ms`; or do not, if that is NEVER */
+    STARTD_LEAVE,  /* for good: the deadline has come, or no job has */
 };
 
 struct run_order {

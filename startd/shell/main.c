@@ -40,9 +40,12 @@ static void perform_actions(const struct shell *shell)
     bool joined = false;
     for (guint i = 0; i < outbox->len; i++) {
         struct startd_action action = g_array_index(outbox, struct startd_action, i);
-        joined |= action.kind == STARTD_SEND && action.message.kind == MESSAGE_MACHINE;
+        joined |= action.kind == STARTD_SEND && action.message.kind == MESSAGE_MACHINE &&
+                  action.message.machine.slots->len > 0;
         if (action.kind == STARTD_SEND)
             pilots_send_around(shell->pilots, shell->negotiator, &shell->wire, &action.message);
+        else if (action.kind == STARTD_LEAVE)
+            daemon_leave(shell->daemon);
         else
             keeper_talk_perform(&shell->keeper, &action, daemon_now_ms());
     }

@@ -269,7 +269,8 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
             run_job(nodes, node, &run, now_ms);
         } else if (action->kind == STARTD_RECORD) {
             read_record(nodes, &action->record);
-        } else if (action->kind != STARTD_FORGET && action->kind != STARTD_LEASES) {
+        } else if (action->kind != STARTD_FORGET && action->kind != STARTD_LEASES &&
+                   action->kind != STARTD_LEAVE) {
             obey(nodes, action->kind, action->id, now_ms);
         }
     }

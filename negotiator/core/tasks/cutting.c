@@ -110,9 +110,14 @@ static void take_near(struct cutter *cutter, const char *machine)
 
 /* The room */
 
+enum {
+    DELIVERY_MS = 5 * MS_PER_S
+};
+
 int64_t cutting_deadline_ms(const struct slot *slot)
 {
-    return slot->machine->drain ? slot->machine->drain->deadline_ms : NEVER;
+    const struct drain *drain = slot->machine->drain;
+    return drain ? MIN(drain->deadline_ms, slot->deadline_ms) : slot->deadline_ms;
 }
 
 /* With its cores' share of what else is free. */
@@ -125,16 +130,18 @@ static int64_t scratch_on_offer_kib(const struct placement *placement)
     return MAX(shared_kib, portion[RESOURCE_DISK]);
 }
 
-/* 0 if the room is the job's for as long as it likes. */
+/* 0 if the room is the job's for as long as it likes. A machine with a deadline measures the job
+ * against it again, a moment later. */
 static int64_t seconds_on_offer(const struct job *job, const struct placement *placement,
                                 int64_t now_ms)
 {
     const struct slot *slot = placement->slot;
-    int64_t end_ms = slot->hold ? slot->hold->expected_ms : cutting_deadline_ms(slot);
+    int64_t end_ms = slot->deadline_ms == NEVER ? NEVER : slot->deadline_ms - DELIVERY_MS;
+    if (placement->borrowed)
+        end_ms = MIN(end_ms, slot->hold ? slot->hold->expected_ms : cutting_deadline_ms(slot));
     int64_t least_ms = shape_duration_ms(job->ad);
-    bool is_lent_for_a_time =
-        placement->borrowed && end_ms != NEVER && least_ms > 0 && now_ms + least_ms <= end_ms;
-    return is_lent_for_a_time ? whole_seconds(end_ms - now_ms) : 0;
+    bool is_for_a_time = end_ms != NEVER && least_ms > 0 && now_ms + least_ms <= end_ms;
+    return is_for_a_time ? whole_seconds(end_ms - now_ms) : 0;
 }
 
 static void ask_for_scratch(struct hand *hand, struct job *job, struct placement *placement,

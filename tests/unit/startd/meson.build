@@ -5,6 +5,7 @@ keeper_program = declare_dependency(
 unit_tests += {
   'startd_claims': {'sources': files('claims.c', 'rig.c'), 'dependencies': [startd_core]},
   'startd_cron': {'sources': files('cron.c', 'rig.c'), 'dependencies': [startd_core]},
+  'startd_departure': {'sources': files('departure.c', 'rig.c'), 'dependencies': [startd_core]},
   'startd_harvest': {'sources': files('harvest.c'), 'dependencies': [startd_core]},
   'startd_policy': {'sources': files('policy.c', 'rig.c'), 'dependencies': [startd_core]},
   'startd_slots': {'sources': files('slots.c', 'rig.c'), 'dependencies': [startd_core]},

@@ -182,6 +182,8 @@ char *rig_story(struct rig *rig)
             tell_message(rig, story, &action->message);
         else if (action->kind == STARTD_RUN)
             tell_run(rig, story, &action->run);
+        else if (action->kind == STARTD_LEAVE)
+            g_string_append(story, "leave");
         else
             g_string_append_printf(story, "%s %d", orders[action->kind], action->id.job.cluster);
     }
