@@ -122,6 +122,9 @@ void message_clear(struct message *message)
     case MESSAGE_RANGES:
         ranges_message_clear(&message->ranges);
         break;
+    case MESSAGE_LOAN:
+        g_free(message->loan.name);
+        break;
     case MESSAGE_RECONFIG:
         g_free(message->reconfig.text);
         break;

@@ -65,6 +65,7 @@ enum message_kind {
     MESSAGE_RANGES, /* answered by RANGES */
 
     MESSAGE_RECONFIG, /* between shells: no core hears it */
+    MESSAGE_LOAN,     /* the same; answered by PAGE */
 
     MESSAGE_KIND_COUNT,
 };
@@ -374,6 +375,13 @@ struct call_message {
     struct classad *cargo; /* RING, for files: from cargo_describe(). Else NULL */
 };
 
+/* Asks for the token of the worker `name`, a dot, and the sender's name, or gives it back. The
+ * PAGE's one ad has the worker's whole Name, and the Token if there is one. */
+struct loan_message {
+    char *name;
+    int64_t duration_ms; /* for which it is good; 0 gives it back */
+};
+
 /* A bounded piece of an answer, perhaps empty. Ask again with `cursor` until that is NULL. */
 struct page_message {
     GPtrArray *ads;
@@ -419,6 +427,7 @@ struct message {
         struct task_message task;
         struct ranges_message ranges;
         struct reconfig_message reconfig;
+        struct loan_message loan;
     };
 };
 

@@ -123,15 +123,15 @@ class Sandbox:
     def start(self, *command: object, env: Optional[dict[str, Any]] = None, **options: Any) -> Any:
         """Start a command inside, and return its Popen, whose pid is the command's own."""
         variables = self.env | {name: str(value) for name, value in (env or {}).items()}
-        options = {"cwd": self.directory, "stdin": subprocess.DEVNULL, "text": True} | options
+        options = {"cwd": self.directory, "stdin": subprocess.DEVNULL, "text": True, **options}
         process = subprocess.Popen([*self.enter, *map(str, command)], env=variables, **options)
         self.started.append(process)
         return process
 
     def run(self, *command: object, status: Optional[int] = 0, stdin: str = "", **options: Any) -> Done:
         """Run a command inside, and check its exit status unless that is None."""
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = self.start(*command, **pipes | options)
+        options = {**dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), **options}
+        process = self.start(*command, **options)
         out, err = process.communicate(stdin, timeout=300)
         self.started.remove(process)
         assert status in (None, process.returncode), f"exit {process.returncode}\n{out}\n{err}"

@@ -25,6 +25,8 @@ subdir('why')
 subdir('check')
 subdir('data')
 subdir('task')
+subdir('relay')
+subdir('worker')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 croft_master = executable(

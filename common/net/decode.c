@@ -381,6 +381,12 @@ bool decode_adjust(struct decoder *decoder, const Croft__Envelope *in, struct me
            measure(decoder, "a duration", body->duration_ms, &out->adjust.duration_ms);
 }
 
+bool decode_loan(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
+{
+    return name(decoder, in->loan->name, &out->loan.name) &&
+           measure(decoder, "a duration", in->loan->duration_ms, &out->loan.duration_ms);
+}
+
 bool decode_reconfig(struct decoder *decoder, const Croft__Envelope *in, struct message *out)
 {
     const Croft__Reconfig *body = in->reconfig;

@@ -275,6 +275,13 @@ void encode_adjust(struct encoder *encoder, const struct message *in, Croft__Env
     body->duration_ms = in->adjust.duration_ms;
 }
 
+void encode_loan(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
+{
+    Croft__Loan *body = out->loan = part(encoder, &croft__loan__descriptor);
+    body->name = text(in->loan.name);
+    body->duration_ms = in->loan.duration_ms;
+}
+
 void encode_reconfig(struct encoder *encoder, const struct message *in, Croft__Envelope *out)
 {
     Croft__Reconfig *body = out->reconfig = part(encoder, &croft__reconfig__descriptor);

@@ -12,6 +12,7 @@ struct gate {
     struct gate_handlers handlers;
     SSL_CTX *context;
     struct listener *listener;
+    bool is_local;
     int64_t timeout_ms;
     GQueue strangers; /* oldest first */
     size_t stranger_limit;
@@ -88,7 +89,7 @@ static void on_accepted(void *arg, int fd, UNUSED uid_t nobody)
         .place.data = stranger,
         .gate = gate,
         .channel.fd = fd,
-        .address = tcp_peer_address(fd),
+        .address = gate->is_local ? g_strdup("127.0.0.1") : tcp_peer_address(fd),
         .ready = event_new(gate->base, fd, EV_READ, on_ready, stranger),
         .overdue = evtimer_new(gate->base, on_overdue, stranger),
     };
@@ -96,6 +97,21 @@ static void on_accepted(void *arg, int fd, UNUSED uid_t nobody)
     event_add(stranger->ready, NULL);
     struct timeval patience = timeval_of(MIN(gate->timeout_ms, TLS_PATIENCE_MS));
     evtimer_add(stranger->overdue, &patience);
+}
+
+static struct gate *create_deaf(struct event_base *base, const struct host_settings *host,
+                                const struct keyring *keyring, size_t stranger_limit,
+                                struct gate_handlers handlers)
+{
+    struct gate *gate = g_new(struct gate, 1);
+    *gate = (struct gate){
+        .base = base,
+        .handlers = handlers,
+        .context = tls_server_context(keyring),
+        .timeout_ms = host->connection_timeout_ms,
+        .stranger_limit = stranger_limit,
+    };
+    return gate;
 }
 
 struct gate *gate_create(struct event_base *base, const struct host_settings *host,
@@ -110,15 +126,26 @@ struct gate *gate_create(struct event_base *base, const struct host_settings *ho
         error_wrap(err, host->listen.origin, "NEGOTIATOR_LISTEN: cannot listen");
         return NULL;
     }
-    struct gate *gate = g_new(struct gate, 1);
-    *gate = (struct gate){
-        .base = base,
-        .handlers = handlers,
-        .context = tls_server_context(keyring),
-        .listener = listener_adopt(base, fd, on_accepted, gate),
-        .timeout_ms = host->connection_timeout_ms,
-        .stranger_limit = stranger_limit,
-    };
+    struct gate *gate = create_deaf(base, host, keyring, stranger_limit, handlers);
+    gate->listener = listener_adopt(base, fd, on_accepted, gate);
+    return gate;
+}
+
+char *gate_local_path(const struct host_settings *host)
+{
+    return g_build_filename(host->run_dir, "gate.sock", NULL);
+}
+
+struct gate *gate_create_local(struct event_base *base, const struct host_settings *host,
+                               const struct keyring *keyring, size_t stranger_limit,
+                               struct gate_handlers handlers, struct error *err)
+{
+    struct gate *gate = create_deaf(base, host, keyring, stranger_limit, handlers);
+    g_autofree char *path = gate_local_path(host);
+    gate->is_local = true;
+    gate->listener = listener_create(base, path, on_accepted, gate, err);
+    if (!gate->listener)
+        g_clear_pointer(&gate, gate_destroy);
     return gate;
 }
 

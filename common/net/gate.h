@@ -1,4 +1,4 @@
-/* gate.h: the negotiator's TCP port, where strangers prove that they hold a token.
+/* gate.h: a port or socket of the negotiator's, where strangers prove that they hold a token.
  *
  * A stranger costs little and not for long: each has a deadline, and when too many wait, the one
  * that came first must go. So those that connect and say nothing cannot keep anybody out. */
@@ -24,6 +24,15 @@ struct gate_handlers {
 struct gate *gate_create(struct event_base *base, const struct host_settings *host,
                          const struct keyring *keyring, size_t stranger_limit,
                          struct gate_handlers handlers, struct error *err);
+
+/* The same at the local socket of gate_local_path(), which needs no port. It serves workers on
+ * this host, and relays. */
+struct gate *gate_create_local(struct event_base *base, const struct host_settings *host,
+                               const struct keyring *keyring, size_t stranger_limit,
+                               struct gate_handlers handlers, struct error *err);
+
+/* The caller frees it. */
+char *gate_local_path(const struct host_settings *host);
 
 /* Accepts NULL. */
 void gate_destroy(struct gate *gate);

@@ -13,12 +13,34 @@ struct route {
     char *socket;
     bool is_of_system_pool;
 
-    struct endpoint endpoint;
+    char *address;
     char *token_path;
     struct token token;
     SSL_CTX *context;
     int64_t timeout_ms;
 };
+
+bool route_check_address(const struct named_text *address, struct error *err)
+{
+    return g_path_is_absolute(address->text) || endpoint_parse(address, &(struct endpoint){0}, err);
+}
+
+int route_reach(const char *address, int64_t timeout_ms, struct error *err)
+{
+    struct endpoint endpoint;
+    int64_t patience_ms = MIN(timeout_ms, TLS_PATIENCE_MS);
+    int fd = -1;
+    if (g_path_is_absolute(address))
+        fd = local_socket_connect(address, true, err);
+    else if (endpoint_parse(&(struct named_text){(char *)"address", .text = (char *)address},
+                            &endpoint, err))
+        fd = tcp_connect(&endpoint, patience_ms, err);
+    if (fd >= 0) {
+        tcp_set_patience(fd, patience_ms);
+        tcp_watch(fd, timeout_ms);
+    }
+    return fd;
+}
 
 static bool read_token(const struct host_settings *host, enum route_bearer bearer,
                        struct route *route, struct error *err)
@@ -44,9 +66,9 @@ struct route *route_create(const struct host_settings *host, enum route_bearer b
         route->is_of_system_pool = roster_pool_is_shared(host);
         return g_steal_pointer(&route);
     }
-    if (!endpoint_parse(&host->negotiator, &route->endpoint, err) ||
-        !read_token(host, bearer, route, err))
+    if (!route_check_address(&host->negotiator, err) || !read_token(host, bearer, route, err))
         return NULL;
+    route->address = g_strdup(host->negotiator.text);
     route->context = tls_client_context();
     route->timeout_ms = host->connection_timeout_ms;
     return g_steal_pointer(&route);
@@ -61,6 +83,7 @@ static void route_clear(void *doomed)
 {
     struct route *route = doomed;
     g_free(route->socket);
+    g_free(route->address);
     g_free(route->token_path);
     SSL_CTX_free(route->context);
 }
@@ -118,15 +141,13 @@ static struct token current_token(const struct route *route)
 
 static bool open_remote(const struct route *route, struct channel *channel, struct error *err)
 {
-    const struct endpoint *to = &route->endpoint;
-    channel->fd = tcp_connect(to, MIN(route->timeout_ms, TLS_PATIENCE_MS), err);
+    channel->fd = route_reach(route->address, route->timeout_ms, err);
     if (channel->fd < 0)
         return error_wrap(err, NOWHERE, "no negotiator answers at CONDOR_HOST");
-    tcp_watch(channel->fd, route->timeout_ms);
     struct token token = current_token(route);
     channel->tls = tls_connect(route->context, channel->fd, &token, err);
     if (!channel->tls || !exchange_greetings(channel, err))
-        return error_wrap(err, NOWHERE, "cannot talk to port %s of %s", to->port, to->host);
+        return error_wrap(err, NOWHERE, "cannot talk to %s", route->address);
     tcp_set_patience(channel->fd, 0);
     return true;
 }

@@ -25,6 +25,11 @@ DEFINE_OWNED(route, route_release)
 const char *route_socket(const struct route *route);
 const struct token *route_token(const struct route *route);
 
+/* Where a token is shown: the HOST, HOST:PORT or absolute path of a socket that `address` holds.
+ * The first only checks its form; the second blocks, as does the socket that it returns. */
+bool route_check_address(const struct named_text *address, struct error *err);
+int route_reach(const char *address, int64_t timeout_ms, struct error *err);
+
 /* Connects and exchanges greetings, which blocks. A failure tells a user what to try. If the
  * token's file now holds another of the same role and name, that one is shown. */
 bool route_open(const struct route *route, struct channel *channel, struct error *err);

@@ -26,7 +26,7 @@ static const struct codec {
     CODEC(HARVEST, harvest), CODEC(IMPORT, import),
     CODEC(UNLIST, unlist),   CODEC(CALL, call),
     CODEC(WELCOME, nothing), CODEC(TASK, task),
-    CODEC(RANGES, ranges),
+    CODEC(RANGES, ranges),   CODEC(LOAN, loan),
 };
 
 GBytes *wire_encode(const struct wire *wire, const struct message *message)

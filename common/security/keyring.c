@@ -1,6 +1,7 @@
 #include "common/security/keyring.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 struct keyring {
     char *secret;
     char *records;
+    const struct keyring *annex; /* or NULL */
 };
 
 static bool random_hex(char *text, size_t digits, struct error *err)
@@ -71,27 +73,65 @@ const char *keyring_records(const struct keyring *keyring)
     return keyring->records;
 }
 
-void keyring_derive(const struct keyring *keyring, struct token *token)
+char *keyring_loans_directory(const char *spool_dir)
 {
-    g_autofree char *label = token_label(token);
-    g_autofree char *key = g_compute_hmac_for_string(
-        G_CHECKSUM_SHA256, (const guchar *)keyring->secret, TOKEN_KEY_DIGITS, label, -1);
-    g_strlcpy(token->key, key, sizeof token->key);
+    return g_build_filename(spool_dir, "worker_keys", NULL);
 }
 
-/* NULL if there is no such record. */
-static char *recorded_label(const struct keyring *keyring, const char *id)
+void keyring_attach(struct keyring *keyring, const struct keyring *annex)
+{
+    keyring->annex = annex;
+}
+
+/* False if there is no such record, or it has expired. */
+static bool read_record(const struct keyring *keyring, const char *id, struct token *token)
 {
     g_autofree char *path = g_build_filename(keyring->records, id, NULL);
-    char *label = NULL;
-    return g_file_get_contents(path, &label, NULL, NULL) ? g_strchomp(label) : NULL;
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    char *expiry = g_strchomp(text);
+    const char *label = strsep(&expiry, "\n");
+    struct error stray;
+    return (!expiry || g_ascii_strtoll(expiry, NULL, 10) > time(NULL)) &&
+           token_parse_label(label, token, &stray) && g_str_equal(token->id, id);
 }
 
+/* The ring that has the record, or NULL. */
+static const struct keyring *find_record(const struct keyring *keyring, const char *id,
+                                         struct token *token)
+{
+    while (keyring && !read_record(keyring, id, token))
+        keyring = keyring->annex;
+    return keyring;
+}
+
+static bool is_node_of(const struct token *token, const struct token *worker)
+{
+    return worker->role == ROLE_WORKER && token->role == ROLE_MACHINE &&
+           token_name_is_below(token->name, worker->name);
+}
+
+void keyring_derive(const struct keyring *keyring, struct token *token)
+{
+    struct token recorded;
+    const struct keyring *issuer = find_record(keyring, token->id, &recorded);
+    if (issuer && is_node_of(token, &recorded)) {
+        token_sign(&recorded, issuer->secret);
+        token_sign(token, recorded.key);
+    } else {
+        token_sign(token, keyring->secret);
+    }
+}
+
+/* An annex vouches only for nodes, since whoever can write there is not trusted with more. */
 bool keyring_honours(const struct keyring *keyring, const struct token *token)
 {
-    g_autofree char *recorded = recorded_label(keyring, token->id);
-    g_autofree char *label = token_label(token);
-    return g_strcmp0(recorded, label) == 0;
+    struct token recorded;
+    const struct keyring *issuer = find_record(keyring, token->id, &recorded);
+    return issuer &&
+           (is_node_of(token, &recorded) || (issuer == keyring && token->role == recorded.role &&
+                                             g_str_equal(token->name, recorded.name)));
 }
 
 static int compare_tokens(gconstpointer left, gconstpointer right)
@@ -111,14 +151,21 @@ GArray *keyring_list(const struct keyring *keyring, struct error *err)
     }
     GArray *tokens = g_array_new(false, false, sizeof(struct token));
     for (const char *id; (id = g_dir_read_name(directory));) {
-        g_autofree char *label = recorded_label(keyring, id);
         struct token token;
-        struct error stray;
-        if (label && token_parse_label(label, &token, &stray) && g_str_equal(token.id, id))
+        if (read_record(keyring, id, &token))
             g_array_append_val(tokens, token);
     }
     g_array_sort(tokens, compare_tokens);
     return tokens;
+}
+
+static bool write_record(const struct keyring *keyring, const char *id, const char *text,
+                         struct error *err)
+{
+    g_autofree char *path = g_build_filename(keyring->records, id, NULL);
+    return secret_file_create(path, text, err) &&
+           (chmod(path, 0644) == 0 || error_errno(err, "cannot publish %s", path)) &&
+           disk_sync_directory(keyring->records, err);
 }
 
 bool keyring_issue(const struct keyring *keyring, enum role role, const char *name,
@@ -128,13 +175,9 @@ bool keyring_issue(const struct keyring *keyring, enum role role, const char *na
     if (!token_check_name(name, err) || !random_hex(token->id, TOKEN_ID_DIGITS, err))
         return false;
     g_strlcpy(token->name, name, sizeof token->name);
-    keyring_derive(keyring, token);
-
-    g_autofree char *path = g_build_filename(keyring->records, token->id, NULL);
+    token_sign(token, keyring->secret);
     g_autofree char *label = token_label(token);
-    return secret_file_create(path, label, err) &&
-           (chmod(path, 0644) == 0 || error_errno(err, "cannot publish %s", path)) &&
-           disk_sync_directory(keyring->records, err);
+    return write_record(keyring, token->id, label, err);
 }
 
 bool keyring_revoke(const struct keyring *keyring, const struct token *token, struct error *err)
@@ -142,4 +185,31 @@ bool keyring_revoke(const struct keyring *keyring, const struct token *token, st
     g_autofree char *path = g_build_filename(keyring->records, token->id, NULL);
     return (unlink(path) == 0 || error_errno(err, "cannot remove %s", path)) &&
            disk_sync_directory(keyring->records, err);
+}
+
+static struct token loan_named(const char *name)
+{
+    struct token token = {.role = ROLE_WORKER};
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    g_strlcpy(token.id, digest, sizeof token.id);
+    g_strlcpy(token.name, name, sizeof token.name);
+    return token;
+}
+
+bool keyring_lend(const struct keyring *keyring, const char *name, int64_t until_s,
+                  struct token *token, struct error *err)
+{
+    *token = loan_named(name);
+    token_sign(token, keyring->secret);
+    g_autofree char *label = token_label(token);
+    g_autofree char *text = g_strdup_printf("%s\n%" PRId64, label, until_s);
+    return token_check_name(name, err) && keyring_recall(keyring, name, err) &&
+           write_record(keyring, token->id, text, err);
+}
+
+bool keyring_recall(const struct keyring *keyring, const char *name, struct error *err)
+{
+    struct token token = loan_named(name);
+    g_autofree char *path = g_build_filename(keyring->records, token.id, NULL);
+    return access(path, F_OK) != 0 || keyring_revoke(keyring, &token, err);
 }

@@ -1,7 +1,8 @@
 /* keyring.h: the pool's secret, and the record of which tokens are in force.
  *
  *     KEYS/secret       only its owner can read it
- *     KEYS/issued/ID    a token's label, for as long as the token is good
+ *     KEYS/issued/ID    a token's label, for as long as the token is good. A second line is the
+ *                       Unix time at which it expires
  *
  * To revoke is to remove a record, so a record that is lost lets nobody in. */
 #pragma once
@@ -14,6 +15,14 @@ struct keyring;
 struct keyring *keyring_open(const char *directory, struct error *err);
 void keyring_destroy(struct keyring *keyring);
 DEFINE_OWNED(keyring, keyring_destroy)
+
+/* The negotiator cannot write in KEYS. So the tokens that it lends to provisioners are on a second
+ * ring, in this directory of its spool. The caller frees it. */
+char *keyring_loans_directory(const char *spool_dir);
+
+/* From now on keyring_derive() and keyring_honours() also know the tokens of `annex`, which must
+ * outlive those calls. */
+void keyring_attach(struct keyring *keyring, const struct keyring *annex);
 
 /* Where the records are, for whoever watches them. */
 const char *keyring_records(const struct keyring *keyring);
@@ -31,3 +40,9 @@ GArray *keyring_list(const struct keyring *keyring, struct error *err);
 bool keyring_issue(const struct keyring *keyring, enum role role, const char *name,
                    struct token *token, struct error *err);
 bool keyring_revoke(const struct keyring *keyring, const struct token *token, struct error *err);
+
+/* The same for a worker's token that expires. Its id follows from its name, so either may be
+ * repeated. */
+bool keyring_lend(const struct keyring *keyring, const char *name, int64_t until_s,
+                  struct token *token, struct error *err);
+bool keyring_recall(const struct keyring *keyring, const char *name, struct error *err);

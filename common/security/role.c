@@ -3,10 +3,8 @@
 #include "common/config/text.h"
 
 const char *const role_names[ROLE_COUNT] = {
-    [ROLE_USER] = "user",
-    [ROLE_ADMINISTRATOR] = "administrator",
-    [ROLE_MACHINE] = "machine",
-    [ROLE_READER] = "reader",
+    [ROLE_USER] = "user",     [ROLE_ADMINISTRATOR] = "administrator", [ROLE_MACHINE] = "machine",
+    [ROLE_WORKER] = "worker", [ROLE_PROVISIONER] = "provisioner",     [ROLE_READER] = "reader",
 };
 
 bool role_parse(const char *name, enum role *role)

@@ -6,8 +6,10 @@
 enum role {
     ROLE_USER,
     ROLE_ADMINISTRATOR,
-    ROLE_MACHINE, /* its name is that of its host */
-    ROLE_READER,  /* a user whom the access lists do not let write; no token says this */
+    ROLE_MACHINE,     /* its name is that of its host */
+    ROLE_WORKER,      /* it gets nobody in, but the machines' tokens that are made from it do */
+    ROLE_PROVISIONER, /* to the core a reader; it may also borrow workers' tokens */
+    ROLE_READER,      /* a user whom the access lists do not let write; no token says this */
     ROLE_COUNT,
 };
 

@@ -31,6 +31,38 @@ char *token_text(const struct token *token)
     return g_strjoin(":", label, token->key, NULL);
 }
 
+void token_sign(struct token *token, const char *secret)
+{
+    g_autofree char *label = token_label(token);
+    g_autofree char *key = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)secret,
+                                                     TOKEN_KEY_DIGITS, label, -1);
+    g_strlcpy(token->key, key, sizeof token->key);
+}
+
+bool token_name_is_below(const char *name, const char *parent)
+{
+    const char *dot = strchr(name, '.');
+    return dot && dot > name && g_str_equal(dot + 1, parent);
+}
+
+bool token_for_node(const struct token *worker, const char *node, struct token *machine,
+                    struct error *err)
+{
+    if (worker->role != ROLE_WORKER)
+        return error_set(err, "this token is for the %s %s, and not for a worker",
+                         role_names[worker->role], worker->name);
+    g_autofree char *name = g_strjoin(".", node, worker->name, NULL);
+    if (!token_name_is_below(name, worker->name))
+        return error_set(err, "\"%.200s\" cannot name a node: it is empty, or has a dot", node);
+    if (!token_check_name(name, err))
+        return error_wrap(err, NOWHERE, "\"%.200s\" cannot name a node", node);
+    *machine = *worker;
+    machine->role = ROLE_MACHINE;
+    g_strlcpy(machine->name, name, sizeof machine->name);
+    token_sign(machine, worker->key);
+    return true;
+}
+
 static bool refuse_text(struct error *err)
 {
     return error_set(err, "this is not a token that 'croft token create' made");

@@ -9,6 +9,7 @@
 
 enum {
     STRANGER_LIMIT = 1024,
+    LOCAL_STRANGER_LIMIT = 256,
     SPARE_DESCRIPTORS = 64, /* for files, and for administrators */
     COMPLAINTS_PER_MINUTE = 60,
 };
@@ -17,8 +18,10 @@ struct door {
     struct daemon *daemon;
     struct door_handlers handlers;
     struct listener *listener;
-    struct gate *gate;        /* or NULL */
-    struct event *revocation; /* likewise; it owns an inotify descriptor */
+    struct gate *gate;     /* or NULL */
+    struct keyring *loans; /* likewise, as are the next two */
+    struct gate *local_gate;
+    struct event *revocation; /* it owns an inotify descriptor */
     GHashTable *counts;       /* of passes, by holder() */
     int64_t inside;
     int64_t descriptors; /* that passes may use */
@@ -68,13 +71,22 @@ void door_return(struct door *door, struct pass *pass)
     g_free(pass);
 }
 
+/* The one that knows every token. */
+static const struct keyring *keyring_of(const struct door *door)
+{
+    return door->daemon->keyring ? door->daemon->keyring : door->loans;
+}
+
 static bool grant(const struct door *door, const struct pass *pass, enum role *role,
                   struct error *err)
 {
-    *role = pass->claimed;
-    if (pass->address && !keyring_honours(door->daemon->keyring, &pass->token))
+    bool provisions = pass->claimed == ROLE_PROVISIONER;
+    *role = provisions ? ROLE_READER : pass->claimed;
+    if (pass->address && !keyring_honours(keyring_of(door), &pass->token))
         return error_set(err, "token %s has been revoked", pass->token.id);
-    struct applicant applicant = {pass->claimed, pass->name, pass->address};
+    if (pass->claimed == ROLE_WORKER)
+        return error_set(err, "a worker's token is only for 'croft worker --key'");
+    struct applicant applicant = {*role, provisions ? pass->token.name : pass->name, pass->address};
     return pass->is_own || access_grant(door->daemon->settings, &applicant, role, err);
 }
 
@@ -125,11 +137,13 @@ static void on_local(void *door, int fd, uid_t uid)
                            .is_own = is_own});
 }
 
+/* A provisioner gets a name that no user can have, and so none of a job owner's rights. */
 static void on_proved(void *door, struct channel channel, const struct token *token,
                       const char *address)
 {
+    const char *mark = token->role == ROLE_PROVISIONER ? "provisioner:" : "";
     consider(door, channel,
-             (struct pass){.name = g_strdup(token->name),
+             (struct pass){.name = g_strconcat(mark, token->name, NULL),
                            .claimed = token->role,
                            .address = g_strdup(address),
                            .token = *token});
@@ -148,11 +162,12 @@ static void on_revocation(evutil_socket_t fd, UNUSED short what, void *arg)
     }
 }
 
-static bool watch_records(struct door *door, struct error *err)
+static bool watch_records(struct door *door, const struct keyring *keyring, struct error *err)
 {
-    const char *records = keyring_records(door->daemon->keyring);
-    int fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (fd >= 0)
+    const char *records = keyring_records(keyring);
+    int fd =
+        door->revocation ? event_get_fd(door->revocation) : inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (fd >= 0 && !door->revocation)
         door->revocation =
             event_new(door->daemon->base, fd, EV_READ | EV_PERSIST, on_revocation, door);
     if (fd < 0 || inotify_add_watch(fd, records, IN_DELETE | IN_MOVED_FROM | IN_MOVE_SELF) < 0)
@@ -182,6 +197,63 @@ static bool open_socket(struct door *door, struct error *err)
     return !host->account.text || listener_admit(door->listener, LISTENER_ANYONE, err);
 }
 
+static bool open_loans(struct door *door, struct error *err)
+{
+    const struct daemon *daemon = door->daemon;
+    const struct host_settings *host = &daemon->settings->host;
+    g_autofree char *directory = keyring_loans_directory(host->spool_dir);
+    if (geteuid() == 0)
+        return error_set(err, "a negotiator that runs as root takes no workers");
+    if (!door->loans)
+        door->loans = keyring_open(directory, err);
+    if (!door->loans || !watch_records(door, door->loans, err))
+        return false;
+    if (daemon->keyring)
+        keyring_attach(daemon->keyring, door->loans);
+    door->local_gate = gate_create_local(daemon->base, host, keyring_of(door), LOCAL_STRANGER_LIMIT,
+                                         (struct gate_handlers){on_proved, complain, door}, err);
+    return door->local_gate != NULL;
+}
+
+static bool reopen_loans(struct door *door, struct error *err)
+{
+    g_autofree char *directory = keyring_loans_directory(door->daemon->settings->host.spool_dir);
+    return geteuid() == 0 || access(directory, F_OK) != 0 || open_loans(door, err);
+}
+
+/* A login may have characters that a token's name may not. */
+static char *name_of_loan(const struct pass *pass, const char *word)
+{
+    g_autofree char *borrower = g_strdup(pass->address ? pass->token.name : pass->name);
+    g_strcanon(borrower, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '-');
+    return g_strjoin(".", word, borrower, NULL);
+}
+
+bool door_lend(struct door *door, const struct pass *pass, const struct loan_message *loan,
+               struct classad *answer, struct error *err)
+{
+    if (pass->claimed != ROLE_PROVISIONER && pass->role != ROLE_ADMINISTRATOR)
+        return error_set(err, "only a provisioner or an administrator may have keys for workers; "
+                              "see 'croft token create provisioner NAME'");
+    if (strchr(loan->name, '.'))
+        return error_set(err, "a worker's own name has no dot");
+    g_autofree char *name = name_of_loan(pass, loan->name);
+    if (!token_check_name(name, err) || (!door->local_gate && !open_loans(door, err)))
+        return false;
+    classad_set_string(answer, "Name", name);
+    if (loan->duration_ms == 0)
+        return keyring_recall(door->loans, name, err);
+
+    struct token token;
+    int64_t until_s = whole_seconds(daemon_now_ms() + loan->duration_ms);
+    if (!keyring_lend(door->loans, name, until_s, &token, err))
+        return false;
+    g_autofree char *text = token_text(&token);
+    classad_set_string(answer, "Token", text);
+    note(&door->daemon->notes, LOG_LEVEL_INFO, "lent a key for the worker %s", name);
+    return true;
+}
+
 struct door *door_create(struct daemon *daemon, struct door_handlers handlers, struct error *err)
 {
     struct door *door = g_new(struct door, 1);
@@ -192,7 +264,8 @@ struct door *door_create(struct daemon *daemon, struct door_handlers handlers, s
         .descriptors = sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS,
     };
     if (!open_socket(door, err) ||
-        (daemon->keyring && !(watch_records(door, err) && open_gate(door, err))))
+        (daemon->keyring && !(watch_records(door, daemon->keyring, err) && open_gate(door, err))) ||
+        !reopen_loans(door, err))
         g_clear_pointer(&door, door_destroy);
     return door;
 }
@@ -201,6 +274,7 @@ void door_shut(struct door *door)
 {
     g_clear_pointer(&door->listener, listener_destroy);
     g_clear_pointer(&door->gate, gate_destroy);
+    g_clear_pointer(&door->local_gate, gate_destroy);
     if (!door->revocation)
         return;
     int fd = event_get_fd(door->revocation);
@@ -213,6 +287,7 @@ void door_destroy(struct door *door)
     if (!door)
         return;
     door_shut(door);
+    keyring_destroy(door->loans);
     g_hash_table_unref(door->counts);
     g_free(door);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/daemon/daemon.h"
+#include "common/message.h"
 
 struct door;
 
@@ -35,6 +36,11 @@ void door_shut(struct door *door);
 void door_destroy(struct door *door);
 
 void door_return(struct door *door, struct pass *pass);
+
+/* Lends a worker's token to the holder of the pass, or takes it back. `answer` gets the page's
+ * attributes. Nothing is kept for loans, and no socket opened, until the first. */
+bool door_lend(struct door *door, const struct pass *pass, const struct loan_message *loan,
+               struct classad *answer, struct error *err);
 
 /* Whether the pass would be given again as it is. */
 bool door_confirms(const struct door *door, const struct pass *pass, struct error *err);

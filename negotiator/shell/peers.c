@@ -143,6 +143,18 @@ static void part_with(void *arg, const char *cause)
     refuse(peer, cause, 0);
 }
 
+static void answer_loan(struct peer *peer, const struct loan_message *loan)
+{
+    struct peers *peers = peer->peers;
+    AUTO_MESSAGE answer = {.kind = MESSAGE_PAGE, .page.ads = classad_array_create()};
+    g_ptr_array_add(answer.page.ads, classad_create(peers->wire.context));
+    struct error err;
+    if (door_lend(peers->door, peer->pass, loan, answer.page.ads->pdata[0], &err))
+        hold(peer, wire_encode(&peers->wire, &answer), PEERS_AT_ONCE);
+    else
+        refuse(peer, err.cause, PEERS_AT_ONCE);
+}
+
 static void on_frame(void *arg, const uint8_t *bytes, size_t length)
 {
     struct peer *peer = arg;
@@ -151,6 +163,8 @@ static void on_frame(void *arg, const uint8_t *bytes, size_t length)
     struct error err;
     if (!wire_decode(&peers->wire, bytes, length, &message, &err)) {
         part_with(peer, err.cause);
+    } else if (message.kind == MESSAGE_LOAN) {
+        answer_loan(peer, &message.loan);
     } else if (!peers->handlers.received(peers->handlers.arg, &peer->caller, &message)) {
         peer->put_off = g_bytes_new(bytes, length);
         g_array_append_val(peers->put_off, peer->caller.id);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/pidfd.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,19 +73,27 @@ static void leave_session(UNUSED void *arg)
     setsid();
 }
 
+static void depend_on_parent(void *arg)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    leave_session(arg);
+}
+
 /* Of our descriptors the daemon gets only stderr, which it gives up when it is ready. */
-static bool spawn(struct processes processes, const char *name, int ready_fd, GPid *pid,
-                  struct error *err)
+static bool spawn(struct processes processes, const char *name, GSpawnChildSetupFunc prepare,
+                  int ready_fd, GPid *pid, struct error *err)
 {
     g_autofree char *program = host_program_path(name);
     g_autofree char *ready_option = g_strdup_printf("--ready-fd=%d", READY_FD);
     const char *argv[] = {program, ready_option, processes.config_path ? "--config" : NULL,
                           processes.config_path, NULL};
     g_autoptr(GError) failure = NULL;
-    return g_spawn_async_with_pipes_and_fds(NULL, argv, NULL,
-                                            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
-                                            leave_session, NULL, -1, -1, -1, &ready_fd,
-                                            &(int){READY_FD}, 1, pid, NULL, NULL, NULL, &failure) ||
+    return g_spawn_async_with_pipes_and_fds(
+               NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, prepare,
+               NULL, -1, -1, -1, &ready_fd, &(int){READY_FD}, 1, pid, NULL, NULL, NULL, &failure) ||
            error_set(err, "cannot start %s: %s", program, failure->message);
 }
 
@@ -99,18 +108,30 @@ static bool await_ready(const char *name, pid_t pid, int ready_fd, struct error 
     return error_set(err, "the %s did not start", name);
 }
 
-bool processes_start(struct processes processes, enum pool_daemon daemon, struct error *err)
+static bool start(struct processes processes, enum pool_daemon daemon, GSpawnChildSetupFunc prepare,
+                  struct error *err)
 {
     int ready[2];
     if (pipe2(ready, O_CLOEXEC) != 0)
         return error_errno(err, "cannot create a pipe");
     const char *name = pool_daemon_names[daemon];
     GPid pid = 0;
-    bool spawned = spawn(processes, name, ready[1], &pid, err);
+    bool spawned = spawn(processes, name, prepare, ready[1], &pid, err);
     close(ready[1]);
     bool started = spawned && await_ready(name, pid, ready[0], err);
     close(ready[0]);
     return started;
+}
+
+bool processes_start(struct processes processes, enum pool_daemon daemon, struct error *err)
+{
+    return start(processes, daemon, leave_session, err);
+}
+
+bool processes_start_dependent(struct processes processes, enum pool_daemon daemon,
+                               struct error *err)
+{
+    return start(processes, daemon, depend_on_parent, err);
 }
 
 /* There is no time limit: a job may take MachineMaxVacateTime to leave. */

@@ -22,6 +22,10 @@ void processes_kill_outdated(struct processes processes, enum pool_daemon daemon
 /* Returns once the daemon is ready. If it fails instead, it has said why on stderr. */
 bool processes_start(struct processes processes, enum pool_daemon daemon, struct error *err);
 
+/* The same for one that gets SIGTERM when this process dies, and has no signal blocked. */
+bool processes_start_dependent(struct processes processes, enum pool_daemon daemon,
+                               struct error *err);
+
 /* Stops those that run of the `chosen`, a bit for each, and waits until they are gone. */
 bool processes_stop(struct processes processes, unsigned chosen, struct error *err);
 

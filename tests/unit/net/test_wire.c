@@ -178,6 +178,8 @@ static struct message sample(enum message_kind kind)
         return (struct message){kind, .evict = {CLAIM_ID, EVICT_QUICK, g_strdup("why")}};
     case MESSAGE_ADJUST:
         return (struct message){kind, .adjust = {ADJUST_DEMAND, g_strdup("a.b"), 0.1, 7}};
+    case MESSAGE_LOAN:
+        return (struct message){kind, .loan = {g_strdup("slurm-1"), 7}};
     case MESSAGE_RECONFIG:
         return (struct message){kind, .reconfig = {RECONFIG_ENROL, g_strdup("startd@node"), 5, 6}};
     case MESSAGE_DRAIN:

@@ -1,0 +1,1 @@
+tools_sources += files('crossing.c', 'relay.c', 'splice.c')

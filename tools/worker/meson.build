@@ -1,0 +1,1 @@
+tools_sources += files('camp.c', 'vigil.c', 'worker.c')
