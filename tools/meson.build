@@ -25,6 +25,7 @@ subdir('why')
 subdir('check')
 subdir('data')
 subdir('task')
+subdir('bundle')
 subdir('relay')
 subdir('worker')
 

@@ -1,0 +1,1 @@
+unit_tests += {'bundle': {'sources': files('chooser.c'), 'dependencies': [metaq_core]}}

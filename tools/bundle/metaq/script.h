@@ -1,0 +1,10 @@
+/* script.h: starting a claimed task's script, with its output going to its logs. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "tools/bundle/metaq/backlog.h"
+
+/* The script's pid. On failure 0, and `*is_its_fault` says whether another try would be in vain. */
+pid_t script_start(const struct claimed_task *task, const char *log_path, bool *is_its_fault,
+                   struct error *err);
