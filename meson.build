@@ -49,6 +49,7 @@ configure_file(
     'CROFT_INSTALLED_CONFIG': '"@0@"'.format(
       get_option('prefix') / get_option('sysconfdir') / 'croft/croft_config',
     ),
+    'CROFT_LIBEXEC_DIR': '"@0@"'.format(get_option('libexecdir') / 'croft'),
     'CROFT_STATE_DIR': '"@0@"'.format(
       get_option('prefix') / get_option('localstatedir') / 'lib/croft',
     ),

@@ -11,6 +11,7 @@ common_sources = files(
   'message.c',
   'needs.c',
   'notes.c',
+  'program.c',
   'resources.c',
   'roster.c',
   'shape.c',

@@ -1,6 +1,6 @@
 # Each area adds its programs as name: {'sources': ..., 'dependencies': ...}.
 unit_tests = {}
-foreach area : ['classad', 'table', 'config', 'net', 'store', 'catalogue', 'startd', 'negotiator', 'simulator', 'faults', 'inputs', 'results', 'transfer', 'tasks', 'bundle']
+foreach area : ['classad', 'table', 'config', 'net', 'store', 'catalogue', 'startd', 'negotiator', 'simulator', 'faults', 'inputs', 'results', 'transfer', 'tasks', 'provision', 'bundle']
   subdir('unit' / area)
 endforeach
 

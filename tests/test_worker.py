@@ -60,7 +60,7 @@ def test_on_term_its_jobs_go_back_to_wait(pool):
 
 def test_a_crashed_startd_is_replaced_and_an_idle_one_leaves(pool):
     cluster = pool.submit_gated()
-    worker = pool.sandbox.start(*command(pool, "--idle", 2))
+    worker = pool.sandbox.start(*command(pool, "--idle", 4))
     pool.await_begun(1)
     os.kill(int(next(pool.scratch.glob("*/run/startd.pid")).read_text()), signal.SIGKILL)
     pool.let_go()
@@ -71,7 +71,7 @@ def test_a_crashed_startd_is_replaced_and_an_idle_one_leaves(pool):
 
 def test_it_is_gone_by_its_deadline(pool):
     pool.submit_gated()
-    pool.sandbox.run(*command(pool, "--deadline", int(time.time()) + 3))
+    pool.sandbox.run(*command(pool, "--deadline", int(time.time()) + 4))
     wait_for(lambda: pool.states() == [IDLE])
     pool.await_no_trace_of_workers()
 

@@ -96,6 +96,8 @@ static const char *section_title(enum settings_section section)
         return "Defragmentation";
     case SETTINGS_SUBMIT:
         return "Submit";
+    case SETTINGS_PROVISION:
+        return "Provisioning";
     }
     return "Loading";
 }

@@ -15,16 +15,17 @@ extern const struct command up_command, down_command, submit_command, q_command,
     wait_command, why_command, tail_command, quota_command, userprio_command, usage_command,
     drain_command, data_command, reconfig_command, negotiate_command, simulate_command,
     feed_command, eval_command, config_val_command, check_command, token_command, backup_command,
-    bundle_command, task_command, worker_command;
+    bundle_command, task_command, worker_command, provision_command;
 
 static const struct command *const commands[] = {
-    &up_command,       &down_command,  &submit_command,     &q_command,         &status_command,
-    &history_command,  &rm_command,    &hold_command,       &release_command,   &prio_command,
-    &qedit_command,    &wait_command,  &why_command,        &tail_command,      &quota_command,
-    &userprio_command, &usage_command, &drain_command,      &data_command,      &reconfig_command,
-    &task_command,     &token_command, &backup_command,     &negotiate_command, &simulate_command,
-    &feed_command,     &eval_command,  &config_val_command, &check_command,     &bundle_command,
-    &worker_command,
+    &up_command,       &down_command,    &submit_command, &q_command,
+    &status_command,   &history_command, &rm_command,     &hold_command,
+    &release_command,  &prio_command,    &qedit_command,  &wait_command,
+    &why_command,      &tail_command,    &quota_command,  &userprio_command,
+    &usage_command,    &drain_command,   &data_command,   &reconfig_command,
+    &task_command,     &token_command,   &backup_command, &negotiate_command,
+    &simulate_command, &feed_command,    &eval_command,   &config_val_command,
+    &check_command,    &bundle_command,  &worker_command, &provision_command,
 };
 
 static void print_commands(FILE *out)

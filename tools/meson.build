@@ -28,6 +28,7 @@ subdir('task')
 subdir('bundle')
 subdir('relay')
 subdir('worker')
+subdir('provision')
 
 croft = executable('croft', tools_sources, dependencies: tools_dependencies, install: true)
 croft_master = executable(
@@ -41,6 +42,14 @@ executable(
   files('anchor.c', 'pool/processes.c'),
   dependencies: [common, libsystemd],
   install: true,
+)
+
+# Once installed they are in libexec.
+custom_target(
+  'link-providers',
+  output: 'providers',
+  command: ['ln', '-srfn', meson.current_source_dir() / 'provision/providers', '@OUTPUT@'],
+  build_by_default: true,
 )
 
 # `croft up` looks for the daemons beside itself, as they are when installed.

@@ -15,6 +15,7 @@ enum knob_scope {
     KNOB_SHAPE,       /* the field is in a struct shape_share */
     KNOB_SLOT_TYPE,   /* the field is in a struct slot_type_settings */
     KNOB_CRON_JOB,    /* the field is in a struct cron_job_settings */
+    KNOB_RESOURCE,    /* the field is in a struct resource_settings */
     KNOB_PERIODIC,    /* the field is in a struct site_rule */
     KNOB_REQUIREMENT, /* the same */
     KNOB_UNEXPANDED,  /* the row that lists the members reads it, with its macros left in */
@@ -106,7 +107,10 @@ extern const struct knob confinement_knobs[];
 extern const struct knob task_knobs[];
 
 /* knobs_cron.c */
-extern const struct knob_type knob_arguments;
+extern const struct knob_type knob_arguments, knob_duration;
+
+/* knobs_provision.c */
+extern const struct knob provision_knobs[];
 
 /* knobs_negotiator.c */
 extern const struct knob_type knob_groups, knob_static_quota, knob_dynamic_quota, knob_limit;

@@ -24,7 +24,7 @@ static bool parse_duration(const struct knob_value *value, void *field, struct e
     return true;
 }
 
-static const struct knob_type knob_duration = {.name = "duration", .parse = parse_duration};
+const struct knob_type knob_duration = {.name = "duration", .parse = parse_duration};
 
 /* As in a submit file, double quotes choose the new style, and within them "" stands for one. */
 static bool parse_words(const char *text, char **(*split)(const char *, struct classad_error *),

@@ -51,5 +51,5 @@ const struct knob submit_knobs[] = {
      .least = 1,
      .most = INT32_MAX,
      .help = "The most jobs that `croft submit` makes of one file."},
-    {.more = NULL},
+    {.more = provision_knobs},
 };

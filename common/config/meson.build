@@ -16,6 +16,7 @@ common_sources += files(
   'knobs_hosts.c',
   'knobs_jobs.c',
   'knobs_negotiator.c',
+  'knobs_provision.c',
   'knobs_startd.c',
   'knobs_storage.c',
   'knobs_submit.c',

@@ -349,6 +349,37 @@ struct submit_settings {
     char *default_transfer;                 /* SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES */
 };
 
+enum worker_route {
+    WORKER_ROUTE_AUTO,
+    WORKER_ROUTE_DIRECT,
+    WORKER_ROUTE_NETWORK,
+    WORKER_ROUTE_DIRECTORY,
+};
+
+/* Somewhere that workers can be had, from PROVISION_<name>_*. */
+struct resource_settings {
+    char *name;
+    struct named_text provider;
+    char **arguments;         /* or NULL */
+    struct named_text config; /* its text is NULL if there is none */
+    char *owners;
+    char *scratch_dir; /* or NULL */
+    int route;         /* an enum worker_route */
+    int64_t cpus, memory_mib, gpus;
+    int64_t least_nodes, most_nodes;
+    int64_t lifetime_ms, most_lifetime_ms; /* the second may be 0 */
+    int64_t idle_ms, queue_limit_ms, join_limit_ms, backoff_ms;
+    int64_t most_queued, most_workers;
+};
+
+struct provision_settings {
+    GArray *resources;               /* struct resource_settings, from PROVISION_RESOURCES */
+    char *directory;                 /* PROVISION_DIR, or NULL */
+    int64_t interval_ms;             /* PROVISION_INTERVAL */
+    int64_t time_limit_ms;           /* PROVISION_TIME_LIMIT */
+    struct named_text relay_address; /* PROVISION_RELAY_ADDRESS */
+};
+
 enum settings_section {
     SETTINGS_HOST = 1 << 0,
     SETTINGS_LOG = 1 << 1,
@@ -359,6 +390,7 @@ enum settings_section {
     SETTINGS_SUBMIT = 1 << 6,
     SETTINGS_ACCESS = 1 << 7,
     SETTINGS_KEEPER = 1 << 8,
+    SETTINGS_PROVISION = 1 << 9,
 };
 
 /* A section that was not asked for is all zero. Settings outlive their config. */
@@ -375,6 +407,7 @@ struct settings {
     struct launch_settings launch;
     struct keeper_settings keeper;
     struct submit_settings submit;
+    struct provision_settings provision;
 };
 
 /* NULL on failure, which names the knob and where it was set. */

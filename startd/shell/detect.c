@@ -136,7 +136,7 @@ static void describe_containers(struct classad *facts, const char *apptainer)
         classad_set_boolean(facts, abilities[i], true);
 }
 
-static struct classad *describe(const struct settings *settings, struct classad_context *context)
+struct classad *detect_facts(const struct settings *settings, struct classad_context *context)
 {
     struct classad *facts = classad_create(context);
     classad_set_string(facts, "Arch", settings->host.arch);
@@ -186,7 +186,7 @@ bool detect_machine(const struct settings *settings, struct classad_context *con
         return error_set(err, "USER_JOB_WRAPPER: %s is not an executable file", wrapper);
     if (!measure_disk(settings, &machine->total.amount[RESOURCE_DISK], err))
         return false;
-    machine->facts = describe(settings, context);
+    machine->facts = detect_facts(settings, context);
     return true;
 }
 

@@ -7,4 +7,7 @@
 bool detect_machine(const struct settings *settings, struct classad_context *context,
                     struct machine_description *machine, struct error *err);
 
+/* Only the facts, which `croft provision` takes for a guess at its workers'. */
+struct classad *detect_facts(const struct settings *settings, struct classad_context *context);
+
 struct machine_readings detect_readings(void);

@@ -1,8 +1,10 @@
+# `croft provision` links these too.
+startd_detection = files('detect.c')
+
 croft_startd = executable(
   'croft-startd',
   files(
     'child.c',
-    'detect.c',
     'gateway.c',
     'harvester.c',
     'keeper_talk.c',
@@ -12,6 +14,7 @@ croft_startd = executable(
     'scripts.c',
     'walk.c',
   ),
+  startd_detection,
   dependencies: [execution_hint, keeper_protocol, startd_core, startd_launch, startd_ranges],
   install: true,
 )

@@ -24,6 +24,7 @@ static const struct membership {
     [KNOB_SHAPE] = {NULL, "has no share in any group"},
     [KNOB_SLOT_TYPE] = {NULL, "is a slot type that no NUM_SLOTS_TYPE_<n> asks for"},
     [KNOB_CRON_JOB] = {"STARTD_CRON_JOBLIST", "is not in STARTD_CRON_JOBLIST"},
+    [KNOB_RESOURCE] = {"PROVISION_RESOURCES", "is not in PROVISION_RESOURCES"},
     [KNOB_PERIODIC] = {NULL, "is not among the SYSTEM_PERIODIC_<action>_NAMES"},
     [KNOB_REQUIREMENT] = {"SUBMIT_REQUIREMENT_NAMES", "is not in SUBMIT_REQUIREMENT_NAMES"},
     [KNOB_UNEXPANDED] = {"JOB_TRANSFORM_NAMES", "is not in JOB_TRANSFORM_NAMES"},

@@ -39,6 +39,7 @@ struct readings *readings_create(const char *path, struct findings *findings)
         if (!read_as(readings, path, nature->name, nature->sections, findings))
             return NULL;
     if (!read_as(readings, path, "SUBMIT", SETTINGS_HOST | SETTINGS_SUBMIT, findings) ||
+        !read_as(readings, path, "PROVISION", SETTINGS_HOST | SETTINGS_PROVISION, findings) ||
         !read_as(readings, path, "TOOL", SETTINGS_HOST, findings))
         return NULL;
     return g_steal_pointer(&readings);

@@ -6,9 +6,15 @@
 
 struct session *session_create(const struct config_request *request, struct error *err)
 {
+    return session_create_with(request, 0, err);
+}
+
+struct session *session_create_with(const struct config_request *request, unsigned sections,
+                                    struct error *err)
+{
     struct session *session = g_new0(struct session, 1);
     session->context = host_context_create(g_random_int());
-    session->settings = settings_load(request, SETTINGS_HOST, session->context, err);
+    session->settings = settings_load(request, SETTINGS_HOST | sections, session->context, err);
     if (!session->settings)
         g_clear_pointer(&session, session_destroy);
     return session;
@@ -33,8 +39,8 @@ int session_run(const struct arguments *arguments,
     return session ? run(arguments, session) : command_failed(&err);
 }
 
-static bool ask_for_page(struct session *session, const struct message *request,
-                         struct message *reply, struct error *err)
+bool session_ask(struct session *session, const struct message *request, struct message *reply,
+                 struct error *err)
 {
     if (!session->client)
         session->client = client_connect(&session->settings->host, session->context, err);
@@ -57,7 +63,7 @@ bool session_each(struct session *session, struct message *request, ad_visitor *
     struct selection *selection = selection_of(request);
     do {
         AUTO_MESSAGE reply = {0};
-        bool answered = ask_for_page(session, request, &reply, err);
+        bool answered = session_ask(session, request, &reply, err);
         g_clear_pointer(&selection->cursor, g_bytes_unref);
         if (!answered)
             return false;

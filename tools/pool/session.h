@@ -21,9 +21,17 @@ struct session *session_create(const struct config_request *request, struct erro
 void session_destroy(struct session *session);
 DEFINE_OWNED(session, session_destroy)
 
+/* The same with more `sections` of the settings than the host's. */
+struct session *session_create_with(const struct config_request *request, unsigned sections,
+                                    struct error *err);
+
 /* Runs a command in a session of its own. Returns the exit status. */
 int session_run(const struct arguments *arguments,
                 int (*run)(const struct arguments *arguments, struct session *session));
+
+/* Sends any request that a PAGE answers. After a failure the next call connects anew. */
+bool session_ask(struct session *session, const struct message *request, struct message *reply,
+                 struct error *err);
 
 /* Borrows the ad. False to stop. */
 typedef bool ad_visitor(void *arg, const struct classad *ad);

@@ -32,6 +32,12 @@ void camp_force(const char *knob, const char *text)
     force_expanded(knob, escaped);
 }
 
+void camp_append_identity(GString *config, const char *worker_name)
+{
+    g_string_append_printf(config, WORKER_ATTRIBUTE " = \"%s\"\n", worker_name);
+    g_string_append(config, WORKER_BLOCK_ATTRIBUTE " = $(" WORKER_ATTRIBUTE ")\n");
+}
+
 void camp_append_include(GString *config, const char *path)
 {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
@@ -88,8 +94,7 @@ static bool write_config(const struct camp *camp, const struct camp_plan *plan, 
                          struct error *err)
 {
     g_autoptr(GString) text = g_string_new("BASE_CGROUP =\nCGROUP_MEMORY_LIMIT_POLICY = none\n");
-    g_string_append_printf(text, WORKER_ATTRIBUTE " = \"%s\"\n", worker);
-    g_string_append(text, "ParallelSchedulingGroup = $(" WORKER_ATTRIBUTE ")\n");
+    camp_append_identity(text, worker);
     if (allotted_cpus())
         g_string_append_printf(text, "DETECTED_CPUS_LIMIT = %" PRId64 "\n", allotted_cpus());
     if (allotted_memory_mib())
@@ -127,7 +132,7 @@ static void force_essentials(const struct camp *camp, const struct camp_plan *pl
     camp_force("DAEMON_LIST", "STARTD");
     camp_force("PERSONAL_POOL", "false");
     camp_force("CONDOR_IDS", "");
-    force_expanded("STARTD_ATTRS", "$(STARTD_ATTRS) " WORKER_ATTRIBUTE " ParallelSchedulingGroup");
+    force_expanded("STARTD_ATTRS", CAMP_STARTD_ATTRS);
     if (plan->deadline_s)
         camp_force("STARTD_DEADLINE", words_of("%" PRId64, plan->deadline_s).text);
     if (plan->idle_s)

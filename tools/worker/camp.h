@@ -5,9 +5,7 @@
 #pragma once
 
 #include "common/config/settings.h"
-
-/* Every slot of a worker has the name of the worker's token in this attribute. */
-#define WORKER_ATTRIBUTE "WorkerName"
+#include "tools/worker/attributes.h"
 
 struct camp_plan {
     const char *pool; /* HOST:PORT, the socket of a gate, or a directory that a relay serves */
@@ -37,6 +35,11 @@ DEFINE_OWNED(camp, camp_strike)
 
 /* Sets a knob, over all files, for the daemons that start from now on. `text` is not expanded. */
 void camp_force(const char *knob, const char *text);
+
+/* What STARTD_ATTRS must be for slots to show the lines that the next function appends. */
+#define CAMP_STARTD_ATTRS "$(STARTD_ATTRS) " WORKER_ATTRIBUTE " " WORKER_BLOCK_ATTRIBUTE
+
+void camp_append_identity(GString *config, const char *worker_name);
 
 /* Appends the line that has a configuration read the file at `path`. */
 void camp_append_include(GString *config, const char *path);

@@ -78,7 +78,7 @@ static bool report_last_jobs(struct processes processes, struct error *err)
 {
     if (!has_unreported_jobs(processes.host))
         return true;
-    camp_force("START", "false");
+    camp_force("STARTD.START", "false");
     camp_force("STARTD_DEADLINE", "0");
     camp_force("STARTD_NOCLAIM_SHUTDOWN", "0");
     bool started = start_missing(processes, err);

@@ -3,7 +3,7 @@
 #include "common/config/settings.h"
 
 enum {
-    ALL_SECTIONS = (SETTINGS_KEEPER << 1) - 1
+    ALL_SECTIONS = (SETTINGS_PROVISION << 1) - 1
 };
 
 static struct classad_context *context;

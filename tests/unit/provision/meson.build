@@ -1,0 +1,1 @@
+unit_tests += {'provision': {'sources': files('site.c', 'stories.c'), 'dependencies': [provision_core]}}
