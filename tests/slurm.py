@@ -156,15 +156,14 @@ class Slurm(Sandbox):
                 raise Unavailable(f"{program} is not installed; ./dev prepare installs it")
         super().open()
         self.home = self.directory / "slurm"
+        self.daemons: dict[str, subprocess.Popen[Any]] = {}
         for part in ("state", *NODES):
             (self.home / part).mkdir(parents=True)
         config = CONFIG.format(user=self.user, home=self.home, cpus=CPUS, memory=MEMORY_MIB)
         (self.home / "slurm.conf").write_text(config)
         self.env["SLURM_CONF"] = str(self.home / "slurm.conf")
         self.start_munge()
-        self.start_daemon("slurmctld", "slurmctld", "-D", "-c")
-        # A client that finds nobody there waits a second or more before it tries again.
-        self.wait(lambda: "Running as primary" in self.log("slurmctld"))
+        self.start_controller()
         for node in NODES:
             self.start_daemon(node, "slurmd", "-D", "-N", node)
         self.wait(lambda: self.run("sinfo", "-hN", "-o%t").stdout.split() == ["idle"] * len(NODES))
@@ -178,9 +177,22 @@ class Slurm(Sandbox):
         self.start_daemon("munged", "munged", "-F", "--force", *files)
         self.wait((self.home / "munge.pid").exists)
 
+    def start_controller(self) -> None:
+        self.start_daemon("slurmctld", "slurmctld", "-D", "-c")
+        # A client that finds nobody there waits a second or more before it tries again.
+        self.wait(lambda: "Running as primary" in self.log("slurmctld"))
+
     def start_daemon(self, name: str, *command: str) -> None:
         with open(self.home / f"{name}.log", "w") as log:
-            self.start(*command, stdout=log, stderr=log)
+            self.daemons[name] = self.start(*command, stdout=log, stderr=log)
+
+    def forget_everything(self) -> None:
+        """Restart the controller without its state. It then gives out the same job ids again."""
+        self.daemons["slurmctld"].kill()
+        self.daemons["slurmctld"].wait()
+        for path in (self.home / "state").glob("job_state*"):
+            path.unlink()
+        self.start_controller()
 
     def log(self, name: str) -> str:
         return (self.home / f"{name}.log").read_text()
@@ -188,7 +200,8 @@ class Slurm(Sandbox):
     def wait(self, condition: Any) -> None:
         limit = time.monotonic() + 120
         while not condition():
-            is_well = time.monotonic() < limit and all(daemon.poll() is None for daemon in self.started)
+            is_well = all(daemon.poll() is None for daemon in self.daemons.values())
+            is_well &= time.monotonic() < limit
             assert is_well, "\n".join(log.read_text() for log in self.home.glob("*.log"))
             time.sleep(0.03)
 

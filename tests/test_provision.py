@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -194,6 +195,23 @@ def test_slurms_refusal_is_shown_and_a_needless_worker_is_cancelled(slurm):
     check_nothing_is_left(pool)
 
 
+@pytest.mark.long
+def test_a_worker_that_slurm_has_forgotten_is_replaced_and_its_id_left_alone(slurm):
+    pool = Outpost(slurm, resource("slurm", ARGS="--hold", MAX_QUEUED=1))
+    pool.submit("true")
+    provisioner = Provisioner(pool)
+    (lost,) = provisioner.await_workers("queued")
+    provisioner.process.send_signal(signal.SIGSTOP)
+    slurm.forget_everything()
+    assert slurm.run("sbatch", "--parsable", "--hold", "--wrap", "true").stdout.strip() == lost["id"]
+    provisioner.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: len(slurm.jobs()) == 2)
+    assert provisioner.await_workers("queued")[0]["name"] != lost["name"]
+    provisioner.wind_down()
+    assert slurm.jobs() == {lost["id"]: "PENDING"}
+    check_nothing_is_left(pool)
+
+
 # Local processes
 
 
@@ -212,6 +230,8 @@ def test_boost_and_throttle_and_a_key_that_dies_with_its_worker(sandbox):
     pool.croft("down", pool.directory)
     provisioner.await_note("cannot see the pool")
     pool.up()
+    pool.await_nodes(2)
+    pool.croft("reconfig")
     pool.await_nodes(2)
 
     provisioner.wind_down()
@@ -236,6 +256,8 @@ def test_two_provisioners_with_no_more_rights_than_they_need(sandbox):
     cluster = pool.submit_gated("environment = SECRET=1")
     both = [Provisioner(pool, name, **bearing("provisioner", name)) for name in (sandbox.user, "other")]
     pool.await_begun(1)
+    for record in pool.directory.glob("spool/worker_keys/issued/*"):
+        assert 0 < time.time() + (48 + 4) * 3600 + 600 - int(record.read_text().split()[1]) < 600
     assert "may only read" in pool.croft("rm", cluster, env=both[0].env, status=1).stderr
     assert "SECRET" not in pool.croft("q", "-long", env=both[0].env).stdout
     pool.let_go()

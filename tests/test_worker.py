@@ -111,6 +111,15 @@ def test_a_workers_token_is_no_way_in_for_a_tool(pool):
     assert "only for 'croft worker" in pool.croft("q", env=remote, status=1).stderr
 
 
+def test_a_key_that_has_expired_is_refused(pool):
+    words = command(pool, "--node", "a", "--logs", ".")
+    (record,) = pool.directory.glob("keys/issued/*")
+    record.write_text(f"{record.read_text()}{int(time.time())}\n")
+    assert "crew" not in pool.croft("token", "list").stdout
+    pool.sandbox.start(*words)
+    wait_for(lambda: (log := pool.work / "a/StartLog").exists() and "key is wrong" in log.read_text())
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root is refused")
 def test_root_is_refused():
     assert "cannot be root" in croft("worker", "--pool", ADDRESS, "--key", "none", status=1).stderr
