@@ -105,6 +105,18 @@ def test_the_installed_pool_runs_the_demos_jobs(prefix, tmp_path):
     assert (work / "multicore.0.out").read_text().endswith("with 8 cores.\n")
 
 
+def test_the_installed_launch_script_finds_its_croft(prefix, tmp_path):
+    task = tmp_path / "metaq/todo/task"
+    task.parent.mkdir(parents=True)
+    task.write_text("#!/bin/sh\nreadlink /proc/$PPID/exe\n")
+    task.chmod(0o755)
+    allocation = {"SLURM_CLUSTER_NAME": "here", "SLURM_NNODES": 1, "SLURM_JOB_ID": 7}
+    job = (prefix / "share/croft/examples/bundle/metaq_job.sh").read_text()
+    settings = "".join(f"{name}={value}\n" for name, value in allocation.items())
+    assert "1 finished" in run("bash", "-c", settings + job, HOME=tmp_path, CROFT_PREFIX=prefix)
+    assert (tmp_path / "metaq/jobs/7/log/task.log").read_text() == f"{prefix}/bin/croft\n"
+
+
 def test_installing_again_keeps_the_sites_configuration(prefix):
     assert run(prefix / "bin/croft", "config-val", "SITE", "LOCAL_CONFIG_DIR").split() == [
         "edited",

@@ -28,6 +28,15 @@ command takes *--config* _FILE_, the main configuration file, and *--help*.
 *\_CONDOR\_<KNOB>*
 	Sets that knob, over all files.
 
+# FILES
+
+```
+@datadir@/croft/metaq/launch.sh
+```
+
+A METAQ job script sources this in place of x/launch.sh, to have *croft bundle*
+work through its tree.
+
 # EXIT STATUS
 
 0 for success, 1 for a failure or refused input, 2 for wrong usage.

@@ -1,5 +1,6 @@
 #include "startd/keeper/charge.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "startd/keeper/errand.h"
@@ -13,6 +14,7 @@
 enum {
     NS_PER_MS = 1000 * 1000,
     KIB_PER_MIB = 1024,
+    SHELL_SIGNAL_BASE = 128,
 };
 
 struct charge {
@@ -200,6 +202,19 @@ static void announce_start(const struct charge *charge)
     charge->listener.started(charge->listener.arg, keeper_id_to(charge->run->id), news.started_ms);
 }
 
+/* A batch system ends an allocation with SIGTERM for every process, ours perhaps a moment after the
+ * job's. A job that dies of that has not failed. */
+static bool was_swept_away(struct charge *charge, int status)
+{
+    if (WIFSIGNALED(status) ? WTERMSIG(status) != SIGTERM
+                            : WEXITSTATUS(status) != SHELL_SIGNAL_BASE + SIGTERM)
+        return false;
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SHEPHERD_INTERRUPT);
+    return charge->interrupted || sigtimedwait(&interrupt, NULL, &(struct timespec){1, 0}) > 0;
+}
+
 static bool run_job(struct charge *charge)
 {
     const Keeper__Run *run = charge->run;
@@ -223,7 +238,7 @@ static bool run_job(struct charge *charge)
     if (!within_limit)
         return false;
     charge->result = result_of_status(process.status);
-    if (process.stopped)
+    if (process.stopped || was_swept_away(charge, process.status))
         evict(charge);
     return true;
 }

@@ -21,20 +21,35 @@ static int64_t number_in(const char *variable)
                : 0;
 }
 
-static int64_t time_left_ms(const char *id)
+/* What squeue prints for a field of a running job, for the caller to free; or NULL. */
+static char *ask_squeue(const char *id, const char *field)
 {
     struct error err;
     int status = 0;
-    const char *argv[] = {"squeue", "--noheader", "--format=%A %L", "--jobs", id, NULL};
+    g_autofree char *format = g_strconcat("--format=%A ", field, NULL);
+    const char *argv[] = {"squeue", "--noheader", "--all", "--states=RUNNING",
+                          format,   "--me",       NULL};
     g_autofree char *answer = offspring_ask(argv, NULL, &status, &err);
-    /* The last element of a job array has the id of the whole array, and all of it is listed. */
-    g_auto(GStrv) lines = g_strsplit(answer ? answer : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) words = g_strsplit(*line, " ", -1);
-        int64_t left_ms = 0;
-        if (g_strv_length(words) == 2 && g_str_equal(words[0], id))
-            return clock_time_parse(words[1], &left_ms, &err) ? left_ms : NEVER; /* UNLIMITED */
-    }
+    g_autofree char *start = g_strconcat(id, " ", NULL);
+    for (char *rest = answer, *line; (line = strsep(&rest, "\n"));)
+        if (g_str_has_prefix(line, start))
+            return g_strdup(line + strlen(start));
+    return NULL;
+}
+
+bool allocation_is_running(const char *id)
+{
+    g_autofree char *state = ask_squeue(id, "%T");
+    return state != NULL;
+}
+
+static int64_t time_left_ms(const char *id)
+{
+    struct error err;
+    int64_t left_ms = 0;
+    g_autofree char *left = ask_squeue(id, "%L");
+    if (left)
+        return clock_time_parse(left, &left_ms, &err) ? left_ms : NEVER; /* UNLIMITED */
     int64_t end_s = number_in("SLURM_JOB_END_TIME");
     if (end_s)
         return MAX(end_s - time(NULL), 0) * MS_PER_S;

@@ -14,3 +14,6 @@ struct allocation {
 
 /* If Slurm does not tell the time that is left, this warns and goes on. */
 struct allocation allocation_detect(void);
+
+/* Whether Slurm says that the job with this id runs. */
+bool allocation_is_running(const char *id);

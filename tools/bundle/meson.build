@@ -8,3 +8,4 @@ tools_sources += files(
   'watch.c',
 )
 subdir('metaq')
+subdir('pool')

@@ -43,6 +43,8 @@ static void prepare_child(void *arg)
 {
     const struct birth *birth = arg;
     setsid();
+    if (!birth->output) /* GLib would close stderr if it were named as the output. */
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     if (birth->outlasts_term)
         signal(SIGTERM, SIG_IGN);
     else
@@ -62,8 +64,8 @@ pid_t offspring_start(struct birth birth, GSpawnError *why, struct error *err)
     if (g_spawn_async_with_fds(NULL, (char **)birth.argv, birth.environment,
                                G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH, prepare_child,
                                &birth, &pid, birth.input ? birth.input : -1,
-                               birth.output ? birth.output : STDERR_FILENO,
-                               birth.errors ? birth.errors : -1, &failure))
+                               birth.output ? birth.output : -1, birth.errors ? birth.errors : -1,
+                               &failure))
         return pid;
     if (why)
         *why = failure->code;
@@ -77,23 +79,36 @@ static bool fill(int fd, const GString *text)
 }
 
 /* Through files in memory, which unlike pipes cannot fill up. */
-char *offspring_ask(const char *const *argv, const GString *input, int *status, struct error *err)
+static char *converse(struct birth *birth, int *stream, const GString *input, int *status,
+                      struct error *err)
 {
-    AUTO_FD question = memfd_create("question", MFD_CLOEXEC);
-    AUTO_FD answer = memfd_create("answer", MFD_CLOEXEC);
+    AUTO_FD question = birth->input = memfd_create("question", MFD_CLOEXEC);
+    AUTO_FD answer = *stream = memfd_create("answer", MFD_CLOEXEC);
     if (question < 0 || answer < 0 || !fill(question, input)) {
-        error_errno(err, "cannot run %s", argv[0]);
+        error_errno(err, "cannot run %s", birth->argv[0]);
         return NULL;
     }
-    pid_t pid =
-        offspring_start((struct birth){argv, .input = question, .output = answer}, NULL, err);
+    pid_t pid = offspring_start(*birth, NULL, err);
     if (!pid)
         return NULL;
     waitpid(pid, status, 0);
-    size_t size = (size_t)MAX(lseek(answer, 0, SEEK_END), 0);
-    char *text = g_malloc(size + 1);
-    text[MAX(pread(answer, text, size, 0), 0)] = '\0';
+    off_t size = lseek(answer, 0, SEEK_END);
+    char *text = g_malloc0(MAX(size, 0) + 1);
+    if (size > 0 && pread(answer, text, size, 0) < 0)
+        *text = '\0';
     return text;
+}
+
+char *offspring_ask(const char *const *argv, const GString *input, int *status, struct error *err)
+{
+    struct birth birth = {.argv = argv};
+    return converse(&birth, &birth.output, input, status, err);
+}
+
+char *offspring_hear(const char *const *argv, int *status, struct error *err)
+{
+    struct birth birth = {.argv = argv};
+    return converse(&birth, &birth.errors, NULL, status, err);
 }
 
 int offspring_await(int64_t until_ms)

@@ -9,6 +9,11 @@
 #include "common/error.h"
 #include "common/words.h"
 
+enum {
+    /* A batch system that ends the job may signal our children a moment before us. */
+    SIGNAL_LAG_MS = 2000
+};
+
 /* Call first. From then on signals wait for offspring_await(). */
 void offspring_adopt(void);
 
@@ -27,6 +32,9 @@ pid_t offspring_start(struct birth birth, GSpawnError *why, struct error *err);
 /* Runs a child to its end, and returns its output for the caller to free; NULL on failure.
  * `input` may be NULL. `*status` is as from waitpid(). */
 char *offspring_ask(const char *const *argv, const GString *input, int *status, struct error *err);
+
+/* The same, but what it returns is the child's stderr, and its stdout goes to ours. */
+char *offspring_hear(const char *const *argv, int *status, struct error *err);
 
 /* Sleeps until a child ends, the monotonic time comes, or a signal asks us to stop. Returns that
  * signal, or else 0. */

@@ -12,8 +12,6 @@
 enum {
     SHORTEST_PASS_MS = 50,
     LAUNCH_SLICE_MS = 100,
-    /* A batch system that ends the job may signal a task, or its srun, a moment before us. */
-    SIGNAL_LAG_MS = 2000,
     SHELL_SIGNAL_BASE = 128,
     RETRY_MS = 1000,
     RETRY_LIMIT = 10, /* with nothing running, whose end might help */
