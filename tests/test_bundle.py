@@ -69,7 +69,8 @@ class Bundle:
         return self.finish(self.start(*arguments, **options), status)
 
     def check_tidy(self):
-        assert not [line for line in self.sandbox.processes() if "croft" in line or "sleep" in line]
+        ours = (str(CROFT), "sleep", "/bin/sh", "srun", "mpirun")
+        assert not [line for line in self.sandbox.processes() if line.startswith(ours)]
         for log in self.directory.rglob("*Log"):
             assert not FINDING.search(log.read_text(errors="replace")), log
 
@@ -187,7 +188,7 @@ def test_allocations_under_slurm_work_off_one_queue(slurm):
     script = f"#!/bin/sh\nexec {CROFT} bundle {' '.join(LOOPBACK)} {file} {long}\n"
 
     def allocate():
-        return slurm.run("sbatch", "--parsable", "-N3", "--exclusive", "-t5", stdin=script).stdout.strip()
+        return slurm.run(*"sbatch --parsable -N3 --exclusive -t5".split(), stdin=script).stdout.strip()
 
     def report():
         slurm.wait(lambda: not slurm.jobs())
@@ -200,7 +201,8 @@ def test_allocations_under_slurm_work_off_one_queue(slurm):
     assert len(slurm.run("squeue", "-h", "--steps", "-o%j").stdout.replace("batch", "").split()) == 1
     slurm.run("scancel", job)
     first = report()
-    assert first["ended"] == "signal" and counts(first) == {"cut_off": 3, "not_started": 3, "too_long": 1}
+    assert first["ended"] == "signal"
+    assert counts(first) == {"cut_off": 3, "not_started": 3, "too_long": 1}
     assert first["nodes"] == 3 and first["use"]["cores"]["count"] == 24 and first["allowed_s"] < 300
 
     bundle.write("go", "")

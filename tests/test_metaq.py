@@ -79,7 +79,8 @@ def test_a_faulty_task_is_set_aside_with_its_line(tree):
     }
     paths = {tree.write(f"todo/bad{i}", text): cause for i, (text, cause) in enumerate(faults.items())}
     paths[tree.write("todo/plain", "#!/bin/sh\n", 0o644)] = ": it is not executable"
-    tree.write("todo/good", "[[ -n $BASH ]]\n  #METAQ\tNODES  3 # GPUS 9\n#METAQ NODES x\n#METAQ COLOUR red")
+    odd = "[[ -n $BASH ]]\n  #METAQ\tNODES  3 # GPUS 9\n#METAQ NODES x\n#METAQ COLOUR red"
+    tree.write("todo/good", odd)
     said = tree.work()
     for path, cause in paths.items():
         assert f"{path}{cause}" in said
@@ -133,7 +134,8 @@ def test_allocations_share_a_tree(tree):
 
 
 def pids_of(tree, count):
-    return wait_for(lambda: len(pids := tree.starts()) == count and [int(p) for p in pids if p.isdigit()])
+    wait_for(lambda: len(tree.starts()) == count)
+    return [int(line) for line in tree.starts() if line.isdigit()]
 
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "QUIT", "ABRT", "ALRM"])

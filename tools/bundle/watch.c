@@ -47,9 +47,10 @@ bool stamp_equal(struct stamp a, struct stamp b)
     return a.inode == b.inode && a.size == b.size && a.change_ns == b.change_ns;
 }
 
-bool stamp_is_older(struct stamp stamp, int64_t age_ms)
+bool stamp_is_old(struct stamp stamp)
 {
-    return g_get_real_time() / G_TIME_SPAN_MILLISECOND - stamp.change_ns / NS_PER_MS > age_ms;
+    return g_get_real_time() / G_TIME_SPAN_MILLISECOND - stamp.change_ns / NS_PER_MS >
+           CLOCK_SKEW_MS;
 }
 
 static GHashTable *name_set_create(void)
@@ -179,7 +180,7 @@ static bool look_at(struct watch *watch, struct directory *directory, bool lists
     if (!has_changed && !lists_all && now_ms < directory->doubt_ms)
         return false;
     if (has_changed)
-        directory->doubt_ms = stamp_is_older(stamp, CLOCK_SKEW_MS) ? NEVER : now_ms + TICK_MS;
+        directory->doubt_ms = stamp_is_old(stamp) ? NEVER : now_ms + TICK_MS;
     else if (now_ms >= directory->doubt_ms)
         directory->doubt_ms = NEVER;
     directory->stamp = stamp;

@@ -18,8 +18,8 @@ struct stamp {
 struct stamp stamp_of(const char *path);
 bool stamp_equal(struct stamp a, struct stamp b);
 
-/* Whether the file has been left alone for that long, by its server's clock and ours. */
-bool stamp_is_older(struct stamp stamp, int64_t age_ms);
+/* Whether the file has long been left alone, even if its server's clock is somewhat off. */
+bool stamp_is_old(struct stamp stamp);
 
 struct watcher {
     void (*appeared)(void *arg, const char *path);

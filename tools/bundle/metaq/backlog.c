@@ -344,7 +344,7 @@ static bool read_task(struct waiting_task *task)
 {
     struct backlog *backlog = task->folder->backlog;
     struct stamp stamp = stamp_of(task->path);
-    bool has_settled = stamp_is_older(stamp, SETTLE_MS) ||
+    bool has_settled = (stamp.inode && stamp_is_old(stamp)) ||
                        (task->state == SUSPECT && stamp_equal(stamp, task->stamp));
     forget_reading(task);
     task->stamp = stamp;
