@@ -5,14 +5,17 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 
 from harness import CROFT, ROOT
 from metaq import until
 from pool import FINDING, wait_for
+from slurm import neighbours
 
 NODE = "NUM_CPUS = 2\nMEMORY = 4000\nDISK = 100000000\n"
+SHORT_LEASE = "CONNECTION_TIMEOUT = 4\nJobLeaseDuration = 2\n"
 LOOPBACK = "--address", "127.0.0.1"
 # Each node is a worker of its own name, whose pid is left in a file.
 LAUNCHER = """#!/bin/bash
@@ -137,7 +140,7 @@ def test_more_is_taken_while_it_runs_and_a_signal_ends_it(sandbox):
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "./crossing"])
 def test_it_goes_on_without_a_node_that_is_missing_or_dies(sandbox, address):
-    bundle = Bundle(sandbox, f"{NODE}CONNECTION_TIMEOUT = 4\nJobLeaseDuration = 2\n")
+    bundle = Bundle(sandbox, f"{NODE}{SHORT_LEASE}")
     file = bundle.jobs("a", until("go"), "request_cpus = 2", count=3)
     options = "--launcher", "./launcher", "--nodes", 3, "--address", address
     process = bundle.start(*options, file, env={"NODES": "n1 n2"})
@@ -150,6 +153,22 @@ def test_it_goes_on_without_a_node_that_is_missing_or_dies(sandbox, address):
     assert (report["nodes"], counts(report)) == (2, {"finished": 3})
     assert "only 2 of 3 nodes joined" in bundle.said
     assert (bundle.home / "calls").read_text() == "call\n"
+
+
+def test_the_jobs_of_an_allocation_that_was_killed_run_again(sandbox):
+    bundle = Bundle(sandbox, f"{NODE}{SHORT_LEASE}")
+    arguments = "--launcher", "./launcher", *LOOPBACK, bundle.jobs("a", until("go"), count=3)
+    process = bundle.start(*arguments, env={"NODES": "n1"})
+    bundle.await_starts(2)
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for pid in neighbours(sandbox.holder.pid):
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+    process.wait()
+    bundle.write("go", "")
+    wait_for(lambda: not sandbox.processes())
+    assert counts(bundle.run(*arguments, env={"NODES": "n2"})) == {"finished": 3}
+    assert bundle.starts() == ["a.0", "a.0", "a.1", "a.1", "a.2"]
 
 
 def test_a_launcher_that_fails_loses_no_job(sandbox):

@@ -8,7 +8,8 @@
 #define JOB_ATTRIBUTES                                                                             \
     "ClusterId ProcId JobStatus NumJobStarts RemoteWallClockTime CpusProvisioned "                 \
     "GPUsProvisioned JobCurrentStartExecutingDate ExitBySignal ExitSignal ExitCode "               \
-    "JobSuccessExitCode HoldReason RemoveReason MinHosts Alternatives RequestCpus RequestMemory "  \
+    "LastRemoteWallClockTime JobSuccessExitCode HoldReason RemoveReason MinHosts Alternatives "    \
+    "RequestCpus RequestMemory "                                                                   \
     "RequestDisk RequestGPUs " SHAPE_DURATION_ATTRIBUTE
 #define SLOT_ATTRIBUTES                                                                            \
     "Name Machine Cpus Memory Disk GPUs TotalSlotCpus TotalSlotMemory TotalSlotDisk "              \
@@ -18,6 +19,7 @@
 struct past {
     int64_t starts;
     double run_s;
+    bool is_running;
 };
 
 struct reckoning {
@@ -42,7 +44,8 @@ static struct words id_words(const struct classad *job)
 static struct past past_of(const struct classad *job)
 {
     return (struct past){classad_integer_of(job, "NumJobStarts", 0),
-                         classad_real_of(job, "RemoteWallClockTime", 0)};
+                         classad_real_of(job, "RemoteWallClockTime", 0),
+                         classad_integer_of(job, "JobStatus", 0) == JOB_RUNNING};
 }
 
 /* `constraint` may be NULL. */
@@ -168,15 +171,23 @@ bool reckoning_glance(struct reckoning *reckoning, struct glance *glance, struct
 
 /* The jobs */
 
-/* Of this allocation. A run that nobody has reported on lasted as long as that. */
+/* Of this allocation. */
 static struct past doings_of(const struct reckoning *reckoning, const struct classad *job)
 {
-    struct past all = past_of(job);
+    struct past ours = past_of(job);
     const struct past *earlier = g_hash_table_lookup(reckoning->pasts, id_words(job).text);
+    if (earlier) {
+        ours.starts -= earlier->starts;
+        ours.run_s -= earlier->run_s;
+    }
+    /* The run that a killed allocation left behind has been charged up to the end of its lease. */
+    if (earlier && earlier->is_running)
+        ours.run_s =
+            ours.starts > ours.is_running ? classad_real_of(job, "LastRemoteWallClockTime", 0) : 0;
     int64_t since_s = classad_integer_of(job, "JobCurrentStartExecutingDate", 0);
-    if (classad_integer_of(job, "JobStatus", 0) == JOB_RUNNING && since_s >= reckoning->start_s)
-        all.run_s += (double)MAX(reckoning->end_s - since_s, 0);
-    return earlier ? (struct past){all.starts - earlier->starts, all.run_s - earlier->run_s} : all;
+    if (ours.is_running && ours.starts > 0 && since_s >= reckoning->start_s)
+        ours.run_s += (double)MAX(reckoning->end_s - since_s, 0);
+    return ours;
 }
 
 static void enter(const struct reckoning *reckoning, const struct classad *job,
