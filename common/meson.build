@@ -1,7 +1,9 @@
 common_sources = files(
+  'alternatives.c',
   'data_file.c',
   'disk.c',
   'error.c',
+  'gpus.c',
   'heap.c',
   'hook.c',
   'host.c',
@@ -10,6 +12,7 @@ common_sources = files(
   'match_macros.c',
   'message.c',
   'needs.c',
+  'nodes.c',
   'notes.c',
   'program.c',
   'resources.c',

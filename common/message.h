@@ -363,6 +363,7 @@ enum call_topic {
     CALL_OUTPUT,
     CALL_INTERMEDIATE, /* what an evicted job leaves for its next run */
     CALL_TAIL,
+    CALL_SUMMONS, /* from one node of a job to another: see startd/porter/summons.h */
     CALL_TOPIC_COUNT,
 };
 
@@ -372,8 +373,14 @@ struct call_message {
     struct claim_id id;
     uint64_t ticket;       /* RING, ANSWER: the call. GO: the connection at its other end, or 0 */
     char *text;            /* from the negotiator, a reason. NULL is sent as empty */
+    int32_t node;          /* of the job: that which is summoned, or else that which calls */
     struct classad *cargo; /* RING, for files: from cargo_describe(). Else NULL */
 };
+
+static inline bool call_is_for_machine(const struct call_message *call)
+{
+    return call->topic == CALL_TAIL || call->topic == CALL_SUMMONS;
+}
 
 /* Asks for the token of the worker `name`, a dot, and the sender's name, or gives it back. The
  * PAGE's one ad has the worker's whole Name, and the Token if there is one. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/nodes.h"
+
 bool shape_request(const struct resource_kinds *kinds, int kind, struct classad_env env,
                    int64_t *amount)
 {
@@ -24,7 +26,10 @@ bool shape_of_job(const struct classad *job, const struct classad *slot,
                   struct error *err)
 {
     struct classad_env env = {job, slot, whole_seconds(now_ms)};
-    *shape = (struct shape){.nodes = 1};
+    *shape = (struct shape){.nodes = job_node_count(job)};
+    if (shape->nodes == 0)
+        return err && error_set(err, NODE_COUNT_ATTRIBUTE " is not a whole number from 1 to %d",
+                                NODE_LIMIT);
     for (int i = 0; i < kinds->count; i++)
         if (!shape_request(kinds, i, env, &shape->per_node.amount[i]))
             return err && error_set(err, "%s is not a number from zero up", kinds->kind[i].request);

@@ -22,7 +22,7 @@ struct room {
 
 /* Reads the job's Request attributes, which may look at `slot` (or NULL). One that is missing or
  * undefined asks for nothing, but every job takes a core. False, with `err` unless that is NULL,
- * if one is anything else than a number from zero up. */
+ * if one is anything else than a number from zero up, or the count of nodes is unsound. */
 bool shape_of_job(const struct classad *job, const struct classad *slot,
                   const struct resource_kinds *kinds, int64_t now_ms, struct shape *shape,
                   struct error *err);

@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "common/config/text.h"
+#include "common/nodes.h"
 #include "common/shape.h"
 
 /* Besides those that a submitter cannot write either. */
@@ -11,9 +12,16 @@ static const char *const account_attributes[] = {"AccountingGroup", "AcctGroup",
                                                  NULL};
 
 /* With the account and the resources, what a claim was granted on, and a restart rebuilds it by. */
-static const char *const claim_attributes[] = {"ConcurrencyLimits", SHAPE_DURATION_ATTRIBUTE,
-                                               "Evictable",         "NiceUser",
-                                               "JobLeaseDuration",  NULL};
+static const char *const claim_attributes[] = {"ConcurrencyLimits",
+                                               SHAPE_DURATION_ATTRIBUTE,
+                                               "Evictable",
+                                               "NiceUser",
+                                               "JobLeaseDuration",
+                                               NODE_COUNT_ATTRIBUTE,
+                                               NODE_LAUNCH_ATTRIBUTE,
+                                               RANKS_ATTRIBUTE,
+                                               "ParallelShutdownPolicy",
+                                               NULL};
 
 static bool is_recorded_by_pool(const struct queue *queue, const struct classad_string *name)
 {
@@ -140,12 +148,10 @@ static bool make_changes(const struct edit *edit, struct classad *edited, struct
 struct classad *edit_try(const struct edit *edit, const struct job *job, struct error *err)
 {
     OWNED(classad) *edited = classad_copy(job->ad);
-    struct shape shape;
-    bool passes = make_changes(edit, edited, err) && check_priority(edit, err) &&
-                  check_size(edited, err) && vet(edit, edited, err) &&
-                  check_protection(edit, job, edited, err) && check_claim(edit, job, edited, err) &&
-                  check_account(edit, job, edited, err) &&
-                  shape_of_job(edited, NULL, edit->queue->kinds, edit->now_ms, &shape, err) &&
-                  screening_judge(edit->screening, edited, edit->now_ms, err);
+    bool passes =
+        make_changes(edit, edited, err) && check_priority(edit, err) && check_size(edited, err) &&
+        vet(edit, edited, err) && check_protection(edit, job, edited, err) &&
+        check_claim(edit, job, edited, err) && check_account(edit, job, edited, err) &&
+        screening_judge_shapes(edit->screening, edited, edit->queue->kinds, edit->now_ms, err);
     return passes ? g_steal_pointer(&edited) : NULL;
 }

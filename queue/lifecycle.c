@@ -1,6 +1,7 @@
 #include "queue/lifecycle.h"
 
 #include "classad/eval.h"
+#include "common/alternatives.h"
 #include "common/instant.h"
 #include "common/locality.h"
 #include "common/slot_ad.h"
@@ -83,6 +84,7 @@ bool job_claim_terms(const struct job *job, const struct resource_kinds *kinds,
     *terms = (struct claim_terms){
         .startd = classad_string_of(job->ad, "ClaimedStartd", ""),
         .slot = classad_string_of(job->ad, "ClaimedSlot", ""),
+        .nodes = classad_string_of(job->ad, "ClaimedNodes", NULL),
         .weight = classad_real_of(job->ad, "MachineAttrSlotWeight0", 0),
         .gone_ms = deadline_ms_in(job->ad, "ClaimDeadline"),
     };
@@ -120,6 +122,8 @@ void job_record_claim(struct queue *queue, struct job *job, const struct claim_t
     classad_set_string(ad, "ClaimedSlot", terms->slot);
     classad_set(ad, "RemoteHost", classad_get(ad, "ClaimedSlot"));
     classad_set_real(ad, "MachineAttrSlotWeight0", terms->weight);
+    if (terms->nodes)
+        classad_set_string(ad, "ClaimedNodes", terms->nodes);
     if (terms->gone_ms != NEVER)
         classad_set_integer(ad, "ClaimDeadline", whole_seconds(terms->gone_ms));
     classad_set_integer(ad, "JobCurrentStartDate", whole_seconds(now_ms));
@@ -348,6 +352,11 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     classad_remove(job->ad, "ClaimedStartd");
     classad_remove(job->ad, "ClaimedSlot");
     classad_remove(job->ad, "ClaimDeadline");
+    classad_remove(job->ad, "ClaimedNodes");
+    if (job->status == JOB_IDLE || job->status == JOB_HELD) {
+        classad_remove(job->ad, "AllRemoteHosts");
+        alternatives_revert(job->ad);
+    }
     classad_remove(job->ad, LOCAL_DATA_FILES_ATTRIBUTE);
     return save_or_retire(queue, job, ended->at_ms);
 }

@@ -19,9 +19,10 @@
 struct claim_terms {
     const char *startd;
     const char *slot;
-    struct resources portion;
-    double weight;
-    int64_t gone_ms; /* when the machine goes away, or NEVER */
+    const char *nodes; /* of a job on several: the startd and slot of each, as words; or NULL */
+    struct resources portion; /* of each */
+    double weight;            /* of all */
+    int64_t gone_ms;          /* when the machine goes away, or NEVER */
 };
 
 /* The job's latest attempt. */

@@ -1,8 +1,9 @@
 #include "queue/screening.h"
 
 #include "classad/eval.h"
+#include "common/alternatives.h"
 #include "common/config/text.h"
-#include "common/instant.h"
+#include "common/shape.h"
 #include "queue/job_policy.h"
 #include "queue/transformer.h"
 
@@ -95,6 +96,21 @@ bool screening_judge(struct screening *screening, const struct classad *job, int
             return error_set(err, "%s", reason);
         g_string_append_printf(screening->warnings, "%s\n", reason);
         screening->has_warned[i] = true;
+    }
+    return true;
+}
+
+bool screening_judge_shapes(struct screening *screening, const struct classad *job,
+                            const struct resource_kinds *kinds, int64_t now_ms, struct error *err)
+{
+    struct shape shape;
+    if (!shape_of_job(job, NULL, kinds, now_ms, &shape, err) || !alternatives_check(job, err) ||
+        !screening_judge(screening, job, now_ms, err))
+        return false;
+    for (int other = alternatives_count(job); other > 0; other--) {
+        OWNED(classad) *view = alternatives_view(job, other);
+        if (!screening_judge_shapes(screening, view, kinds, now_ms, err))
+            return error_wrap(err, NOWHERE, "alternative %d", other);
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/config/settings.h"
+#include "common/resources.h"
 
 struct screening;
 
@@ -25,6 +26,10 @@ struct classad *screening_alter(struct screening *screening, const struct classa
 /* False if a requirement refuses the job. */
 bool screening_judge(struct screening *screening, const struct classad *job, int64_t now_ms,
                      struct error *err);
+
+/* The same for each shape that the job may take, which must also be sound. */
+bool screening_judge_shapes(struct screening *screening, const struct classad *job,
+                            const struct resource_kinds *kinds, int64_t now_ms, struct error *err);
 
 /* A line for each requirement that is only a warning, and that some job did not meet. */
 const char *screening_warnings(const struct screening *screening);

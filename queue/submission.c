@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "classad/eval.h"
-#include "common/shape.h"
 #include "queue/job_events.h"
 #include "queue/reserved.h"
 #include "queue/screening.h"
@@ -133,8 +132,7 @@ static bool check_job(const struct submission *submission, const struct classad 
     if (!status || status->type != CLASSAD_INTEGER ||
         (status->integer != JOB_IDLE && status->integer != JOB_HELD))
         return error_set(err, "JobStatus must be %d (idle) or %d (held)", JOB_IDLE, JOB_HELD);
-    struct shape shape;
-    return shape_of_job(ad, NULL, submission->queue->kinds, now_ms, &shape, err);
+    return screening_judge_shapes(submission->screening, ad, submission->queue->kinds, now_ms, err);
 }
 
 /* It would be overwritten, but the submitter should know that the job would not be as meant. */
@@ -173,8 +171,7 @@ static bool add_job(struct submission *submission, const struct classad *sent, i
     if (!check_owner(submission, sent, err) ||
         !screening_vet(ad, submission->sample_slot, now_ms, err) ||
         (submission->check && !submission->check(submission->check_arg, ad, err)) ||
-        !alter(submission, &ad, now_ms, err) || !check_job(submission, ad, now_ms, err) ||
-        !screening_judge(submission->screening, ad, now_ms, err))
+        !alter(submission, &ad, now_ms, err) || !check_job(submission, ad, now_ms, err))
         return error_wrap(err, NOWHERE, "job %d.%d", id.cluster, id.proc);
     queue_count(submission->queue, submission->owner, 1);
     struct key key;

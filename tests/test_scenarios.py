@@ -54,3 +54,9 @@ def test_locality_grows_with_the_depth_of_the_queue():
     (shallow, *_), (deep, _, deep_with_many_users, unsteered) = rows[0], rows[-1]
     assert deep > 85 and shallow < 50
     assert deep > deep_with_many_users > 2 * unsteered
+
+
+def test_an_allocation_is_kept_busier_than_by_waves():
+    lines = script("compare_waves.py", "--nodes=96", "--hours=12", "--seed=2").splitlines()[2:]
+    rows = [[float(cell.strip(" %")) for cell in line.split("|")[4:6]] for line in lines]
+    assert len(rows) == 3 and all(by_croft >= 95 and in_waves < 75 for by_croft, in_waves in rows)

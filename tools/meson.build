@@ -53,7 +53,7 @@ custom_target(
 )
 
 # `croft up` looks for the daemons beside itself, as they are when installed.
-foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_pilot, croft_porter, croft_startd]
+foreach daemon : [croft_agent, croft_defrag, croft_keeper, croft_negotiator, croft_startd] + companions
   custom_target(
     'link-' + daemon.name(),
     input: daemon,

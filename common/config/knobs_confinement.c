@@ -28,6 +28,11 @@ const struct knob confinement_knobs[] = {
      .type = &knob_path,
      .help =
          "A program that is run in place of each job, with the job's command as its arguments."},
+    {.name = "MPIRUN",
+     LAUNCH(mpirun),
+     .type = &knob_arguments,
+     .default_text = "mpirun",
+     .help = "The command, with any options, under which MPI jobs run."},
     {.name = "SINGULARITY",
      LAUNCH(apptainer),
      .type = &knob_path,

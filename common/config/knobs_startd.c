@@ -150,6 +150,17 @@ static bool parse_resource(const struct knob_value *value, void *field, struct e
 
 const struct knob_type knob_resource = {"resource", parse_resource, init_resources, clear_array};
 
+static bool parse_gpu_properties(const struct knob_value *value, void *field,
+                                 UNUSED struct error *err)
+{
+    struct named_text properties = named_text_of(value);
+    g_array_append_val(*(GArray **)field, properties);
+    return true;
+}
+
+static const struct knob_type knob_gpu_properties = {"ad", parse_gpu_properties, init_resources,
+                                                     clear_array};
+
 /* Sets each named attribute for which a knob <prefix><name> is defined. */
 static bool publish(const struct knob_reader *reader, char **names, const char *prefix,
                     struct classad *ad, struct error *err)
@@ -315,6 +326,27 @@ const struct knob startd_knobs[] = {
      .type = &knob_resource,
      .scope = KNOB_EVERY,
      .help = "A custom resource: a quantity, or a list of identifiers."},
+    {.name = "GPU_PROPERTIES",
+     STARTD(common_gpu_properties),
+     .type = &knob_placed_text,
+     .help = "What `require_gpus` sees of every GPU, such as `[Capability = 8.0]`, over what is "
+             "detected."},
+    {.name = "GPU_PROPERTIES_<id>",
+     STARTD(gpu_properties),
+     .type = &knob_gpu_properties,
+     .scope = KNOB_EVERY,
+     .help = "The same for one GPU, with `_` for each `-` in its id."},
+    {.name = "GPU_SPARE_CORES",
+     STARTD(gpu_spare_cores),
+     .type = &knob_integer,
+     .default_text = "0",
+     .most = 1024,
+     .help = "How many neighbouring cores a job with a GPU takes as well, and leaves empty."},
+    {.name = "ASSIGN_CPU_AFFINITY",
+     STARTD(affinity),
+     .type = &knob_placed_text,
+     .help =
+         "Whether each job is pinned to cores of its own. Unset, it is on a machine with GPUs."},
     {.name = "NUM_SLOTS",
      STARTD(slot_count),
      .type = &knob_integer,

@@ -174,6 +174,8 @@ struct negotiator_settings {
     bool steering;                                /* NEGOTIATOR_STEERING */
     bool idle_for_locality;                       /* NEGOTIATOR_IDLE_FOR_LOCALITY */
     bool avoid_stranding;                         /* NEGOTIATOR_AVOID_STRANDING */
+    char *block_attribute;                        /* PARALLEL_BLOCK_ATTRIBUTE, or NULL */
+    int64_t block_size;                           /* PARALLEL_BLOCK_SIZE; 0 for no limit */
     bool consider_preemption;                     /* NEGOTIATOR_CONSIDER_PREEMPTION */
     bool allow_pslot_preemption;                  /* ALLOW_PSLOT_PREEMPTION */
     struct classad_expr *preemption_requirements; /* PREEMPTION_REQUIREMENTS */
@@ -295,9 +297,13 @@ struct startd_settings {
     struct origin slot_count_origin; /* or that of MEMORY, which a lone slot can lack */
     GArray *slot_types;              /* struct slot_type_settings, by number */
     GArray *resources;               /* struct named_text, from MACHINE_RESOURCE_<NAME>, by name */
-    struct classad_expr *start;      /* START */
-    struct classad_expr *rank;       /* RANK, or NULL */
-    struct classad *attributes;      /* those that STARTD_ATTRS and STARTD_EXPRS list */
+    GArray *gpu_properties;          /* struct named_text, from GPU_PROPERTIES_<id> */
+    struct named_text common_gpu_properties; /* GPU_PROPERTIES */
+    struct named_text affinity;              /* ASSIGN_CPU_AFFINITY */
+    int64_t gpu_spare_cores;                 /* GPU_SPARE_CORES */
+    struct classad_expr *start;              /* START */
+    struct classad_expr *rank;               /* RANK, or NULL */
+    struct classad *attributes;              /* those that STARTD_ATTRS and STARTD_EXPRS list */
     GPtrArray
         *slot_attributes; /* at index n, an ad or NULL: SLOT<n>_<NAME>, SLOT<n>_STARTD_ATTRS */
     int64_t update_interval_ms;  /* UPDATE_INTERVAL */
@@ -320,6 +326,7 @@ struct launch_settings {
     char *wrapper;            /* USER_JOB_WRAPPER */
     char *apptainer;          /* SINGULARITY */
     char **apptainer_options; /* SINGULARITY_EXTRA_ARGUMENTS */
+    char **mpirun;            /* MPIRUN */
     char *run_template;       /* TASK_RUN_TEMPLATE */
 };
 

@@ -493,7 +493,9 @@ bool decode_call(struct decoder *decoder, const Croft__Envelope *in, struct mess
     call->step = (enum call_step)body->step;
     call->topic = (enum call_topic)body->topic;
     call->ticket = body->ticket;
-    return in_range(decoder, "a step", body->step, 0, CALL_STEP_COUNT - 1) &&
+    call->node = body->node;
+    return in_range(decoder, "a node", body->node, 0, INT32_MAX) &&
+           in_range(decoder, "a step", body->step, 0, CALL_STEP_COUNT - 1) &&
            in_range(decoder, "a topic", body->topic, 0, CALL_TOPIC_COUNT - 1) &&
            claim_id(decoder, body->id, &call->id) && text(decoder, body->text, &call->text) &&
            (!body->has_cargo || any_ad(decoder, body->cargo, &call->cargo));

@@ -389,6 +389,8 @@ void encode_call(struct encoder *encoder, const struct message *in, Croft__Envel
     body->topic = (Croft__Call__Topic)call->topic;
     body->id = claim_id(encoder, call->id);
     body->ticket = call->ticket;
+    body->has_node = call->node > 0;
+    body->node = call->node;
     body->text = text(call->text);
     body->has_cargo = call->cargo != NULL;
     if (call->cargo)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "negotiator/core/gangs/gang.h"
+
 /* Of one submitter's, so many are looked at. */
 enum {
     LANE_LIMIT = 256
@@ -167,7 +169,7 @@ static bool runs_smaller_job(const struct group *group, const struct shape *shap
     for (const GList *each = group->running.head; each; each = each->next) {
         const struct submitter *submitter = each->data;
         for (const GList *link = submitter->claims.tail; link; link = link->prev)
-            if (!resources_fit(&shape->per_node, ((const struct claim *)link->data)->portion))
+            if (!claim_covers(link->data, shape))
                 return true;
     }
     return false;
@@ -180,7 +182,8 @@ static void keep_within_group(const struct group *group, struct arrear *arrears,
     double credit = group->allocation - group->usage.weight;
     for (struct arrear *arrear = arrears; arrear < arrears + count; arrear++) {
         const struct job_class *class = arrear->lane->class;
-        if (arrear->owed == 0 || class->shape.per_node.amount[RESOURCE_CPUS] == 1)
+        if (arrear->owed == 0 ||
+            (class->shape.per_node.amount[RESOURCE_CPUS] == 1 && !class->is_gang))
             continue;
         double jobs = fmax(ceil((credit - WEIGHT_TOLERANCE) / class->weight), 0);
         if (jobs < (double)arrear->owed && !runs_smaller_job(group, &class->shape))

@@ -1,6 +1,8 @@
 #include "negotiator/core/calls.h"
 
+#include "common/nodes.h"
 #include "common/transfer/cargo.h"
+#include "negotiator/core/gangs/gang.h"
 #include "queue/event_spool.h"
 #include "queue/lifecycle.h"
 
@@ -15,6 +17,7 @@ struct call {
     struct callee *callee;
     enum call_topic topic;
     struct claim_id id;
+    int32_t node;
     bool is_through;
 };
 
@@ -102,20 +105,33 @@ static bool tell(struct calls *calls, const struct call *call, enum call_step st
 
 /* Rights */
 
-/* NULL unless that is its present attempt, and it is meant to go on. */
-static const struct job *running_job(const struct calls *calls, struct claim_id id)
+/* NULL unless that is the job's present attempt, and it is meant to go on there. */
+static const struct claim *running_claim(const struct calls *calls, const struct call_message *call)
 {
-    const struct job *job = queue_find(calls->queue, id.job);
-    bool runs =
-        job && job->claim && job->status == JOB_RUNNING && claim_id_equal(job_claim_id(job), id);
-    return runs ? job : NULL;
+    const struct job *job = queue_find(calls->queue, call->id.job);
+    bool runs = job && job->status == JOB_RUNNING && claim_id_equal(job_claim_id(job), call->id);
+    if (runs && call->step != CALL_ASK && !call_is_for_machine(call))
+        return job->claim; /* an agent serves whichever node it was rung for */
+    const struct claim *claim = runs ? job_claim_on_node(job, call->node) : NULL;
+    return claim && claim->member && claim->member->has_ended ? NULL : claim;
 }
 
-static bool check_machine(struct party party, const struct job *job, struct error *err)
+static bool speaks_for(struct party party, const struct claim *claim)
 {
-    const char *machine = job->claim->slot->machine->name;
     return party.role == ROLE_ADMINISTRATOR ||
-           (party.role == ROLE_MACHINE && name_is_on_host(machine, party.name)) ||
+           (party.role == ROLE_MACHINE && claim &&
+            name_is_on_host(claim->slot->machine->name, party.name));
+}
+
+/* Any node of a job may summon another. */
+static bool check_machine(struct party party, const struct claim *claim, bool summons,
+                          struct error *err)
+{
+    const struct job *job = claim->job;
+    for (int32_t node = 0; summons && node < claim_node_count(claim); node++)
+        if (speaks_for(party, job_claim_on_node(job, node)))
+            return true;
+    return speaks_for(party, claim) ||
            error_set(err, "only the machine that runs job %d.%d may speak for it", job->id.cluster,
                      job->id.proc);
 }
@@ -127,13 +143,13 @@ static bool check_owner(struct party party, const struct job *job, struct error 
                      job_owner(job));
 }
 
-static bool check_right(struct party from, const struct call_message *call, const struct job *job,
-                        struct error *err)
+static bool check_right(struct party from, const struct call_message *call,
+                        const struct claim *claim, struct error *err)
 {
     bool asks = call->step == CALL_ASK;
-    if (asks != (call->topic == CALL_TAIL))
-        return check_machine(from, job, err);
-    return (asks && from.role == ROLE_ADMINISTRATOR) || check_owner(from, job, err);
+    if (call->topic == CALL_SUMMONS || asks != (call->topic == CALL_TAIL))
+        return check_machine(from, claim, asks && call->topic == CALL_SUMMONS, err);
+    return (asks && from.role == ROLE_ADMINISTRATOR) || check_owner(from, claim->job, err);
 }
 
 /* Ringing */
@@ -152,19 +168,20 @@ static bool ring(struct calls *calls, struct call call, struct classad *cargo, c
     struct call *kept = g_memdup2(&call, sizeof call);
     g_hash_table_insert(calls->by_caller, &kept->caller, kept);
     g_ptr_array_add(call.callee->calls, kept);
-    struct call_message rung = {CALL_RING, call.topic, call.id, call.caller, .cargo = cargo};
+    struct call_message rung = {CALL_RING,   call.topic,        call.id,
+                                call.caller, .node = call.node, .cargo = cargo};
     outbox_post(calls->outbox, call.callee->id, (struct message){MESSAGE_CALL, .call = rung});
     return tell(calls, &call, is_at_work(call.callee) ? CALL_QUEUED : CALL_RINGING,
                 g_strdup(absence));
 }
 
-static bool ring_machine(struct calls *calls, struct call call, const struct job *job)
+static bool ring_machine(struct calls *calls, struct call call, const struct claim *claim)
 {
-    const struct machine *machine = job->claim->slot->machine;
+    const struct machine *machine = claim->slot->machine;
     g_autofree char *absence = g_strdup_printf("the machine %s does not answer", machine->name);
     if (!machine->peer)
         return tell(calls, &call, CALL_AWAY, g_steal_pointer(&absence));
-    if (!claim_has_started(job->claim))
+    if (!claim_has_started(claim))
         return tell(calls, &call, CALL_BUSY, g_strdup("it has not started yet"));
     call.callee = callee_of(calls, machine->peer);
     if (call.callee->calls->len >= CALLS_PER_MACHINE)
@@ -174,21 +191,25 @@ static bool ring_machine(struct calls *calls, struct call call, const struct job
     return ring(calls, call, NULL, absence);
 }
 
-static struct classad *describe_cargo(const struct calls *calls, const struct job *job,
+static struct classad *describe_cargo(const struct calls *calls, const struct claim *claim,
                                       int64_t now_ms, struct error *err)
 {
-    OWNED(classad) *slot = claim_slot_ad(job->claim, calls->farm);
-    if (cargo_is_needed(job->ad, slot))
-        return cargo_describe((struct classad_env){job->ad, slot, whole_seconds(now_ms)}, err);
+    const struct job *job = claim->job;
+    OWNED(classad) *ad =
+        claim->member ? job_node_ad(job->ad, member_node(claim->member)) : classad_retain(job->ad);
+    OWNED(classad) *slot = claim_slot_ad(claim, calls->farm);
+    if (cargo_is_needed(ad, slot))
+        return cargo_describe((struct classad_env){ad, slot, whole_seconds(now_ms)}, err);
     error_set(err, "job %d.%d transfers no files", job->id.cluster, job->id.proc);
     return NULL;
 }
 
 /* The slot's ad is known only while its machine is here. */
-static bool ring_agent(struct calls *calls, struct call call, const struct job *job, int64_t now_ms,
-                       struct error *err)
+static bool ring_agent(struct calls *calls, struct call call, const struct claim *claim,
+                       int64_t now_ms, struct error *err)
 {
-    if (!job->claim->slot->ad)
+    const struct job *job = claim->job;
+    if (!claim->slot->ad)
         return tell(calls, &call, CALL_BUSY, g_strdup("the machine has not joined yet"));
     g_autofree char *address = job_agent_address(job);
     g_autofree char *absence =
@@ -198,7 +219,7 @@ static bool ring_agent(struct calls *calls, struct call call, const struct job *
     if (!call.callee || call.callee->calls->len >= CALLS_PER_AGENT)
         return tell(calls, &call, call.callee && is_at_work(call.callee) ? CALL_BUSY : CALL_AWAY,
                     g_steal_pointer(&absence));
-    struct classad *cargo = describe_cargo(calls, job, now_ms, err);
+    struct classad *cargo = describe_cargo(calls, claim, now_ms, err);
     return cargo && ring(calls, call, cargo, absence);
 }
 
@@ -212,7 +233,8 @@ static bool put_through(struct calls *calls, struct call answer, peer_id ticket)
 {
     struct call *call = g_hash_table_lookup(calls->by_caller, &ticket);
     if (!call || call->is_through || call->topic != answer.topic ||
-        !claim_id_equal(call->id, answer.id))
+        !claim_id_equal(call->id, answer.id) ||
+        (call->topic == CALL_SUMMONS && call->node != answer.node))
         return tell(calls, &answer, CALL_REFUSED, g_strdup("the caller has left"));
     call->is_through = true;
     join(calls, call, call->caller, answer.caller);
@@ -228,18 +250,18 @@ bool calls_receive(struct calls *calls, struct party from, const struct call_mes
     if (g_hash_table_contains(calls->by_caller, &from.id) ||
         g_hash_table_contains(calls->callees, &from.id))
         return error_set(err, "a call needs a connection of its own");
-    struct call own = {from.id, .topic = call->topic, .id = call->id};
-    const struct job *job = running_job(calls, call->id);
-    if (!job)
+    struct call own = {from.id, .topic = call->topic, .id = call->id, .node = call->node};
+    const struct claim *claim = running_claim(calls, call);
+    if (!claim)
         return tell(calls, &own, CALL_REFUSED, g_strdup("that run of the job is over"));
-    if (!check_right(from, call, job, err))
+    if (!check_right(from, call, claim, err))
         return false;
     if (call->step == CALL_CONFIRM)
         return tell(calls, &own, CALL_GO, NULL);
     if (call->step == CALL_ANSWER)
         return put_through(calls, own, call->ticket);
-    return call->topic == CALL_TAIL ? ring_machine(calls, own, job)
-                                    : ring_agent(calls, own, job, now_ms, err);
+    return call_is_for_machine(call) ? ring_machine(calls, own, claim)
+                                     : ring_agent(calls, own, claim, now_ms, err);
 }
 
 bool calls_peer_is_waiting(const struct calls *calls, peer_id peer)

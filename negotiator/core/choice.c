@@ -138,7 +138,7 @@ static bool give(const struct choice *choice, const struct suitor *suitor, struc
     if (toll_charge(choice->farm->toll, job, &before, request.now_ms) || !placed ||
         placement.strands > match->placement.strands)
         return false;
-    *match = (struct match){job, placement};
+    *match = (struct match){job, .placement = placement};
     return true;
 }
 

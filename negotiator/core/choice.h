@@ -9,12 +9,13 @@
  *   3. the job that ranks the slot highest, and of those the oldest. */
 #pragma once
 
+#include "negotiator/core/gangs/lineup.h"
 #include "negotiator/core/lingering.h"
-#include "negotiator/core/placement.h"
 
 struct match {
     struct job *job;
-    struct placement placement;
+    struct placement placement;  /* of its first node */
+    const struct lineup *lineup; /* NULL unless its class is a gang's */
 };
 
 struct choice {

@@ -1,6 +1,7 @@
 #include "negotiator/core/claim.h"
 
 #include "classad/files.h"
+#include "negotiator/core/gangs/gang.h"
 #include "negotiator/core/waiting.h"
 #include "queue/lifecycle.h"
 
@@ -84,7 +85,7 @@ static void unlist(struct claim *claim)
 
 void claim_discard(struct claim *claim)
 {
-    claim->job->claim = NULL;
+    claim->job->claim = claim->member ? gang_part_with(claim->member) : NULL;
     unlist(claim);
     g_rc_box_release((struct resources *)claim->portion);
     g_free(claim->eviction_reason);
@@ -100,8 +101,9 @@ void claim_record(struct claim *claim)
     if (!queue)
         return;
     struct job *job = claim->job;
-    struct claim_terms terms = {claim->slot->machine->name, claim->slot->name, *claim->portion,
-                                claim->weight, claim->slot->gone_ms};
+    struct claim_terms terms = {claim->slot->machine->name, claim->slot->name,
+                                .portion = *claim->portion, .weight = claim->weight,
+                                .gone_ms = claim->slot->gone_ms};
     job_record_claim(queue, job, &terms, claim->since_ms);
     if (claim->identity)
         job_started(queue, job,

@@ -10,6 +10,7 @@ struct claim {
     struct job *job;
     struct queue *unrecorded_in; /* NULL once the job's ad shows the claim */
     struct slot *slot;
+    struct member *member; /* of a gang; NULL if the job has one node */
     GList in_slot;
     GList in_submitter;
     const struct resources *portion; /* see claim_set_portion() */

@@ -1,10 +1,11 @@
 #include "negotiator/core/claims.h"
 
+#include "common/alternatives.h"
 #include "negotiator/core/circles.h"
+#include "negotiator/core/gangs/enlisting.h"
 #include "negotiator/core/heirs.h"
 #include "negotiator/core/reuse.h"
 #include "negotiator/core/tasks/tasks.h"
-#include "queue/lifecycle.h"
 
 /* A startd that refuses a match sees something that its ad does not show. Matching it again at once
  * would only spin. */
@@ -12,43 +13,20 @@ enum {
     REST_MS = 2000
 };
 
-static void charge(struct claims *claims, const struct claim *claim, int count, int64_t now_ms)
-{
-    accounts_charge(claims->accounts, claim->submitter, claim->weight, count, now_ms);
-    concurrency_charge(claims->concurrency, claim->limits, count);
-}
-
-static double cores_of(const struct claim *claim)
-{
-    return (double)claim->portion->amount[RESOURCE_CPUS];
-}
-
-static void add_claim(struct claims *claims, struct job *job, const struct placement *placement,
-                      struct submitter *submitter, int64_t now_ms)
-{
-    struct claim *claim = g_new(struct claim, 1);
-    *claim = (struct claim){
-        .job = job,
-        .slot = placement->slot,
-        .weight = placement->weight,
-        .submitter = submitter,
-        .limits = concurrency_needs(claims->concurrency, job->ad),
-        .since_ms = now_ms,
-        .first_ms = now_ms,
-        .borrowed = placement->borrowed,
-    };
-    job->claim = claim;
-    claim_set_portion(claim, &placement->portion);
-    claim_enlist(claim);
-    farm_take(claims->farm, claim->slot, claim->portion);
-    charge(claims, claim, 1, now_ms);
-}
-
 static void send_stop(struct claims *claims, const struct machine *machine, struct claim_id id)
 {
     if (machine->peer)
         outbox_post(claims->outbox, machine->peer,
                     (struct message){.kind = MESSAGE_STOP, .stop = id});
+}
+
+static void stop_all_nodes(struct claims *claims, const struct job *job)
+{
+    for (int32_t node = 0; node < claim_node_count(job->claim); node++) {
+        const struct claim *claim = job_claim_on_node(job, node);
+        if (claim)
+            send_stop(claims, claim->slot->machine, job_claim_id(job));
+    }
 }
 
 void claims_stop_waiting(struct claims *claims, struct job *job)
@@ -62,7 +40,7 @@ void claims_follow_status(struct claims *claims, struct job *job)
     if (job->claim)
         claim_note_order(job->claim);
     if (job->claim && job->status != JOB_RUNNING)
-        send_stop(claims, job->claim->slot->machine, job_claim_id(job));
+        stop_all_nodes(claims, job);
     if (job->claim || job->status != JOB_IDLE)
         claims_stop_waiting(claims, job);
     else if (!job->lane)
@@ -95,15 +73,18 @@ bool claims_begin(struct claims *claims, const struct match *match, int64_t now_
 {
     struct job *job = match->job;
     const struct slot *slot = match->placement.slot;
+    const struct lineup *lineup = match->lineup;
+    if (lineup && lineup->shape > 0)
+        alternatives_adopt(job->ad, lineup->shape);
+    if (lineup && lineup->nodes->len > 1) {
+        enlisting_begin(claims, job, lineup, now_ms);
+        return true;
+    }
     struct placement placement = match->placement;
     if (!tasks_cut(claims->tasks, job, &placement, now_ms))
         return false;
-    add_claim(claims, job, &placement, job->lane->submitter, now_ms);
-    meters_change(claims->meters, job->claim->submitter, cores_of(job->claim), now_ms);
-    job->claim->duration_ms = job->lane->class->shape.duration_ms;
-    job->claim->evictable = job->lane->class->evictable;
+    booking_begin(claims, job, lineup ? lineup->class : job->lane->class, &placement, now_ms);
     circle_count_start(job, now_ms);
-    debts_claim_began(claims->debts, job->lane, job->claim);
     claims_stop_waiting(claims, job);
     job_claimed(job);
     job->claim->unrecorded_in = claims->queue;
@@ -111,13 +92,7 @@ bool claims_begin(struct claims *claims, const struct match *match, int64_t now_
         record_reach(claims, job, slot, now_ms);
     if (!claims->jobs_run_unwatched || job->has_policy)
         claim_record(job->claim);
-
-    struct claim_message claim = {job_claim_id(job), g_strdup(slot->name), *job->claim->portion,
-                                  classad_retain(job->ad)};
-    outbox_post(claims->outbox, slot->machine->peer,
-                (struct message){.kind = MESSAGE_CLAIM, .claim = claim});
-    note(claims->notes, LOG_LEVEL_DEBUG, "job %d.%d goes to %s", job->id.cluster, job->id.proc,
-         slot->name);
+    booking_offer(claims, job->claim, classad_retain(job->ad));
     tasks_claim_began(claims->tasks, job, now_ms);
     return true;
 }
@@ -127,12 +102,15 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
 {
     struct job *job = claim->job;
     struct slot *slot = claim->slot;
-    struct resources portion = *claim->portion;
+    if (claim->member) {
+        gang_hear(claim->member, ended, claims->outbox);
+        enlisting_settle(claims, job, now_ms);
+        return;
+    }
     if (ended->reason)
         note(claims->notes, LOG_LEVEL_INFO, "job %d.%d on %s: %s", job->id.cluster, job->id.proc,
              slot->name, ended->reason);
-    charge(claims, claim, -1, now_ms);
-    meters_change(claims->meters, claim->submitter, -cores_of(claim), now_ms);
+    booking_discharge(claims, claim, now_ms);
     if (ended_by_itself(ended)) {
         heirs_bequeath(claims->debts, matcher_turns(claims->matcher), claim, now_ms);
         claim_completed(claim, ended->at_ms);
@@ -140,11 +118,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
         claim_record(claim);
     }
     bool is_spent = tasks_claim_ended(claims->tasks, job, slot, ended, now_ms);
-    claim_discard(claim);
-    farm_give_back(claims->farm, slot, &portion);
-    debts_room_freed(claims->debts, slot);
-    drains_room_freed(claims->drains, slot->machine, now_ms);
-    matcher_stir(claims->matcher);
+    booking_vacate(claims, claim, now_ms);
     if (!job_ended(claims->queue, job, ended))
         return;
     if (is_spent)
@@ -165,17 +139,32 @@ static void lose_claim(struct claims *claims, struct claim *claim, const char *r
 
 void claims_abandon(struct claims *claims, struct job *job, int64_t now_ms)
 {
-    lose_claim(claims, job->claim, "its removal was forced", now_ms);
+    struct ended_message ended = {
+        .at_ms = now_ms, .outcome = CLAIM_EVICTED, .reason = (char *)"its removal was forced"};
+    struct gang *gang = job->claim->member ? job->claim->member->gang : NULL;
+    for (int32_t node = 0; gang && node < gang->count; node++)
+        gang_hear(&gang->members[node], &ended, claims->outbox);
+    end_claim(claims, job->claim, &ended, now_ms);
 }
 
-/* NULL unless it is the job's current attempt, and on that machine. */
-static struct claim *find_claim(const struct claims *claims, const struct machine *machine,
-                                struct claim_id id)
+/* NULL unless that is the job's current attempt. */
+static struct job *find_claimed(const struct claims *claims, struct claim_id id)
 {
-    const struct job *job = queue_find(claims->queue, id.job);
-    bool current = job && job->claim && job->claim->slot->machine == machine &&
-                   claim_id_equal(job_claim_id(job), id);
-    return current ? job->claim : NULL;
+    struct job *job = queue_find(claims->queue, id.job);
+    return job && job->claim && claim_id_equal(job_claim_id(job), id) ? job : NULL;
+}
+
+static struct claim *claim_on(const struct machine *machine, const struct job *job)
+{
+    if (!job || !job->claim->member)
+        return job && job->claim->slot->machine == machine ? job->claim : NULL;
+    for (size_t i = 0; i < machine->slots->len; i++) {
+        const struct slot *slot = machine->slots->pdata[i];
+        EACH_CLAIM_ON(claim, slot)
+            if (claim->job == job)
+                return claim;
+    }
+    return NULL;
 }
 
 /* A copy, so that they can end while it is gone through. */
@@ -207,7 +196,7 @@ void claims_compare(struct claims *claims, struct machine *machine, const GArray
 {
     for (size_t i = 0; i < listed->len; i++) {
         struct claim_id id = g_array_index(listed, struct claim_id, i);
-        struct claim *claim = find_claim(claims, machine, id);
+        struct claim *claim = claim_on(machine, find_claimed(claims, id));
         if (claim) {
             claim->listed = true;
             recount_portion(claims, claim);
@@ -229,13 +218,15 @@ void claims_compare(struct claims *claims, struct machine *machine, const GArray
 void claims_started(struct claims *claims, struct machine *machine,
                     const struct started_message *started)
 {
-    struct claim *claim = find_claim(claims, machine, started->id);
+    struct claim *claim = claim_on(machine, find_claimed(claims, started->id));
     if (!claim)
         return;
     claim_set_identity(claim, started->identity,
                        claims->queue->records.store && !claim->unrecorded_in);
     claim->since_ms = started->at_ms;
-    if (!claim->unrecorded_in)
+    if (farm_note_start(claims->farm, claim->slot))
+        matcher_stir(claims->matcher);
+    if (!claim->unrecorded_in && claim == job_claim_on_node(claim->job, 0))
         job_started(claims->queue, claim->job, started);
 }
 
@@ -251,7 +242,9 @@ static void pass_on(struct claims *claims, const struct claim *past, int64_t now
 void claims_ended(struct claims *claims, struct machine *machine, const struct ended_message *ended,
                   int64_t now_ms)
 {
-    struct claim *claim = find_claim(claims, machine, ended->id);
+    const struct job *job = find_claimed(claims, ended->id);
+    struct claim *claim = claim_on(machine, job);
+    bool is_of_gang = job && job->claim->member; /* whose results are all forgotten at its end */
     if (claim && ended->outcome == CLAIM_REFUSED) {
         farm_rest(claims->farm, claim->slot);
         claims->rest_end_ms = MIN(claims->rest_end_ms, now_ms + REST_MS);
@@ -262,11 +255,12 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
         past.portion = &portion;
         quarantine_observe(claims->quarantine, claim, ended, now_ms);
         end_claim(claims, claim, ended, now_ms);
-        if (ended_by_itself(ended))
+        if (ended_by_itself(ended) && !is_of_gang)
             pass_on(claims, &past, now_ms);
     }
-    outbox_post(claims->outbox, machine->peer,
-                (struct message){.kind = MESSAGE_FORGET, .forget = ended->id});
+    if (!is_of_gang)
+        outbox_post(claims->outbox, machine->peer,
+                    (struct message){.kind = MESSAGE_FORGET, .forget = ended->id});
 }
 
 int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *claim)
@@ -277,12 +271,23 @@ int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *cla
     return MIN(end_ms, slot->gone_ms);
 }
 
-void claims_machine_left(struct claims *claims, const struct machine *machine)
+static void plan_lease_check(struct claims *claims, const struct machine *machine)
 {
     g_autoptr(GPtrArray) all = claims_on(machine);
     for (size_t i = 0; i < all->len; i++)
         claims->lease_check_ms =
             MIN(claims->lease_check_ms, claims_lease_end_ms(claims, all->pdata[i]));
+}
+
+void claims_machine_left(struct claims *claims, const struct machine *machine, int64_t now_ms)
+{
+    g_autoptr(GPtrArray) all = claims_on(machine);
+    for (size_t i = 0; i < all->len; i++) {
+        const struct claim *claim = all->pdata[i];
+        if (claim->member)
+            enlisting_settle(claims, claim->job, now_ms);
+    }
+    plan_lease_check(claims, machine);
 }
 
 static void check_leases_on(struct claims *claims, struct machine *machine, int64_t now_ms)
@@ -291,7 +296,7 @@ static void check_leases_on(struct claims *claims, struct machine *machine, int6
     for (size_t i = 0; i < all->len; i++)
         if (claims_lease_end_ms(claims, all->pdata[i]) <= now_ms)
             lose_claim(claims, all->pdata[i], "the machine stayed away past the lease", now_ms);
-    claims_machine_left(claims, machine);
+    plan_lease_check(claims, machine);
     farm_tidy(claims->farm, machine);
 }
 
@@ -323,30 +328,16 @@ void claims_work(struct claims *claims, int64_t now_ms)
     }
 }
 
-static void restore_claim(struct claims *claims, struct job *job, const struct claim_terms *terms,
-                          int64_t now_ms)
-{
-    struct machine *machine = farm_machine(claims->farm, terms->startd, now_ms);
-    struct placement placement = {farm_slot(claims->farm, machine, terms->slot), terms->portion,
-                                  .weight = terms->weight};
-    placement.slot->gone_ms = terms->gone_ms;
-    /* Charged as of the stored priority, since the job ran all the while that we were down. */
-    struct submitter *submitter = accounts_of_job(claims->accounts, job->ad, now_ms);
-    add_claim(claims, job, &placement, submitter, submitter->updated_ms);
-    meters_resume(claims->meters, submitter, cores_of(job->claim), now_ms);
-    job->claim->since_ms = classad_integer_of(job->ad, "JobCurrentStartDate", 0) * MS_PER_S;
-    job->claim->duration_ms = shape_duration_ms(job->ad);
-    job->claim->evictable = job_accepts_eviction(job->ad);
-    claims->lease_check_ms = MIN(claims->lease_check_ms, claims_lease_end_ms(claims, job->claim));
-}
-
 void claims_restore(struct claims *claims, int64_t now_ms)
 {
     for (struct job *job = queue_first_from(claims->queue, (struct job_id){0}); job;
          job = queue_after(claims->queue, job->id)) {
         struct claim_terms terms;
-        if (job_claim_terms(job, claims->farm->kinds, &terms))
-            restore_claim(claims, job, &terms, now_ms);
+        bool has_claim = job_claim_terms(job, claims->farm->kinds, &terms);
+        if (has_claim && terms.nodes)
+            enlisting_restore(claims, job, terms, now_ms);
+        else if (has_claim)
+            booking_restore(claims, job, &terms, now_ms);
         claims_follow_status(claims, job);
     }
 }

@@ -68,7 +68,7 @@ void claims_ended(struct claims *claims, struct machine *machine, const struct e
                   int64_t now_ms);
 
 /* The machine's claims now last only until their leases run out. */
-void claims_machine_left(struct claims *claims, const struct machine *machine);
+void claims_machine_left(struct claims *claims, const struct machine *machine, int64_t now_ms);
 
 /* When a claim on a machine that is away is given up. */
 int64_t claims_lease_end_ms(const struct claims *claims, const struct claim *claim);

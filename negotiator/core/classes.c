@@ -1,5 +1,9 @@
 #include "negotiator/core/classes.h"
 
+#include "common/alternatives.h"
+#include "common/nodes.h"
+#include "negotiator/core/gangs/blocks.h"
+
 enum {
     EXAMPLE_LIMIT = 256,
     TRIES_BEFORE_STUDY = 4,
@@ -102,6 +106,7 @@ void classes_renew(struct classes *classes)
 
     g_string_append(text, " && MY.ConcurrencyLimits && MY.Evictable && MY.NiceUser");
     g_string_append(text, " && MY." SHAPE_DURATION_ATTRIBUTE);
+    g_string_append(text, " && MY." NODE_COUNT_ATTRIBUTE " && MY." ALTERNATIVES_ATTRIBUTE);
     g_string_append(text, farm->heeded_text->str);
     classad_expr_release(classes->all_that_matters);
     classes->all_that_matters = classad_parse_builtin(farm->context, text->str);
@@ -147,6 +152,24 @@ static void round_once(const struct classes *classes, struct job_class *class, i
         slot_ad_portion(farm->sample, class->ad, farm->kinds, &class->shape, &plenty, now_ms);
 }
 
+static struct job_class *classify(struct classes *classes, const struct classad *job,
+                                  int64_t now_ms);
+
+static void add_alternatives(struct classes *classes, struct job_class *class,
+                             const struct classad *job, int64_t now_ms)
+{
+    int count = alternatives_count(job);
+    class->alternatives = count > 0 ? g_ptr_array_new() : NULL;
+    class->is_gang = count > 0 || class->shape.nodes > 1;
+    for (int shape = 1; shape <= count; shape++) {
+        OWNED(classad) *view = alternatives_view(job, shape);
+        struct job_class *other = classify(classes, view, now_ms);
+        other->references++;
+        class->changes_unseen |= other->changes_unseen;
+        g_ptr_array_add(class->alternatives, other);
+    }
+}
+
 static struct job_class *add_class(struct classes *classes, const struct job_class *sought,
                                    const struct classad *job, int64_t now_ms)
 {
@@ -155,7 +178,7 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
     classad_retain(class->ad);
     if (shape_of_job(job, NULL, farm->kinds, now_ms, &class->shape, NULL)) {
         class->shape_is_fixed = requests_are_plain(job, farm->kinds);
-        class->weight = farm_quote(farm, &class->shape.per_node, job, now_ms);
+        class->weight = farm_quote(farm, &class->shape.per_node, job, now_ms) * class->shape.nodes;
     } else {
         class->shape = (struct shape){.nodes = 1, .per_node.amount[RESOURCE_CPUS] = 1};
         class->weight = 1;
@@ -164,6 +187,7 @@ static struct job_class *add_class(struct classes *classes, const struct job_cla
     class->evictable = job_accepts_eviction(job);
     class->limits = concurrency_needs(classes->concurrency, class->ad);
     g_hash_table_add(classes->all, class);
+    add_alternatives(classes, class, job, now_ms);
     return class;
 }
 
@@ -226,6 +250,9 @@ void classes_release(struct classes *classes, struct job_class *class)
     if (--class->references > 0)
         return;
     g_hash_table_remove(classes->all, class);
+    for (int shape = 1; shape < class_shape_count(class); shape++)
+        classes_release(classes, class_shape(class, shape));
+    g_clear_pointer(&class->alternatives, g_ptr_array_unref);
     classad_release(class->ad);
     g_clear_pointer(&class->limits, g_array_unref);
     classad_rows_finish(&class->homes);
@@ -273,6 +300,18 @@ const struct classad_rows *classes_roomy(struct classes *classes, struct job_cla
     return &class->roomy;
 }
 
+static bool is_homeless(struct classes *classes, struct job_class *class, int64_t now_ms)
+{
+    for (int shape = 1; shape < class_shape_count(class); shape++) {
+        classes_homes(classes, class_shape(class, shape), now_ms);
+        if (!class_shape(class, shape)->homeless)
+            return false;
+    }
+    return class->shape.nodes == 1
+               ? !classad_rows_any(&class->homes)
+               : blocks_most_machines(classes->farm, &class->homes) < class->shape.nodes;
+}
+
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,
                                          int64_t now_ms)
 {
@@ -285,7 +324,7 @@ const struct classad_rows *classes_homes(struct classes *classes, struct job_cla
         classad_table_keep_true(farm_emptied(farm), &query, &class->homes);
         class->homes_version = farm->roster_version;
         class->homes_ms = now_ms;
-        class->homeless = !classad_rows_any(&class->homes);
+        class->homeless = is_homeless(classes, class, now_ms);
     }
     return &class->homes;
 }

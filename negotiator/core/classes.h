@@ -18,8 +18,10 @@ struct job_class {
     bool evictable;         /* its jobs accept that, in return for room that is held for others */
     struct shape shape;     /* as it is without a slot to look at */
     struct resources rounded;
-    double weight;  /* what one job is expected to cost */
-    GArray *limits; /* from concurrency_needs() */
+    double weight;           /* what one job is expected to cost, on all its nodes */
+    GPtrArray *alternatives; /* the classes of its jobs in their other shapes; or NULL */
+    bool is_gang;            /* it has those, or several nodes: see gangs/ */
+    GArray *limits;          /* from concurrency_needs() */
 
     /* What matching has learnt of it. */
     struct classad_memo memo;
@@ -33,7 +35,7 @@ struct job_class {
     uint64_t settled_version; /* the farm's roster_version when `is_settled` was found */
     int tries;                /* at placing its jobs, up to a few */
     bool is_settled;
-    bool homeless; /* when that was last asked */
+    bool homeless; /* in every shape, when that was last asked */
     size_t haven;  /* pairing.c's */
     int64_t haven_missed_ms;
 };
@@ -59,10 +61,21 @@ struct job_class *classes_of_job(struct classes *classes, const struct classad *
                                  int64_t now_ms);
 void classes_release(struct classes *classes, struct job_class *class);
 
+static inline int class_shape_count(const struct job_class *class)
+{
+    return 1 + (class->alternatives ? (int)class->alternatives->len : 0);
+}
+
+/* Shape 0 is the class itself. */
+static inline struct job_class *class_shape(struct job_class *class, int shape)
+{
+    return shape ? class->alternatives->pdata[shape - 1] : class;
+}
+
 /* Whether its jobs may be lent room that is kept for others, even if no drain invites them. */
 static inline bool class_may_borrow(const struct job_class *class)
 {
-    return class->evictable || class->shape.duration_ms > 0;
+    return class->evictable || class->shape.duration_ms > 0 || class->alternatives;
 }
 
 /* Whether the slot has all that a job of the class asks for, with or without what a hold keeps. */
@@ -72,7 +85,7 @@ bool class_has_room(const struct job_class *class, const struct farm *farm, cons
 /* The slots that have it without. Keeping this up costs a little for each change to the farm. */
 const struct classad_rows *classes_roomy(struct classes *classes, struct job_class *class);
 
-/* The slots that would take a job of the class if they were empty. */
+/* The slots that would take a job of the class, or one node of it, if they were empty. */
 const struct classad_rows *classes_homes(struct classes *classes, struct job_class *class,
                                          int64_t now_ms);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "negotiator/core/gangs/muster.h"
+
 struct debts *debts_create(struct farm *farm, struct concurrency *concurrency,
                            struct negotiator_outbox *outbox)
 {
@@ -37,6 +39,7 @@ struct debt *debts_open(struct debts *debts, struct lane *lane)
         .weight = lane->class->weight,
         .limits = lane->class->limits ? g_array_ref(lane->class->limits) : NULL,
     };
+    debt->ticket = debt->id;
     lane->watched_from = &debt->lane;
     lane->alarm = &debts->unsettled;
     g_ptr_array_add(debts->all, debt);
@@ -92,6 +95,10 @@ void debt_await_cap(struct debts *debts, struct debt *debt, bool awaits)
 
 static void update(struct debts *debts, struct hold *hold)
 {
+    if (hold->muster) {
+        muster_update(hold);
+        return;
+    }
     hold_update(hold, debts->farm, debts->outbox);
     (hold->ready ? classad_rows_add : classad_rows_remove)(&hold->debt->ready, hold->slot->row);
 }
@@ -118,8 +125,19 @@ static void detach(struct debts *debts, struct hold *hold)
     g_queue_unlink(&hold->debt->holds, &hold->in_debt);
 }
 
+static void disband(struct debts *debts, struct debt *debt)
+{
+    if (debt->muster)
+        classad_rows_remove_all(&debts->mustering, &debt->muster->rows);
+    g_clear_pointer(&debt->muster, muster_destroy);
+}
+
 void debts_release(struct debts *debts, struct hold *hold)
 {
+    if (hold->muster) {
+        disband(debts, hold->debt);
+        return;
+    }
     detach(debts, hold);
     hold_destroy(hold, debts->farm, debts->outbox);
 }
@@ -152,6 +170,19 @@ struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slo
     return hold;
 }
 
+void debts_muster(struct debts *debts, struct debt *debt, const struct classad_rows *rows,
+                  const struct resources *room, int64_t expected_ms)
+{
+    disband(debts, debt);
+    CLASSAD_ROWS_EACH(row, rows) {
+        const struct slot *slot = debts->farm->by_row->pdata[row];
+        if (slot->hold)
+            debts_release(debts, slot->hold);
+    }
+    debt->muster = muster_create(debts->farm, debts->outbox, debt, rows, room, expected_ms);
+    classad_rows_add_all(&debts->mustering, rows);
+}
+
 void debts_check_machine(struct debts *debts, const struct machine *machine)
 {
     for (size_t i = 0; i < machine->slots->len; i++) {
@@ -167,12 +198,18 @@ void debts_check_machine(struct debts *debts, const struct machine *machine)
  * then a start for the next. */
 void debts_claim_began(struct debts *debts, const struct lane *lane, struct claim *claim)
 {
-    struct debt *debt = lane_debt(lane);
-    if (!debt)
-        return;
-    debt->owed = MAX(debt->owed - 1, 0);
-    debt_await_cap(debts, debt, false);
+    struct debt *debt = claim == claim->job->claim ? lane_debt(lane) : NULL;
+    if (debt) {
+        debt->owed = MAX(debt->owed - 1, 0);
+        debt_await_cap(debts, debt, false);
+    }
+    if (debt && lane->class->is_gang) {
+        disband(debts, debt);
+        debt->ticket = ++debts->last_id;
+    }
     struct hold *hold = claim->slot->hold;
+    if (hold && hold->muster)
+        muster_update(hold);
     if (!hold || hold->debt != debt || !hold->ready)
         return;
     claim->by_preemption = hold->preempts;
@@ -204,7 +241,7 @@ static bool hand_over(struct debts *debts, struct hold *hold)
         struct debt *heir = debts->all->pdata[i];
         const struct job_class *class =
             heir->rooms < debt_jobs_due(heir) ? heir->lane->class : NULL;
-        if (!class || !classad_rows_has(&class->homes, hold->slot->row) ||
+        if (!class || class->is_gang || !classad_rows_has(&class->homes, hold->slot->row) ||
             class->shape.per_node.amount[RESOURCE_CPUS] != hold->room.amount[RESOURCE_CPUS])
             continue;
         detach(debts, hold);
@@ -230,6 +267,7 @@ static bool release_surplus(struct debts *debts, struct debt *debt)
 static void close_debt(struct debts *debts, struct debt *debt)
 {
     promise(debts, debt, 0);
+    disband(debts, debt);
     if (debt->lane)
         debt->lane->watched_from = NULL;
     g_clear_pointer(&debt->limits, g_array_unref);
@@ -248,7 +286,7 @@ bool debts_settle(struct debts *debts)
         if (debt_jobs_due(debt) > 0) {
             debts->all->pdata[kept++] = debt;
         } else {
-            released |= debt->promised > 0;
+            released |= debt->promised > 0 || debt->muster;
             close_debt(debts, debt);
         }
     }
@@ -268,5 +306,6 @@ void debts_destroy(struct debts *debts)
         close_debt(debts, debt);
     }
     g_ptr_array_unref(debts->all);
+    classad_rows_finish(&debts->mustering);
     g_free(debts);
 }

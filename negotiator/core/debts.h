@@ -23,6 +23,10 @@ struct debt {
     struct classad_rows ready; /* the slots of those that are ready */
     uint64_t failed_in_pass;
 
+    /* For a gang's lane, in place of those holds. */
+    struct muster *muster; /* for its next job, or NULL */
+    int64_t ticket;        /* the least has waited longest for that */
+
     /* Caps and concurrency limits are gathered too: the jobs promised count against them. */
     bool awaits_cap;
     int64_t promised;
@@ -35,7 +39,8 @@ struct debts {
     struct farm *farm;
     struct concurrency *concurrency;
     struct negotiator_outbox *outbox;
-    GPtrArray *all; /* by id */
+    GPtrArray *all;                /* by id */
+    struct classad_rows mustering; /* the slots of all musters */
     int64_t last_id;
     bool gathering; /* there is a croft-defrag to hold room */
     bool unsettled;
@@ -69,6 +74,12 @@ void debts_suspend_promises(struct debts *debts, bool suspended);
 /* Holds room for one more job, on a slot with no hold unless both preempt for this debt. */
 struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slot,
                         const struct resources *room, bool preempts);
+
+/* Puts a muster on those slots in place of their holds, and of the debt's own muster. */
+void debts_muster(struct debts *debts, struct debt *debt, const struct classad_rows *rows,
+                  const struct resources *room, int64_t expected_ms);
+
+/* A muster's holds all go together. */
 void debts_release(struct debts *debts, struct hold *hold);
 
 /* Releases the holds on slots that have been withdrawn, or have begun to drain. */

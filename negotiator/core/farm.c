@@ -4,6 +4,9 @@
 
 #include "classad/print.h"
 #include "common/config/text.h"
+#include "common/gpus.h"
+#include "negotiator/core/free_gpus.h"
+#include "negotiator/core/gangs/blocks.h"
 
 enum {
     SIZE_LIMIT = 16
@@ -44,6 +47,7 @@ struct farm *farm_create(const struct negotiator_setup *setup, struct toll *toll
         .own_rank = classad_parse_builtin(setup->context, "MY.Rank"),
         .depth_first = classad_parse_builtin(setup->context, "-Cpus"),
         .sizes = classad_array_create(),
+        .blocks = blocks_create(),
         .heeded_text = g_string_new(NULL),
         .heeded_names = classad_create(setup->context),
     };
@@ -63,6 +67,8 @@ void farm_destroy(struct farm *farm)
     classad_rows_finish(&farm->advertised);
     classad_rows_finish(&farm->unseen);
     classad_rows_finish(&farm->unmapped);
+    classad_rows_finish(&farm->unblocked);
+    blocks_destroy(farm->blocks);
     g_tree_unref(farm->machines);
     g_ptr_array_unref(farm->by_row);
     g_array_unref(farm->spare_rows);
@@ -161,7 +167,7 @@ static void review(struct farm *farm, struct slot *slot)
     (cores > kept ? classad_rows_add : classad_rows_remove)(&farm->open, slot->row);
     (kept > 0 ? classad_rows_add : classad_rows_remove)(&farm->kept, slot->row);
     recount(&farm->open_cores, &slot->open_cores, cores - kept);
-    recount(&farm->held_cores, &slot->held_cores, slot->hold ? kept : 0);
+    recount(&farm->held_cores, &slot->held_cores, slot->hold && !slot->is_mustering ? kept : 0);
     farm->changed_rows[farm->version++ % FARM_RECENT_CHANGES] = (uint32_t)slot->row;
 }
 
@@ -185,6 +191,10 @@ static void show_room(struct farm *farm, struct slot *slot)
         if (slot->total.amount[i] > 0)
             show(farm, slot, farm->kinds->kind[i].name, left.amount[i]);
     show(farm, slot, "NumDynamicSlots", slot->foreign_claims + slot->claims.length);
+    if (!slot->has_mixed_gpus)
+        return;
+    free_gpus_show(farm, slot);
+    classad_table_changed(farm->table, slot->row, AVAILABLE_GPUS_ATTRIBUTE);
 }
 
 struct classad *farm_slot_ad(struct farm *farm, struct slot *slot)
@@ -208,7 +218,7 @@ static bool tells_of_room(const struct farm *farm, const char *name)
     for (int i = 0; i < farm->kinds->count; i++)
         if (text_same(name, farm->kinds->kind[i].name))
             return true;
-    return text_same(name, "NumDynamicSlots");
+    return text_same(name, "NumDynamicSlots") || text_same(name, AVAILABLE_GPUS_ATTRIBUTE);
 }
 
 bool farm_room_may_be_read(const struct farm *farm, const struct classad_expr *expr,
@@ -245,6 +255,13 @@ void farm_give_back(struct farm *farm, struct slot *slot, const struct resources
     change_room(farm, slot);
 }
 
+bool farm_note_start(struct farm *farm, struct slot *slot)
+{
+    if (slot->has_mixed_gpus)
+        change_room(farm, slot);
+    return slot->has_mixed_gpus;
+}
+
 static void change_roster(struct farm *farm, const struct slot *slot)
 {
     int sign = slot->ad ? 1 : -1;
@@ -254,6 +271,7 @@ static void change_roster(struct farm *farm, const struct slot *slot)
     (slot->ad ? classad_rows_add : classad_rows_remove)(&farm->advertised, slot->row);
     classad_rows_add(&farm->unseen, slot->row);
     classad_rows_add(&farm->unmapped, slot->row);
+    classad_rows_add(&farm->unblocked, slot->row);
     classad_rows_remove(&farm->stale, slot->row);
     classad_table_set(farm->table, slot->row, slot->ad);
     farm->roster_version++;
@@ -345,6 +363,8 @@ bool farm_advertise(struct farm *farm, struct machine *machine, struct classad *
     slot->partitionable = slot_ad_is_partitionable(ad);
     slot->deadline_ms = deadline_ms_in(ad, SLOT_DEADLINE_ATTRIBUTE);
     slot->gone_ms = deadline_ms_in(ad, SLOT_GONE_ATTRIBUTE);
+    slot->has_mixed_gpus = classad_boolean_of(ad, MIXED_GPUS_ATTRIBUTE, false);
+    farm->has_had_mixed_gpus |= slot->has_mixed_gpus;
     slot->total = slot_ad_resources(ad, farm->kinds);
     slot->weight = farm_price(farm, ad, &slot->total, NULL, now_ms);
     const struct classad_expr *rank = classad_get(ad, "Rank");
@@ -389,6 +409,8 @@ struct classad_table *farm_emptied(struct farm *farm)
 bool farm_room_settles(struct farm *farm, const struct classad_query *query,
                        const struct shape *shape)
 {
+    if (farm->has_had_mixed_gpus && classad_get(query->other, "RequireGPUs"))
+        return false;
     struct classad_floor floors[1 + RESOURCE_KIND_LIMIT] = {{"NumDynamicSlots", INT64_MIN}};
     for (int i = 0; i < farm->kinds->count; i++)
         floors[1 + i] =

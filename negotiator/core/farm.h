@@ -34,14 +34,16 @@ struct slot {
         *ad; /* on the advertised ad as its base; NULL if withdrawn. See farm_slot_ad() */
     bool partitionable;
     bool rounds_like_sample;
+    bool has_mixed_gpus;
     int64_t deadline_ms, gone_ms; /* as slot_ad.h has them, or NEVER */
     int64_t foreign_claims;       /* those that a dump counts in its NumDynamicSlots */
     struct resources total;
     struct resources used;
     struct resources kept; /* from ordinary jobs, as it comes free */
     int64_t open_cores;    /* those that are free and not kept, if the slot is open */
-    int64_t held_cores;    /* those that are free and kept for a hold */
+    int64_t held_cores;    /* those that are free and kept for a hold, unless it is mustering */
     bool has_preferences;  /* its Rank can tell jobs apart */
+    bool is_mustering;     /* its hold is one of several for a job, and not croft-defrag's */
     struct hold *hold;     /* holds.c's, or NULL */
     double weight;         /* of the whole slot */
     GQueue claims;         /* claims.c's */
@@ -59,13 +61,14 @@ struct farm {
     struct classad_rows open;
     int64_t open_cores;
     struct classad_rows kept; /* those with a core that would be open, were it not kept back */
-    int64_t held_cores;
-    int64_t inviting_drains; /* those with an expression for the jobs that may run meanwhile */
+    int64_t held_cores;       /* other than by musters */
+    int64_t inviting_drains;  /* those with an expression for the jobs that may run meanwhile */
     struct classad_rows resting;
     struct classad_rows stale;
     int64_t cores;
     int64_t claim_count;
     int64_t slots_with_preferences;
+    bool has_had_mixed_gpus;
     struct tally weight;    /* of the whole pool */
     uint64_t version;       /* rises with every change that a job could see */
     struct classad *sample; /* the first slot ever seen */
@@ -81,7 +84,9 @@ struct farm {
     struct classad_rows unseen; /* by `emptied`, since they were last advertised or withdrawn */
     uint64_t roster_version;    /* rises with each of those */
 
-    struct classad_rows unmapped; /* the same, by atlas.c */
+    struct classad_rows unmapped;  /* the same, by atlas.c */
+    struct classad_rows unblocked; /* and by `blocks` */
+    struct blocks *blocks;
 
     /* In a ring, the row that ended each `version`; or any row, where no slot's room changed. */
     uint32_t changed_rows[FARM_RECENT_CHANGES];
@@ -141,6 +146,9 @@ void farm_keep(struct farm *farm, struct slot *slot, const struct resources *for
 /* Call with the claim already in, or out of, the slot's list. */
 void farm_take(struct farm *farm, struct slot *slot, const struct resources *portion);
 void farm_give_back(struct farm *farm, struct slot *slot, const struct resources *portion);
+
+/* Call when a claim's job has started. Returns whether that changes what the slot has left. */
+bool farm_note_start(struct farm *farm, struct slot *slot);
 
 /* Keeps jobs away from the slot until farm_end_rest(). */
 void farm_rest(struct farm *farm, struct slot *slot);

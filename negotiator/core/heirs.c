@@ -1,5 +1,7 @@
 #include "negotiator/core/heirs.h"
 
+#include "negotiator/core/gangs/gang.h"
+
 /* Of one submitter's lanes, so many are looked at. */
 enum {
     LANE_LIMIT = 64
@@ -8,7 +10,8 @@ enum {
 static bool could_inherit(const struct lane *lane, const struct claim *claim)
 {
     const struct resources *wanted = &lane->class->shape.per_node;
-    return wanted->amount[RESOURCE_CPUS] == claim->portion->amount[RESOURCE_CPUS] &&
+    return lane->class->shape.nodes == claim_node_count(claim) &&
+           wanted->amount[RESOURCE_CPUS] == claim->portion->amount[RESOURCE_CPUS] &&
            !lane->class->homeless && !lane->is_aloof && resources_fit(wanted, claim->portion);
 }
 
@@ -46,7 +49,7 @@ static bool is_out_of_turn(const struct turns *turns, const struct standing *hei
     for (guint i = 0; i < submitters->len; i++) {
         const struct lane *first = submitter_first_lane(submitters->pdata[i]);
         if (!submitter_is_in_pool(first->submitter) || first->submitter->usage.count > 0 ||
-            !resources_fit(&first->class->shape.per_node, claim->portion))
+            !claim_covers(claim, &first->class->shape))
             continue;
         struct standing standing = turns_standing(turns, first, now_ms);
         if (standing_before(&standing, heir))
@@ -87,7 +90,9 @@ static struct lane *find_heir(const struct turns *turns, const struct claim *cla
 void heirs_bequeath(struct debts *debts, const struct turns *turns, const struct claim *claim,
                     int64_t now_ms)
 {
-    if (!debts->gathering || claim->portion->amount[RESOURCE_CPUS] == 1 || claim->borrowed)
+    bool is_gathered =
+        claim->member || (debts->gathering && claim->portion->amount[RESOURCE_CPUS] > 1);
+    if (!is_gathered || claim->borrowed)
         return;
     struct lane *heir = find_heir(turns, claim, now_ms);
     if (heir)

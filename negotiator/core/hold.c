@@ -33,10 +33,34 @@ static void spare_needless_victims(const struct slot *slot, struct negotiator_ou
     }
 }
 
-/* The youngest go first, having the least work to lose. */
-static void evict_borrowers(const struct hold *hold, struct resources coming,
-                            struct negotiator_outbox *outbox)
+/* What is free, with the room of the borrowers that pass the test. */
+static struct resources free_without(const struct slot *slot, bool (*goes)(const struct claim *))
 {
+    struct resources free = slot_unclaimed(slot);
+    EACH_CLAIM_ON(claim, slot)
+        if (claim->borrowed && (!goes || goes(claim)))
+            resources_add(&free, claim->portion);
+    return free;
+}
+
+static bool is_on_call(const struct claim *claim)
+{
+    return claim->evictable;
+}
+
+bool hold_is_clear(const struct hold *hold)
+{
+    struct resources in_time = free_without(hold->slot, NULL);
+    return resources_fit(&hold->room, &in_time);
+}
+
+/* The youngest go first, having the least work to lose. */
+void hold_evict_borrowers(const struct hold *hold, struct negotiator_outbox *outbox)
+{
+    struct resources on_call = free_without(hold->slot, is_on_call);
+    if (!resources_fit(&hold->room, &on_call))
+        return;
+    struct resources coming = free_without(hold->slot, claim_is_leaving);
     for (const GList *link = hold->slot->claims.tail; link; link = link->prev) {
         struct claim *claim = link->data;
         if (!claim->borrowed || !claim->evictable || claim_is_leaving(claim) ||
@@ -47,24 +71,6 @@ static void evict_borrowers(const struct hold *hold, struct resources coming,
     }
 }
 
-static void call_in_loans(struct hold *hold, struct negotiator_outbox *outbox)
-{
-    struct resources coming = slot_unclaimed(hold->slot);
-    struct resources on_call = coming, in_time = coming;
-    EACH_CLAIM_ON(claim, hold->slot) {
-        if (!claim->borrowed)
-            continue;
-        resources_add(&in_time, claim->portion);
-        if (claim->evictable)
-            resources_add(&on_call, claim->portion);
-        if (claim_is_leaving(claim))
-            resources_add(&coming, claim->portion);
-    }
-    hold->obstructed = !resources_fit(&hold->room, &in_time);
-    if (resources_fit(&hold->room, &on_call))
-        evict_borrowers(hold, coming, outbox);
-}
-
 void hold_update(struct hold *hold, struct farm *farm, struct negotiator_outbox *outbox)
 {
     struct resources all = {0}, unclaimed = slot_unclaimed(hold->slot);
@@ -72,10 +78,12 @@ void hold_update(struct hold *hold, struct farm *farm, struct negotiator_outbox 
         resources_add(&all, &hold->room);
     farm_keep(farm, hold->slot, &all);
     hold->ready = resources_fit(&hold->room, &unclaimed);
-    if (hold->preempts)
+    if (hold->preempts) {
         spare_needless_victims(hold->slot, outbox);
-    else
-        call_in_loans(hold, outbox);
+        return;
+    }
+    hold->obstructed = !hold_is_clear(hold);
+    hold_evict_borrowers(hold, outbox);
 }
 
 bool hold_lends_to(const struct hold *hold, const struct job_class *class, int64_t now_ms)

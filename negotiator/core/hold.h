@@ -18,6 +18,10 @@ struct hold {
     int64_t expected_ms; /* when the room should be free */
     bool obstructed;     /* by more than borrowers */
     bool ready;          /* for a job */
+
+    /* A muster keeps these, and for its holds the three above, by all of its slots. */
+    struct muster *muster; /* or NULL */
+    int64_t own_ready_ms;
 };
 
 /* It keeps nothing back before the first hold_update(). */
@@ -27,5 +31,9 @@ void hold_destroy(struct hold *hold, struct farm *farm, struct negotiator_outbox
 /* Must follow a change to `rooms`, and the end of any claim on the slot. Evicts the borrowers once
  * they alone are in the way, and reprieves victims who no longer are. */
 void hold_update(struct hold *hold, struct farm *farm, struct negotiator_outbox *outbox);
+
+/* Whether nothing but borrowers is in the way; and telling those to go who accept that. */
+bool hold_is_clear(const struct hold *hold);
+void hold_evict_borrowers(const struct hold *hold, struct negotiator_outbox *outbox);
 
 bool hold_lends_to(const struct hold *hold, const struct job_class *class, int64_t now_ms);

@@ -44,6 +44,8 @@ static bool testifies_to(const struct inquiry *inquiry, const struct witness *wi
     enum idle_cause its_cause = kept_out            ? IDLE_HELD
                                 : witness->is_aloof ? IDLE_LOCALITY
                                                     : IDLE_CYCLE;
+    if (its_cause == IDLE_CYCLE && witness->class->shape.nodes > 1)
+        return false; /* one slot proves nothing */
     return cause == its_cause && would_start_on(inquiry, witness->class, slot);
 }
 
@@ -82,6 +84,7 @@ static struct witness witness_of(const struct negotiator *negotiator, const stru
                                  bool bottomless)
 {
     int64_t cores = MIN(lane->class->shape.per_node.amount[RESOURCE_CPUS], INT32_MAX);
+    cores = MIN(cores * lane->class->shape.nodes, INT32_MAX);
     struct witness witness = {lane, lane->class, lane_is_forbidden(negotiator, lane),
                               .is_aloof = lane->is_aloof,
                               .wanted_cores = bottomless ? INT64_MAX : cores * lane->jobs.count};

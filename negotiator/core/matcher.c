@@ -1,6 +1,6 @@
 #include "negotiator/core/matcher.h"
 
-#include "negotiator/core/drain.h"
+#include "negotiator/core/gangs/muster.h"
 #include "negotiator/core/pairing.h"
 #include "negotiator/core/toll.h"
 
@@ -24,6 +24,7 @@ struct matcher {
     int64_t matches;          /* ever */
     bool some_made_way;       /* in this pass, rather than strand cores or go far from data */
     bool round_had_news;      /* so that allocating again may give another result */
+    struct lineup lineup;     /* of the latest match that had one */
     GQueue hopeless;          /* lanes that nothing in this pass will take */
     GQueue held_back;         /* lanes beyond their allowance in this round */
 };
@@ -39,6 +40,7 @@ struct matcher *matcher_create(struct matcher_setup setup, int64_t now_ms)
                   .group_sort = settings->group_sort,
                   .in_one_go = settings->mode == MODE_CYCLE,
                   .group_ad = classad_create(setup.farm->context)},
+        .lineup.nodes = g_array_new(false, false, sizeof(struct placement)),
         .retry_ms = NEVER,
         .cycle_ms = settings->mode == MODE_CYCLE ? now_ms : NEVER,
     };
@@ -63,6 +65,7 @@ void matcher_destroy(struct matcher *matcher)
     end_pass(matcher);
     classad_release(matcher->turns.group_ad);
     classad_rows_finish(&matcher->rows);
+    g_array_unref(matcher->lineup.nodes);
     g_free(matcher);
 }
 
@@ -198,27 +201,26 @@ static enum placement_outcome place_in_kept(struct farm *farm, struct placement_
     return place_job(farm, &request, placement);
 }
 
-static bool may_borrow(const struct farm *farm, const struct job_class *class)
-{
-    return (class_may_borrow(class) || farm->inviting_drains > 0) && classad_rows_any(&farm->kept);
-}
-
 static enum placement_outcome borrow(struct farm *farm, const struct placement_request *request,
                                      struct placement *placement)
 {
-    if (!may_borrow(farm, request->class))
-        return PLACE_NOWHERE;
-    if (farm->inviting_drains > 0)
-        farm_refresh(farm, &farm->kept);
     AUTO_ROWS lenders = {0};
-    CLASSAD_ROWS_EACH(row, &farm->kept) {
-        const struct slot *slot = farm->by_row->pdata[row];
-        if (slot->hold ? hold_lends_to(slot->hold, request->class, request->now_ms)
-                       : drain_lends_to(slot, request->class, request->now_ms))
-            classad_rows_add(&lenders, row);
-    }
+    placement_find_lenders(farm, request->class, request->now_ms, &lenders);
     placement->borrowed = true;
     return place_in_kept(farm, *request, &lenders, placement);
+}
+
+static enum placement_outcome line_up(struct matcher *matcher,
+                                      const struct placement_request *request, struct match *match)
+{
+    const struct debt *debt = lane_debt(match->job->lane);
+    const struct classad_rows *held = debt && debt->muster ? &debt->muster->rows : NULL;
+    enum placement_outcome outcome = lineup_find(matcher->is.farm, request, held, &matcher->lineup);
+    if (outcome == PLACED) {
+        match->lineup = &matcher->lineup;
+        match->placement = g_array_index(matcher->lineup.nodes, struct placement, 0);
+    }
+    return outcome;
 }
 
 static bool may_idle_for_data(const struct matcher *matcher)
@@ -273,20 +275,14 @@ static enum placement_outcome find_place(struct matcher *matcher, struct turn tu
                                          const struct placement_request *request,
                                          struct match *match)
 {
-    struct job_class *class = turn.lane->class;
     enum placement_outcome outcome = place_job(matcher->is.farm, request, &match->placement);
     if (outcome == PLACED && match->placement.strands &&
         makes_way(matcher, turn.lane, request->now_ms))
         return PLACE_TOO_COSTLY;
     if (outcome == PLACE_NOWHERE)
         outcome = borrow(matcher->is.farm, request, &match->placement);
-    if (outcome == PLACED && is_turned_down(matcher, match, request->now_ms))
-        return PLACE_UNDECIDED;
-    if (outcome == PLACE_NOWHERE) {
-        class->failed_in_pass = matcher->pass_number;
-        class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
-    }
-    return outcome;
+    return outcome == PLACED && is_turned_down(matcher, match, request->now_ms) ? PLACE_UNDECIDED
+                                                                                : outcome;
 }
 
 static enum placement_outcome after_toll(struct matcher *matcher, enum placement_outcome outcome,
@@ -306,11 +302,16 @@ static enum placement_outcome try_turn(struct matcher *matcher, struct turn turn
         return PLACE_NOWHERE;
     if (turn.lane->is_aloof && lingering_now(matcher))
         return pass_over_aloof(matcher);
-    if (class->weight > turn.allowance + WEIGHT_TOLERANCE)
+    if (class->weight > turn.allowance + WEIGHT_TOLERANCE && !class->alternatives)
         return PLACE_TOO_COSTLY;
     struct placement_request request = request_for(matcher, turn, now_ms, match);
     struct classad_effort before = *matcher->is.farm->toll->effort;
-    enum placement_outcome outcome = find_place(matcher, turn, &request, match);
+    enum placement_outcome outcome = class->is_gang ? line_up(matcher, &request, match)
+                                                    : find_place(matcher, turn, &request, match);
+    if (outcome == PLACE_NOWHERE) {
+        class->failed_in_pass = matcher->pass_number;
+        class->failed_at_version = matcher->rows_are_whole ? matcher->is.farm->version : 0;
+    }
     outcome = after_toll(matcher, outcome, match->job, &before, now_ms);
     return outcome == PLACED && !match->placement.borrowed ? reconsider(matcher, request, match)
                                                            : outcome;
@@ -336,9 +337,9 @@ static void give_up_on_the_too_wide(struct matcher *matcher, const struct group 
         const struct submitter *submitter = group->submitters->pdata[i];
         for (struct lane *lane; (lane = submitter_first_lane(submitter));) {
             const struct job_class *class = lane->class;
-            bool too_wide = class->shape_is_fixed &&
+            bool too_wide = class->shape_is_fixed && !class->alternatives &&
                             class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
-                            !may_borrow(matcher->is.farm, class);
+                            !placement_may_borrow(matcher->is.farm, class);
             if (!too_wide && !is_known_to_fail(matcher, class) &&
                 !submitter_is_benched(submitter, now_ms))
                 break;
@@ -375,7 +376,7 @@ static struct debt *next_debt(const struct matcher *matcher, int64_t now_ms)
         const struct debt *debt = debts->pdata[i];
         if (debt->failed_in_pass == matcher->pass_number || debt_jobs_due(debt) == 0 ||
             (debt->lane->class->shape.per_node.amount[RESOURCE_CPUS] > widest &&
-             !classad_rows_any(&debt->ready)))
+             !classad_rows_any(&debt->ready) && !debt->lane->class->is_gang))
             continue;
         struct standing standing = turns_standing(&matcher->turns, debt->lane, now_ms);
         if (!best.lane || standing_before(&standing, &best))
@@ -394,6 +395,18 @@ static void release_ready_holds(struct matcher *matcher, struct debt *debt)
     }
 }
 
+static enum placement_outcome place_debtor(struct matcher *matcher, struct debt *debt,
+                                           struct placement_request *request, struct match *match)
+{
+    struct farm *farm = matcher->is.farm;
+    request->may_take_kept =
+        place_in_kept(farm, *request, &debt->ready, &match->placement) == PLACED;
+    if (request->may_take_kept)
+        return PLACED;
+    release_ready_holds(matcher, debt);
+    return place_job(farm, request, &match->placement);
+}
+
 static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *match)
 {
     struct debt *debt = next_debt(matcher, now_ms);
@@ -403,17 +416,13 @@ static bool pay_debt(struct matcher *matcher, int64_t now_ms, struct match *matc
     }
     struct turn turn = {debt->lane, debt_allowance(matcher->is.debts, debt)};
     enum placement_outcome outcome = PLACE_TOO_COSTLY;
-    if (debt->weight <= turn.allowance + WEIGHT_TOLERANCE &&
+    double least_weight = turn.lane->class->alternatives ? 0 : debt->weight;
+    if (least_weight <= turn.allowance + WEIGHT_TOLERANCE &&
         !submitter_is_benched(turn.lane->submitter, now_ms)) {
         struct classad_effort before = *matcher->is.farm->toll->effort;
         struct placement_request request = request_for(matcher, turn, now_ms, match);
-        outcome = place_in_kept(matcher->is.farm, request, &debt->ready, &match->placement);
-        if (outcome != PLACED) {
-            release_ready_holds(matcher, debt);
-            outcome = place_job(matcher->is.farm, &request, &match->placement);
-        } else {
-            request.may_take_kept = true;
-        }
+        outcome = turn.lane->class->is_gang ? line_up(matcher, &request, match)
+                                            : place_debtor(matcher, debt, &request, match);
         outcome = after_toll(matcher, outcome, match->job, &before, now_ms);
         if (outcome == PLACED)
             outcome = reconsider(matcher, request, match);

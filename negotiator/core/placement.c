@@ -1,10 +1,12 @@
 #include "negotiator/core/placement.h"
 
+#include "negotiator/core/drain.h"
+#include "negotiator/core/hold.h"
 #include "negotiator/core/pairing.h"
 #include "negotiator/core/steering.h"
 
-static enum placement_outcome try_slot(struct farm *farm, const struct placement_request *request,
-                                       size_t row, struct placement *placement)
+enum placement_outcome placement_try(struct farm *farm, const struct placement_request *request,
+                                     size_t row, struct placement *placement)
 {
     struct slot *slot = farm->by_row->pdata[row];
     if (!slot->rounds_like_sample || !request->class->rounding_is_fixed)
@@ -91,20 +93,26 @@ static size_t break_tie(struct farm *farm, const struct placement_request *reque
     return classad_rows_next(&tidy, 0);
 }
 
-static size_t best_row(struct farm *farm, const struct placement_request *request,
-                       const struct classad_rows *candidates)
+void placement_keep_preferred(struct farm *farm, const struct placement_request *request,
+                              struct classad_rows *rows)
 {
-    if (classad_rows_count(candidates, 1) <= 1)
-        return classad_rows_next(candidates, 0);
     int64_t now_s = whole_seconds(request->now_ms);
     const struct classad_query ranks[] = {
         {farm->settings->negotiator.pre_job_rank, request->job, true, now_s, &farm->pre_job_rank},
         {job_rank(request->job), request->job, .now_s = now_s},
     };
+    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
+        keep_highest(farm, &ranks[i], rows);
+}
+
+size_t placement_best_row(struct farm *farm, const struct placement_request *request,
+                          const struct classad_rows *candidates)
+{
+    if (classad_rows_count(candidates, 1) <= 1)
+        return classad_rows_next(candidates, 0);
     AUTO_ROWS best = {0};
     classad_rows_copy(&best, candidates);
-    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
-        keep_highest(farm, &ranks[i], &best);
+    placement_keep_preferred(farm, request, &best);
     return break_tie(farm, request, &best);
 }
 
@@ -116,14 +124,14 @@ static enum placement_outcome place_with_care(struct farm *farm,
 {
     enum placement_outcome failure = PLACE_NOWHERE;
     CLASSAD_ROWS_EACH(row, candidates) {
-        enum placement_outcome outcome = try_slot(farm, request, row, placement);
+        enum placement_outcome outcome = placement_try(farm, request, row, placement);
         if (outcome != PLACED)
             classad_rows_remove(candidates, row);
         if (outcome == PLACE_TOO_COSTLY)
             failure = outcome;
     }
-    size_t row = best_row(farm, request, candidates);
-    return row == CLASSAD_NO_ROW ? failure : try_slot(farm, request, row, placement);
+    size_t row = placement_best_row(farm, request, candidates);
+    return row == CLASSAD_NO_ROW ? failure : placement_try(farm, request, row, placement);
 }
 
 static void keep_matching(struct farm *farm, const struct placement_request *request,
@@ -173,7 +181,7 @@ static size_t guess_row(struct farm *farm, const struct placement_request *reque
         classes_sure_homes(request->classes, request->class, request->now_ms);
     if (sure)
         classad_rows_intersect(candidates, sure);
-    size_t row = best_row(farm, request, candidates);
+    size_t row = placement_best_row(farm, request, candidates);
     if (sure || row == CLASSAD_NO_ROW)
         return row;
     AUTO_ROWS guess = {0};
@@ -194,11 +202,37 @@ enum placement_outcome place_job(struct farm *farm, const struct placement_reque
     if (row == CLASSAD_NO_ROW && classad_rows_any(&candidates)) {
         if (are_few || !keep_sure(request, &candidates))
             keep_matching(farm, request, &candidates);
-        row = best_row(farm, request, &candidates);
+        row = placement_best_row(farm, request, &candidates);
     }
     if (row == CLASSAD_NO_ROW)
         return PLACE_NOWHERE;
-    if (try_slot(farm, request, row, placement) == PLACED)
+    if (placement_try(farm, request, row, placement) == PLACED)
         return PLACED;
     return place_with_care(farm, request, &candidates, placement);
+}
+
+void placement_keep_willing(struct farm *farm, const struct placement_request *request,
+                            struct classad_rows *rows)
+{
+    if (classad_rows_any(rows))
+        keep_matching(farm, request, rows);
+    struct placement placement;
+    CLASSAD_ROWS_EACH(row, rows)
+        if (placement_try(farm, request, row, &placement) == PLACE_NOWHERE)
+            classad_rows_remove(rows, row);
+}
+
+void placement_find_lenders(struct farm *farm, const struct job_class *class, int64_t now_ms,
+                            struct classad_rows *lenders)
+{
+    if (!placement_may_borrow(farm, class))
+        return;
+    if (farm->inviting_drains > 0)
+        farm_refresh(farm, &farm->kept);
+    CLASSAD_ROWS_EACH(row, &farm->kept) {
+        const struct slot *slot = farm->by_row->pdata[row];
+        if (slot->hold ? hold_lends_to(slot->hold, class, now_ms)
+                       : drain_lends_to(slot, class, now_ms))
+            classad_rows_add(lenders, row);
+    }
 }

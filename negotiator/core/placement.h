@@ -41,3 +41,30 @@ enum placement_outcome {
 
 enum placement_outcome place_job(struct farm *farm, const struct placement_request *request,
                                  struct placement *placement);
+
+/* The steps of that, for a job that needs several slots. They leave `request->rows` aside. */
+
+/* Keeps the slots that would take it now, whatever its allowance. */
+void placement_keep_willing(struct farm *farm, const struct placement_request *request,
+                            struct classad_rows *rows);
+
+/* Keeps the best by the pre-job rank and the job's own. */
+void placement_keep_preferred(struct farm *farm, const struct placement_request *request,
+                              struct classad_rows *rows);
+
+/* CLASSAD_NO_ROW if there is no candidate. */
+size_t placement_best_row(struct farm *farm, const struct placement_request *request,
+                          const struct classad_rows *candidates);
+
+/* Whether the job fits there. Its Requirements are not looked at. */
+enum placement_outcome placement_try(struct farm *farm, const struct placement_request *request,
+                                     size_t row, struct placement *placement);
+
+/* Adds the slots that would lend the class what a hold or a drain keeps back. */
+void placement_find_lenders(struct farm *farm, const struct job_class *class, int64_t now_ms,
+                            struct classad_rows *lenders);
+
+static inline bool placement_may_borrow(const struct farm *farm, const struct job_class *class)
+{
+    return (class_may_borrow(class) || farm->inviting_drains > 0) && classad_rows_any(&farm->kept);
+}

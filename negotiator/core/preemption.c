@@ -221,7 +221,7 @@ static void ground_clear(void *element)
 static bool is_open_to(const struct hunt *hunt, const struct slot *slot)
 {
     return (!slot->partitionable || hunt->farm->settings->negotiator.allow_pslot_preemption) &&
-           !slot->machine->drain &&
+           !slot->machine->drain && !slot->is_mustering &&
            (!slot->hold || !slot->hold->preempts ||
             slot->hold->debt == lane_debt(hunt->arrear->lane));
 }
@@ -233,7 +233,7 @@ static void scout(struct hunt *hunt, struct slot *slot)
     g_autoptr(GArray) prey = g_array_new(false, false, sizeof(struct prey));
     farm_slot_ad(hunt->farm, slot);
     EACH_CLAIM_ON(claim, slot)
-        if (!claim_is_leaving(claim) && claim->job->status == JOB_RUNNING &&
+        if (!claim_is_leaving(claim) && !claim->member && claim->job->status == JOB_RUNNING &&
             claim->since_ms < hunt->now_ms) /* or a fickle Rank would stop the clock */
             judge(hunt, claim, prey);
     if (!prey->len || !shape_of_job(hunt->job, slot->ad, kinds, hunt->now_ms, &shape, NULL))
@@ -332,7 +332,7 @@ static unsigned rights_now(const struct hunt *hunt)
 {
     const struct lane *lane = hunt->arrear->lane;
     int64_t served = lane_debt(lane) ? lane_debt(lane)->preempting : 0;
-    if (served >= lane->jobs.count ||
+    if (served >= lane->jobs.count || lane->class->is_gang ||
         !concurrency_allows(hunt->preemption->debts->concurrency, lane->class->limits))
         return 0;
     return (hunt->farm->slots_with_preferences > 0 ? BY_RANK : 0) |

@@ -48,7 +48,7 @@ static void add_sites(struct needs *needs, const struct farm *farm,
         const struct slot *slot = farm->by_row->pdata[(first + i) % row_count];
         if (!slot || !slot->partitionable || slot->machine->drain)
             continue;
-        if (slot->hold && !slot->hold->preempts) {
+        if (slot->hold && !slot->hold->preempts && !slot->hold->muster) {
             add_site(needs, slot);
         } else if (!slot->hold && classad_rows_has(homes, slot->row) &&
                    needs->tenants->len < TENANT_LIMIT &&

@@ -42,7 +42,7 @@ static void part_with_machine(struct negotiator *negotiator, struct peer *peer, 
     for (size_t i = 0; i < machine->slots->len; i++)
         farm_withdraw(negotiator->farm, machine->slots->pdata[i]);
     debts_check_machine(negotiator->debts, machine);
-    claims_machine_left(&negotiator->claims, machine);
+    claims_machine_left(&negotiator->claims, machine, now_ms);
     farm_tidy(negotiator->farm, machine);
     matcher_stir(negotiator->matcher);
 }

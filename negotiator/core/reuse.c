@@ -28,7 +28,7 @@ struct job *reuse_find_job(const struct reuse *reuse, const struct claim *past, 
     for (const GList *link = past->submitter->all_lanes.head; link; link = link->next) {
         const struct lane *lane = link->data;
         struct classad_env env = {lane->class->ad, vacated, whole_seconds(now_ms)};
-        if (!lane->is_aloof && (!best || lane_before(lane, best)) &&
+        if (!lane->is_aloof && !lane->class->is_gang && (!best || lane_before(lane, best)) &&
             concurrency_allows(reuse->concurrency, lane->class->limits) &&
             classad_is_true(toll_eval(reuse->farm->toll, heap_first(&lane->jobs),
                                       classes_condition(reuse->classes), env, now_ms)))

@@ -1,6 +1,7 @@
 #include "negotiator/core/review.h"
 
 #include "negotiator/core/arrears.h"
+#include "negotiator/core/gangs/siting.h"
 #include "negotiator/core/pairing.h"
 #include "negotiator/core/preemption.h"
 #include "negotiator/core/report.h"
@@ -13,6 +14,7 @@ enum {
     LONGEST_GAP_MS = 50 * MS_PER_S,
     ANSWER_PATIENCE_MS = 300 * MS_PER_S, /* after which a silent daemon's holds lapse */
     DEBT_LIMIT = 256,
+    GANG_DEBT_LIMIT = 64,
 };
 
 struct review {
@@ -55,7 +57,8 @@ void review_destroy(struct review *review)
 
 static int64_t next_review_ms(const struct review *review)
 {
-    bool makes_room = review->defrag || preemption_is_possible(review->is.farm);
+    bool makes_room = review->defrag || preemption_is_possible(review->is.farm) ||
+                      waiting_has_gangs(review->is.waiting);
     if (!makes_room || (waiting_is_empty(review->is.waiting) && !review->defrag_holds))
         return NEVER;
     if (review->unfinished)
@@ -171,7 +174,7 @@ void review_take_holds(struct review *review, peer_id sender, const GArray *orde
 
 static bool is_wide(const struct lane *lane)
 {
-    return lane->class->shape.per_node.amount[RESOURCE_CPUS] > 1;
+    return lane->class->shape.per_node.amount[RESOURCE_CPUS] > 1 || lane->class->is_gang;
 }
 
 static bool any_is_wide(const GArray *arrears)
@@ -249,23 +252,31 @@ static GPtrArray *renew_debts(struct review *review, const GArray *arrears, int6
     struct toll *toll = review->is.farm->toll;
     bool has_wide_rivals = any_is_wide(arrears);
     forgive_debts(review);
-    for (guint i = 0; review->defrag && i < arrears->len; i++) {
+    int gang_debts = 0;
+    for (guint i = 0; i < arrears->len; i++) {
         const struct arrear *arrear = &g_array_index(arrears, struct arrear, i);
+        bool is_gang = arrear->lane->class->is_gang;
+        if (!is_gang && !review->defrag)
+            continue;
         struct classad_effort before = *toll->effort;
-        if (arrear->owed > 0 && renewed->len < DEBT_LIMIT &&
+        const struct debt *known = lane_debt(arrear->lane);
+        bool has_place = is_gang ? gang_debts < GANG_DEBT_LIMIT || (known && known->muster)
+                                 : renewed->len < DEBT_LIMIT;
+        if (arrear->owed > 0 && has_place &&
             !submitter_is_benched(arrear->lane->submitter, now_ms) &&
             needs_debt(review, arrear->lane, has_wide_rivals, now_ms)) {
             struct debt *debt = debts_open(review->is.debts, arrear->lane);
             debt->owed = arrear->owed;
             fit_under_cap(review->is.debts, debt);
             classes_homes(review->is.classes, arrear->lane->class, now_ms);
-            if (debt->owed > 0)
+            gang_debts += is_gang;
+            if (debt->owed > 0 && !is_gang)
                 g_ptr_array_add(renewed, debt);
         }
         toll_charge(toll, heap_first(&arrear->lane->jobs), &before, now_ms);
         arrear->lane->passed_over = false;
     }
-    if (review->defrag)
+    if (review->defrag || waiting_has_gangs(review->is.waiting))
         gather_limit(review);
     return renewed;
 }
@@ -294,6 +305,8 @@ static void hold_review(struct review *review, int64_t now_ms)
     review->unfinished = preemption_is_possible(review->is.farm) &&
                          !preemption_serve(&review->preemption, arrears, now_ms);
     if (debts_settle(review->is.debts))
+        matcher_stir(review->matcher);
+    if (siting_review(review->is.debts, review->is.classes, now_ms))
         matcher_stir(review->matcher);
     report(review, debts, now_ms);
     review->last_ms = now_ms;

@@ -1,8 +1,9 @@
 /* review.h: looking over who is owed room, and having it made.
  *
  * A review follows a pass, so it sees only jobs that could not start. It renews the debts, preempts
- * where that is allowed, and tells croft-defrag of the rest. It looks at every claim, so it comes
- * no more often than the size of the pool affords; and never if there is nobody to make room. */
+ * where that is allowed, musters for gangs, and tells croft-defrag of the rest. It looks at every
+ * claim, so it comes no more often than the size of the pool affords; and never if there is nobody
+ * to make room. */
 #pragma once
 
 #include "negotiator/core/matcher.h"

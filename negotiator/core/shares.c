@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "negotiator/core/gangs/gang.h"
 #include "negotiator/core/toll.h"
 #include "negotiator/core/vessels.h"
 
@@ -96,7 +97,7 @@ void shares_find(const struct share_sources *sources, int64_t now_ms)
 bool submitter_runs_one_as_large(const struct submitter *submitter, const struct shape *shape)
 {
     for (const GList *link = submitter->claims.tail; link; link = link->prev)
-        if (resources_fit(&shape->per_node, ((const struct claim *)link->data)->portion))
+        if (claim_covers(link->data, shape))
             return true;
     return false;
 }

@@ -1,5 +1,7 @@
 #include "negotiator/core/survey.h"
 
+#include "negotiator/core/gangs/blocks.h"
+#include "negotiator/core/gangs/gang.h"
 #include "negotiator/core/parts.h"
 
 static bool fits_some_slot(const struct farm *farm, const struct shape *shape)
@@ -23,9 +25,14 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
     struct admission admission = {job->lane->submitter->group->index, class->shape,
                                   .has_policy = job->has_policy,
                                   .time_matters = class->changes_unseen || job->has_policy};
-    if (classad_rows_any(classes_homes(negotiator->classes, class, now_ms)))
+    classes_homes(negotiator->classes, class, now_ms);
+    if (!class->homeless)
         return admission;
-    bool may_change = class->changes_unseen || farm_clocks_are_read(negotiator->farm);
+    bool has_too_many_nodes =
+        class->shape.nodes > 1 &&
+        blocks_most_machines(negotiator->farm, &negotiator->farm->advertised) < class->shape.nodes;
+    bool may_change =
+        !has_too_many_nodes && (class->changes_unseen || farm_clocks_are_read(negotiator->farm));
     admission.misfit = !may_change || !fits_some_slot(negotiator->farm, &class->shape);
     if (admission.misfit) {
         waiting_remove(negotiator->waiting, job);
@@ -49,6 +56,12 @@ bool survey_job_is_queued(const struct negotiator *negotiator, struct job_id id)
     return queue_find(negotiator->queue, id) != NULL;
 }
 
+bool survey_job_is_claimed(const struct negotiator *negotiator, struct job_id id)
+{
+    const struct job *job = queue_find(negotiator->queue, id);
+    return job && job->claim;
+}
+
 GArray *survey_dropped_jobs(struct negotiator *negotiator)
 {
     return negotiator->queue->dropped;
@@ -61,7 +74,8 @@ int survey_claim_group(const struct negotiator *negotiator, struct job_id id)
 
 double survey_claim_weight(const struct negotiator *negotiator, struct job_id id)
 {
-    return queue_find(negotiator->queue, id)->claim->weight;
+    const struct claim *claim = queue_find(negotiator->queue, id)->claim;
+    return claim->weight * claim_node_count(claim);
 }
 
 bool survey_claim_reach(const struct negotiator *negotiator, struct job_id id, struct reach *reach)

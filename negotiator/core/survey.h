@@ -22,6 +22,7 @@ struct admission survey_admit(struct negotiator *negotiator, struct job_id id, s
 bool survey_clocks_are_read(const struct negotiator *negotiator);
 
 bool survey_job_is_queued(const struct negotiator *negotiator, struct job_id id);
+bool survey_job_is_claimed(const struct negotiator *negotiator, struct job_id id);
 
 /* From now on, no policy keeps the job in the queue. */
 void survey_give_up_on(struct negotiator *negotiator, struct job_id id);

@@ -20,6 +20,7 @@ struct waiting {
     GQueue by_age;        /* the same lanes */
     struct lane unsorted; /* has neither */
     int64_t borrowing_lanes;
+    int64_t gang_lanes;
     double thinnest_mib;
     guint lanes_changed; /* since that was found */
 };
@@ -129,6 +130,7 @@ static struct lane *lane_for(struct waiting *waiting, struct submitter *submitte
         g_queue_push_tail_link(&waiting->by_age, &lane->in_waiting);
         g_hash_table_add(waiting->lanes, lane);
         waiting->borrowing_lanes += class_may_borrow(class);
+        waiting->gang_lanes += class->is_gang;
         waiting->lanes_changed++;
     }
     return lane;
@@ -139,6 +141,7 @@ static void close_lane(struct waiting *waiting, struct lane *lane)
     if (lane->watched_from)
         *lane->watched_from = NULL;
     waiting->borrowing_lanes -= class_may_borrow(lane->class);
+    waiting->gang_lanes -= lane->class->is_gang;
     waiting->lanes_changed++;
     g_hash_table_remove(waiting->lanes, lane);
     g_queue_unlink(&lane->submitter->all_lanes, &lane->in_submitter);
@@ -192,8 +195,9 @@ void waiting_remove(struct waiting *waiting, struct job *job)
 
 static void join_circle(struct waiting *waiting, struct job *job, int64_t now_ms)
 {
-    circles_join(waiting->circles, job, job->lane->submitter,
-                 job->lane->class->shape.per_node.amount[RESOURCE_CPUS], now_ms);
+    if (!job->lane->class->is_gang)
+        circles_join(waiting->circles, job, job->lane->submitter,
+                     job->lane->class->shape.per_node.amount[RESOURCE_CPUS], now_ms);
 }
 
 void waiting_rank_changed(struct waiting *waiting, struct job *job, int64_t now_ms)
@@ -227,6 +231,11 @@ const GQueue *waiting_lanes(const struct waiting *waiting)
 bool waiting_has_borrowers(const struct waiting *waiting)
 {
     return waiting->borrowing_lanes > 0;
+}
+
+bool waiting_has_gangs(const struct waiting *waiting)
+{
+    return waiting->gang_lanes > 0;
 }
 
 double waiting_thinnest_mib(struct waiting *waiting)

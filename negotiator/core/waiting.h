@@ -53,8 +53,9 @@ bool waiting_sort(struct waiting *waiting, int *budget, int64_t now_ms);
 /* Every lane, the oldest first. */
 const GQueue *waiting_lanes(const struct waiting *waiting);
 
-/* Whether any lane's class_may_borrow(). */
+/* Whether any lane's class_may_borrow(); and whether any is a gang's. */
 bool waiting_has_borrowers(const struct waiting *waiting);
+bool waiting_has_gangs(const struct waiting *waiting);
 
 /* The least memory for each core that any lane asks for. With many lanes it may lag a little. */
 double waiting_thinnest_mib(struct waiting *waiting);

@@ -2,7 +2,9 @@
 
 #include <stddef.h>
 
+#include "common/alternatives.h"
 #include "common/locality.h"
+#include "common/nodes.h"
 
 #define STOPPING "a way of stopping other than by kill_sig"
 #define URLS "transfer to or from a URL"
@@ -26,7 +28,11 @@ const struct submit_command submit_commands[] = {
     {"container_image", "ContainerImage", .rule = rule_unquoted},
     {"docker_network_type", "DockerNetworkType", .rule = rule_string, .pending = DOCKER},
     {"container_target_dir", "ContainerTargetDir", .rule = rule_string},
-    {"machine_count", NULL, .rule = NULL, .aliases = {"node_count"}},
+    {"machine_count", NODE_COUNT_ATTRIBUTE, .rule = rule_node_count, .aliases = {"node_count"},
+     .needs = FACT_NEEDS},
+    {"node_launch", NODE_LAUNCH_ATTRIBUTE, .rule = rule_launch},
+    {"before", "Pre", .rule = rule_action, .aliases = {"before"}},
+    {"after", "Post", .rule = rule_action, .aliases = {"after"}},
     {"initialdir", "Iwd", .rule = rule_initial_dir, .aliases = {"initial_dir", "Iwd"},
      .gives = FACT_IWD},
     {"executable", "Cmd", .rule = rule_executable, .always = true},
@@ -129,6 +135,8 @@ const struct submit_command submit_commands[] = {
 
     /* Matching */
     {"request_cpus", "RequestCpus", .rule = rule_request, .gives = FACT_NEEDS},
+    {"threads_per_rank", THREADS_ATTRIBUTE, .rule = NULL},
+    {"ranks_per_node", RANKS_ATTRIBUTE, .rule = rule_ranks, .always = true, .gives = FACT_NEEDS},
     {"request_memory", "RequestMemory", .rule = rule_mib, .gives = FACT_NEEDS},
     {"request_disk", "RequestDisk", .rule = rule_kib, .gives = FACT_NEEDS},
     {"request_gpus", "RequestGPUs", .rule = rule_gpus, .gives = FACT_NEEDS},
@@ -137,6 +145,7 @@ const struct submit_command submit_commands[] = {
     {"gpus_maximum_capability", "GPUsMaxCapability", .rule = NULL},
     {"gpus_minimum_memory", "GPUsMinMemory", .rule = NULL},
     {"gpus_minimum_runtime", "GPUsMinRuntime", .rule = NULL},
+    {"alternatives", ALTERNATIVES_ATTRIBUTE, .rule = rule_alternatives, .needs = FACT_NEEDS},
     {"rank", "Rank", .rule = rule_rank, .aliases = {"preferences"}, .always = true},
     {"rank_patience", "RankPatience", .rule = rule_seconds},
     {"data_files", DATA_FILES_ATTRIBUTE, .rule = rule_data_files, .always = true},

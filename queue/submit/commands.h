@@ -50,6 +50,13 @@ submit_rule rule_data_files;
 /* rules_process.c */
 submit_rule rule_universe, rule_arguments, rule_environment;
 
+/* A command's words, parted as new-style arguments are, with or without the double quotes round
+ * them. NULL on a fault. */
+char **draft_words(struct draft *draft, const char *text);
+
+/* rules_nodes.c */
+submit_rule rule_node_count, rule_ranks, rule_launch, rule_action, rule_alternatives;
+
 /* rules_policy.c */
 submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_retries, rule_rank,
     rule_graceful_removal;

@@ -6,6 +6,7 @@ queue_sources += files(
   'rules_data.c',
   'rules_files.c',
   'rules_match.c',
+  'rules_nodes.c',
   'rules_plain.c',
   'rules_policy.c',
   'rules_process.c',

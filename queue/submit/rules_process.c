@@ -1,6 +1,7 @@
 /* rules_process.c: the universe, arguments and environment of the job's process. */
 #include "classad/words.h"
 #include "common/config/text.h"
+#include "common/nodes.h"
 #include "queue/submit/draft.h"
 
 static const struct universe {
@@ -13,7 +14,7 @@ static const struct universe {
     {"docker", 5, "docker_image", "WantDocker"},
     {"container", 5, "container_image", "WantContainer"},
     {"scheduler", .number = 7},
-    {"parallel", .number = 11},
+    {"parallel", .number = UNIVERSE_PARALLEL},
     {"local", .number = 12},
     {.name = "standard"},
     {.name = "pvm"},
@@ -39,14 +40,6 @@ static const struct universe *universe_named(struct draft *draft, const char *na
     return universes;
 }
 
-static void set_host_count(struct draft *draft, const struct submit_command *command,
-                           const char *text)
-{
-    rule_integer(draft, &(struct submit_command){.name = command->name, .attribute = "MinHosts"},
-                 text);
-    draft_set(draft, "MaxHosts", classad_get(draft->ad, "MinHosts"));
-}
-
 /* An image makes a vanilla job a docker or container job. */
 void rule_universe(struct draft *draft, const struct submit_command *command, const char *text)
 {
@@ -58,10 +51,10 @@ void rule_universe(struct draft *draft, const struct submit_command *command, co
         draft_fail(draft, "this universe needs a %s", universe->image_command);
     if (universe->wish)
         draft_set_boolean(draft, universe->wish, true);
-    if (g_str_equal(universe->name, "parallel") &&
-        !draft_apply(draft, "machine_count", set_host_count))
+    if (universe->number == UNIVERSE_PARALLEL && !draft_text(draft, "machine_count"))
         draft_fail(draft, "this universe needs a machine_count");
-    if (!draft->failed && universe->number != universes->number)
+    if (!draft->failed && universe->number != universes->number &&
+        universe->number != UNIVERSE_PARALLEL)
         draft_warn(draft, "croft has no %s universe, so the job will run as a vanilla one",
                    universe->name);
     if (text)
@@ -133,6 +126,12 @@ void rule_arguments(struct draft *draft, UNUSED const struct submit_command *com
     } else if (text) {
         set_old_arguments(draft, text);
     }
+}
+
+char **draft_words(struct draft *draft, const char *text)
+{
+    g_autofree char *inside = *text == '"' ? inside_quotes(draft, text) : g_strdup(text);
+    return split_with(draft, classad_words_split, inside);
 }
 
 /* A name must match a pattern, if there are any, and none of those that begin with `!`. */

@@ -6,6 +6,7 @@
 #include "common/config/detect.h"
 #include "common/config/script.h"
 #include "common/config/text.h"
+#include "common/nodes.h"
 #include "queue/submit/loop.h"
 #include "queue/submit/maker.h"
 
@@ -58,6 +59,7 @@ static char *builtin_text(void *arg, const char *name)
         {"SPOOL", host->spool_dir},
         {"IsLinux", "1"},
         {"IsWindows", "0"},
+        {"Node", NODE_MACRO},
         {"Row", "$(ItemIndex)"},
         {"JobId", "$(ClusterId).$(ProcId)"},
     };

@@ -3,6 +3,7 @@
 #include "classad/print.h"
 #include "common/config/text.h"
 #include "common/slot_ad.h"
+#include "startd/core/gpu_stock.h"
 
 enum {
     S_PER_MINUTE = 60,
@@ -33,6 +34,7 @@ static const struct {
 
 /* With the defaults, the machine's facts and the resources, what croft relies on in a slot's ad. */
 static const char reserved[] =
+    " AvailableGPUs MixedGPUs SpareCpuIds SpareCpus"
     " AccountingGroup ClaimWorklife ClockDay ClockMin ConcurrencyLimits DaemonStartTime"
     " DrainDeadline Draining DrainReason DSlotId DynamicSlot EnteredCurrentActivity"
     " EnteredCurrentState GlobalJobId JobId JobStart JobUniverse LoadAvg Machine"
@@ -151,6 +153,17 @@ static void describe_deadline(struct classad *ad, const struct advertiser *adver
     classad_set_integer(ad, SLOT_GONE_ATTRIBUTE, advertiser->setup->settings->startd.deadline_s);
 }
 
+/* The negotiator then counts them as taken. */
+static void describe_spare_cores(struct classad *ad, int64_t count)
+{
+    const struct classad_expr *rounding = classad_get(ad, "ConsumptionCpus");
+    g_autoptr(GString) text = g_string_new(rounding ? "(" : "(RequestCpus");
+    if (rounding)
+        classad_print(text, rounding, CLASSAD_STYLE_EXACT);
+    g_string_append_printf(text, ") + ifThenElse((RequestGPUs ?: 0) > 0, %d, 0)", (int)count);
+    set_builtin(ad, "ConsumptionCpus", text->str);
+}
+
 struct classad *advertisement_describe(const struct advertiser *advertiser,
                                        const struct slot_plan *plan)
 {
@@ -161,6 +174,10 @@ struct classad *advertisement_describe(const struct advertiser *advertiser,
     describe_policy(ad, settings, plan->id);
     describe_identity(ad, advertiser, plan);
     describe_resources(ad, advertiser->stock, plan);
+    gpu_stock_describe(advertiser->stock, plan, ad);
+    if (plan->partitionable && plan->amount[RESOURCE_GPUS] > 0 &&
+        settings->startd.gpu_spare_cores > 0)
+        describe_spare_cores(ad, settings->startd.gpu_spare_cores);
     if (advertiser->deadline_ms != NEVER)
         describe_deadline(ad, advertiser);
     return ad;

@@ -11,6 +11,7 @@ struct startd {
     char *name;
     struct machine_readings readings;
     GPtrArray *slots;
+    struct seating *seating; /* or NULL */
     struct roll claims;
     GArray *outbox;
     struct departure departure;

@@ -3,23 +3,12 @@
 #include <inttypes.h>
 
 #include "classad/eval.h"
+#include "common/gpus.h"
 #include "common/slot_ad.h"
+#include "startd/core/rack.h"
 
 enum {
     NUMBER_LIMIT = 1 << 20 /* of a dynamic slot that is restored */
-};
-
-struct unit {
-    char *id;
-    const struct tenancy *holder;
-};
-
-/* The slot's units of one kind that has ids, such as GPUs. */
-struct rack {
-    int kind;
-    char *attribute; /* AssignedGPUs */
-    struct unit *units;
-    int64_t count;
 };
 
 struct slot {
@@ -36,34 +25,16 @@ struct slot {
     GByteArray *numbers;   /* at n - 1, how many tenancies are called slot<m>_<n> */
     GPtrArray *identities; /* at n, that of such a tenancy before it is given any units */
     GArray *racks;
+    struct seating *seating; /* the machine's, or NULL */
+    int64_t gpu_spare_cores;
 };
 
-static void clear_rack(void *element)
-{
-    struct rack *rack = element;
-    for (int64_t i = 0; i < rack->count; i++)
-        g_free(rack->units[i].id);
-    g_free(rack->units);
-    g_free(rack->attribute);
-}
-
-static void add_rack(struct slot *slot, const struct stock *stock, const struct slot_plan *plan,
-                     int kind)
-{
-    struct rack rack = {
-        .kind = kind,
-        .attribute = g_strconcat("Assigned", stock_name(stock, kind), NULL),
-        .units = g_new0(struct unit, plan->amount[kind]),
-        .count = plan->amount[kind],
-    };
-    for (int64_t i = 0; i < rack.count; i++)
-        rack.units[i].id = g_strdup(stock->ids[kind][plan->first_unit[kind] + i]);
-    g_array_append_val(slot->racks, rack);
-}
-
-struct slot *slot_create(const struct advertiser *advertiser, const struct slot_plan *plan)
+struct slot *slot_create(const struct advertiser *advertiser, const struct slot_plan *plan,
+                         struct seating *seating)
 {
     struct slot *slot = g_new0(struct slot, 1);
+    slot->seating = seating;
+    slot->gpu_spare_cores = advertiser->setup->settings->startd.gpu_spare_cores;
     slot->kinds = advertiser->stock->kinds;
     slot->partitionable = plan->partitionable;
     slot->description = advertisement_describe(advertiser, plan);
@@ -72,11 +43,13 @@ struct slot *slot_create(const struct advertiser *advertiser, const struct slot_
     slot->numbers = g_byte_array_new();
     slot->identities = classad_array_create();
     slot->racks = g_array_new(false, false, sizeof(struct rack));
-    g_array_set_clear_func(slot->racks, clear_rack);
+    g_array_set_clear_func(slot->racks, rack_clear);
     for (int kind = 0; kind < RESOURCE_KIND_LIMIT; kind++) {
         slot->free.amount[kind] = plan->amount[kind];
-        if (advertiser->stock->ids[kind] && plan->amount[kind] > 0)
-            add_rack(slot, advertiser->stock, plan, kind);
+        if (!advertiser->stock->ids[kind] || plan->amount[kind] == 0)
+            continue;
+        struct rack rack = rack_create(advertiser->stock, plan, kind);
+        g_array_append_val(slot->racks, rack);
     }
     return slot;
 }
@@ -141,6 +114,25 @@ static bool holds_request(const struct slot *slot, const struct classad *job)
     return slot->free.amount[RESOURCE_CPUS] > 0;
 }
 
+static struct rack *rack_at(const struct slot *slot, guint index)
+{
+    return &g_array_index(slot->racks, struct rack, index);
+}
+
+static bool has_suitable_gpus(const struct slot *slot, const struct claim_message *claim,
+                              int64_t now_ms)
+{
+    int64_t wanted = 0;
+    shape_request(slot->kinds, RESOURCE_GPUS,
+                  (struct classad_env){claim->job, slot->advertised, whole_seconds(now_ms)},
+                  &wanted);
+    struct rack_request request = {slot->advertised, claim, slot->seating, now_ms};
+    for (guint i = 0; i < slot->racks->len; i++)
+        if (rack_at(slot, i)->kind == RESOURCE_GPUS)
+            return rack_count_suitable(rack_at(slot, i), &request) >= wanted;
+    return true;
+}
+
 char *slot_objection(struct slot *slot, const struct claim_message *claim, int64_t now_ms)
 {
     if (!slot->partitionable && slot->tenants > 0)
@@ -150,6 +142,8 @@ char *slot_objection(struct slot *slot, const struct claim_message *claim, int64
         return g_strdup_printf("%s has %" PRId64 " %s left, not %" PRId64, slot->name,
                                slot->free.amount[kind], slot->kinds->kind[kind].name,
                                claim->portion.amount[kind]);
+    if (claim->portion.amount[RESOURCE_GPUS] > 0 && !has_suitable_gpus(slot, claim, now_ms))
+        return g_strdup_printf("%s has too few GPUs left that meet RequireGPUs", slot->name);
 
     if (slot->takes_any_job && holds_request(slot, claim->job))
         return NULL;
@@ -181,23 +175,6 @@ static guint lowest_free_number(const struct slot *slot)
     return 1 + (gap ? (guint)(gap - numbers->data) : numbers->len);
 }
 
-static void assign_units(struct rack *rack, const struct tenancy *tenancy, struct classad *identity)
-{
-    g_autoptr(GString) ids = g_string_new(NULL);
-    int64_t wanted = tenancy->portion.amount[rack->kind];
-    for (struct unit *unit = rack->units; wanted > 0 && unit < rack->units + rack->count; unit++) {
-        if (unit->holder)
-            continue;
-        unit->holder = tenancy;
-        g_string_append_printf(ids, "%s%s", ids->len ? "," : "", unit->id);
-        wanted--;
-    }
-    if (ids->len > 0)
-        classad_set_string(identity, rack->attribute, ids->str);
-    else /* or the whole slot's list would show through */
-        classad_set_value(identity, rack->attribute, CLASSAD_UNDEFINED_VALUE);
-}
-
 static struct classad *plain_identity(struct slot *slot, guint number)
 {
     const char *at = strchr(slot->name, '@');
@@ -213,27 +190,38 @@ static struct classad *plain_identity(struct slot *slot, guint number)
     return slot->identities->pdata[number];
 }
 
-struct classad *slot_carve(struct slot *slot, const struct resources *portion,
-                           struct tenancy *tenancy)
+/* Only cores beyond its request are spare, and those may not have been there to take. */
+static void seat(const struct slot *slot, const struct rack_request *request,
+                 const struct tenancy *tenancy, struct classad *identity)
 {
-    move_in(slot, portion, slot->partitionable ? lowest_free_number(slot) : 0, tenancy);
-    if (slot->racks->len == 0)
-        return classad_retain(plain_identity(slot, tenancy->number));
-    struct classad *identity = classad_copy(plain_identity(slot, tenancy->number));
-    for (guint i = 0; i < slot->racks->len; i++)
-        assign_units(&g_array_index(slot->racks, struct rack, i), tenancy, identity);
-    return identity;
+    const int64_t *portion = tenancy->portion.amount;
+    int64_t asked = portion[RESOURCE_CPUS];
+    struct classad_env env = {request->claim->job, slot->advertised,
+                              whole_seconds(request->now_ms)};
+    if (portion[RESOURCE_GPUS] > 0 && slot->gpu_spare_cores > 0)
+        shape_request(slot->kinds, RESOURCE_CPUS, env, &asked);
+    g_auto(GStrv) gpus =
+        g_strsplit(classad_string_of(identity, ASSIGNED_GPUS_ATTRIBUTE, ""), ",", -1);
+    struct party party = {tenancy, portion[RESOURCE_CPUS],
+                          CLAMP(portion[RESOURCE_CPUS] - asked, 0, slot->gpu_spare_cores), gpus};
+    if (party.spare > 0)
+        classad_set_integer(identity, "SpareCpus", party.spare);
+    if (slot->seating)
+        seating_seat(slot->seating, &party, identity);
 }
 
-/* An id may be listed several times, to share one device among that many jobs. */
-static void restore_unit(struct rack *rack, const char *id, const struct tenancy *tenancy)
+struct classad *slot_carve(struct slot *slot, const struct claim_message *claim,
+                           struct tenancy *tenancy, int64_t now_ms)
 {
-    for (struct unit *unit = rack->units; unit < rack->units + rack->count; unit++) {
-        if (!unit->holder && strcmp(unit->id, id) == 0) {
-            unit->holder = tenancy;
-            return;
-        }
-    }
+    move_in(slot, &claim->portion, slot->partitionable ? lowest_free_number(slot) : 0, tenancy);
+    if (slot->racks->len == 0 && !slot->seating)
+        return classad_retain(plain_identity(slot, tenancy->number));
+    struct classad *identity = classad_copy(plain_identity(slot, tenancy->number));
+    struct rack_request request = {slot->advertised, claim, slot->seating, now_ms};
+    for (guint i = 0; i < slot->racks->len; i++)
+        rack_assign(rack_at(slot, i), &request, tenancy, identity);
+    seat(slot, &request, tenancy, identity);
+    return identity;
 }
 
 bool slot_restore(struct slot *slot, const struct resources *portion,
@@ -243,12 +231,9 @@ bool slot_restore(struct slot *slot, const struct resources *portion,
     if (slot->partitionable != (number > 0) || number < 0 || number > NUMBER_LIMIT)
         return false;
     move_in(slot, portion, (guint)number, tenancy);
-    for (guint i = 0; i < slot->racks->len; i++) {
-        struct rack *rack = &g_array_index(slot->racks, struct rack, i);
-        g_auto(GStrv) ids = g_strsplit(classad_string_of(identity, rack->attribute, ""), ",", -1);
-        for (char **id = ids; *id; id++)
-            restore_unit(rack, *id, tenancy);
-    }
+    for (guint i = 0; i < slot->racks->len; i++)
+        rack_restore(rack_at(slot, i), tenancy, identity);
+    seating_restore(slot->seating, tenancy, identity);
     return true;
 }
 
@@ -261,10 +246,7 @@ void slot_release(struct tenancy *tenancy)
     slot->tenants--;
     if (tenancy->number > 0)
         slot->numbers->data[tenancy->number - 1]--;
-    for (guint i = 0; i < slot->racks->len; i++) {
-        struct rack *rack = &g_array_index(slot->racks, struct rack, i);
-        for (struct unit *unit = rack->units; unit < rack->units + rack->count; unit++)
-            if (unit->holder == tenancy)
-                unit->holder = NULL;
-    }
+    for (guint i = 0; i < slot->racks->len; i++)
+        rack_release(rack_at(slot, i), tenancy);
+    seating_release(slot->seating, tenancy);
 }

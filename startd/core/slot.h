@@ -3,6 +3,7 @@
 #pragma once
 
 #include "startd/core/advertisement.h"
+#include "startd/core/seating.h"
 
 struct slot;
 
@@ -13,8 +14,9 @@ struct tenancy {
     guint number; /* the n of slot<m>_<n>; 0 in a static slot */
 };
 
-/* It has no ad before the first slot_update(). */
-struct slot *slot_create(const struct advertiser *advertiser, const struct slot_plan *plan);
+/* It has no ad before the first slot_update(). `seating` is the machine's, or NULL. */
+struct slot *slot_create(const struct advertiser *advertiser, const struct slot_plan *plan,
+                         struct seating *seating);
 void slot_destroy(struct slot *slot);
 
 const char *slot_name(const struct slot *slot);
@@ -35,8 +37,8 @@ char *slot_objection(struct slot *slot, const struct claim_message *claim, int64
 
 /* Gives room to a claim to which there is no objection. Returns a reference to its identity,
  * which is not to be changed. */
-struct classad *slot_carve(struct slot *slot, const struct resources *portion,
-                           struct tenancy *tenancy);
+struct classad *slot_carve(struct slot *slot, const struct claim_message *claim,
+                           struct tenancy *tenancy, int64_t now_ms);
 
 /* Gives back the room that an earlier startd carved, even if the slot has shrunk since. False if
  * the slot has changed from static to partitionable or the reverse. */

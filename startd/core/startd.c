@@ -182,10 +182,10 @@ static void receive_welcome(struct startd *startd, int64_t now_ms)
 }
 
 static void run_job(struct startd *startd, struct claim *claim, struct slot *slot,
-                    struct claim_message *offer)
+                    struct claim_message *offer, int64_t now_ms)
 {
     claim->job = classad_retain(offer->job);
-    claim->identity = slot_carve(slot, &offer->portion, &claim->tenancy);
+    claim->identity = slot_carve(slot, offer, &claim->tenancy, now_ms);
     claim->kept = true;
     struct run_order run = {
         .claim = *offer,
@@ -208,7 +208,7 @@ static void receive_claim(struct startd *startd, struct claim_message *offer, in
     if (objection)
         end_without_job(startd, claim, CLAIM_REFUSED, objection, now_ms);
     else
-        run_job(startd, claim, slot, offer);
+        run_job(startd, claim, slot, offer, now_ms);
 }
 
 static void receive_stop(struct startd *startd, struct claim_id id, int64_t now_ms)
@@ -380,7 +380,8 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
     const struct startd_settings *settings = &setup->settings->startd;
     OWNED(stock) *stock = stock_create(setup, err);
     g_autoptr(GArray) plans = stock ? division_plan(settings, stock, err) : NULL;
-    if (!plans)
+    struct seating *seating = NULL;
+    if (!plans || !seating_create(setup, stock, &seating, err))
         return NULL;
 
     struct startd *startd = g_new(struct startd, 1);
@@ -391,6 +392,7 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
         .name = full_name(settings->name, setup->machine.name),
         .readings = setup->readings,
         .slots = g_ptr_array_new_with_free_func((GDestroyNotify)slot_destroy),
+        .seating = seating,
         .outbox = g_array_new(false, false, sizeof(struct startd_action)),
         .departure = departure_plan(settings, now_ms),
         .cut_off_ms = now_ms,
@@ -401,8 +403,9 @@ struct startd *startd_create(const struct startd_setup *setup, int64_t now_ms, s
     struct advertiser advertiser = {setup,      stock,  startd->name,
                                     plans->len, now_ms, startd->departure.ends_ms[DEPARTURE_OPEN]};
     for (guint i = 0; i < plans->len; i++)
-        g_ptr_array_add(startd->slots,
-                        slot_create(&advertiser, &g_array_index(plans, struct slot_plan, i)));
+        g_ptr_array_add(
+            startd->slots,
+            slot_create(&advertiser, &g_array_index(plans, struct slot_plan, i), seating));
     update_slots(startd, now_ms);
     return startd;
 }
@@ -414,6 +417,7 @@ void startd_destroy(struct startd *startd)
     g_array_unref(startd->outbox);
     roll_finish(&startd->claims);
     g_ptr_array_unref(startd->slots);
+    seating_destroy(startd->seating);
     g_free(startd->name);
     g_free(startd);
 }

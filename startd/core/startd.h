@@ -11,11 +11,21 @@
 #include "common/instant.h"
 #include "common/message.h"
 
+/* A hardware thread. Its core and its cache are any numbers that tell those apart. */
+struct processor {
+    uint32_t number; /* the kernel's */
+    uint32_t core;
+    uint32_t cache; /* the smallest that its core shares with another; or else as `core` */
+    int32_t numa_node;
+};
+
 struct machine_description {
     const char *name;       /* the host's */
     struct resources total; /* MACHINE_RESOURCE_<name> replaces what this says of that kind */
     int64_t swap_kib;
     struct classad *facts; /* Arch, OpSys and so on: shared by all slots, and never changed */
+    GArray *processors;    /* those that jobs may use, with neighbours together; or NULL */
+    GPtrArray *gpus;       /* an ad of properties for each that was found, with its Id; or NULL */
 };
 
 /* What changes about a machine while it runs. */

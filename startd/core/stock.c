@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "classad/eval.h"
+#include "startd/core/gpu_stock.h"
 
 /* A resource's name becomes an attribute of the slots, and must not replace one of these. */
 static const char *const reserved_names[] = {
@@ -73,6 +74,7 @@ struct stock *stock_create(const struct startd_setup *setup, struct error *err)
 {
     OWNED(stock) *stock = g_new0(struct stock, 1);
     stock->kinds = setup->kinds;
+    stock->gpus = classad_array_create();
     for (int kind = 0; kind < STOCK_KIND_LIMIT; kind++) {
         int64_t total =
             kind == STOCK_SWAP ? setup->machine.swap_kib : setup->machine.total.amount[kind];
@@ -88,13 +90,16 @@ struct stock *stock_create(const struct startd_setup *setup, struct error *err)
             return NULL;
         }
     }
-    return g_steal_pointer(&stock);
+    return gpu_stock_add(stock, setup, err) ? g_steal_pointer(&stock) : NULL;
 }
 
 void stock_destroy(struct stock *stock)
 {
-    for (int kind = 0; stock && kind < STOCK_KIND_LIMIT; kind++)
+    if (!stock)
+        return;
+    for (int kind = 0; kind < STOCK_KIND_LIMIT; kind++)
         g_strfreev(stock->ids[kind]);
+    g_ptr_array_unref(stock->gpus);
     g_free(stock);
 }
 

@@ -14,6 +14,7 @@ struct stock {
     bool has[STOCK_KIND_LIMIT]; /* even if the amount is 0 */
     int64_t total[STOCK_KIND_LIMIT];
     char **ids[STOCK_KIND_LIMIT]; /* one for each unit, or NULL if units are all alike */
+    GPtrArray *gpus;              /* beside their ids, an ad of each one's properties */
 };
 
 /* Adds the kinds that the settings name to `setup->kinds`. NULL on failure. */

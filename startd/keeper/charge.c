@@ -299,7 +299,9 @@ void charge_tend(const struct daemon *daemon, const Keeper__State *state, int sp
         .listener = listener,
         .scratch_dir = scratch_dir,
         .private_dir = private_dir,
-        .confines = {.cgroup = &cgroup, .open_files = daemon->inherited_descriptor_limit},
+        .confines = {.cgroup = &cgroup,
+                     .open_files = daemon->inherited_descriptor_limit,
+                     .pinned_as = state->run},
         .gauge.cgroup = &cgroup,
     };
     take_pending_orders(&(struct charge){0}); /* those that came too late for the last job */

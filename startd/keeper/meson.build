@@ -20,12 +20,16 @@ execution_hint = declare_dependency(
   link_with: static_library('execution-hint', 'execution_hint.c', dependencies: common),
 )
 
+keeper_family = declare_dependency(
+  link_with: static_library('keeper-family', 'family.c', dependencies: keeper_protocol),
+  dependencies: keeper_protocol,
+)
+
 croft_keeper = executable(
   'croft-keeper',
   files(
     'charge.c',
     'errand.c',
-    'family.c',
     'gauge.c',
     'herd.c',
     'main.c',
@@ -38,6 +42,6 @@ croft_keeper = executable(
     'user.c',
     'visitor.c',
   ),
-  dependencies: [execution_hint, keeper_cgroups, keeper_protocol],
+  dependencies: [execution_hint, keeper_cgroups, keeper_family],
   install: true,
 )

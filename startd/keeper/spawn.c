@@ -14,7 +14,8 @@
 #include "startd/keeper/result.h"
 
 enum {
-    PATH_SHOWN = 800 /* bytes, which leaves room in an error for the cause */
+    PROCESSOR_LIMIT = 8192,
+    PATH_SHOWN = 800, /* bytes, which leaves room in an error for the cause */
 };
 
 enum step {
@@ -113,6 +114,15 @@ static bool become_user(const struct user *user)
     return chdir("/") == 0 && user_become(user);
 }
 
+/* A processor may have been taken from us since the startd looked. The job then runs unpinned. */
+static void pin(const Keeper__Run *run)
+{
+    cpu_set_t sets[PROCESSOR_LIMIT / CPU_SETSIZE] = {0};
+    for (size_t i = 0; i < run->n_affinity; i++)
+        CPU_SET_S(run->affinity[i], sizeof sets, sets);
+    sched_setaffinity(0, sizeof sets, sets);
+}
+
 /* Returns the step that failed, with errno. */
 static enum step become_command(const struct birth *birth)
 {
@@ -137,6 +147,8 @@ static enum step become_command(const struct birth *birth)
     if (command->output && !redirect_error(command->error))
         return STEP_ERROR;
     setrlimit(RLIMIT_NOFILE, &birth->confines->open_files);
+    if (birth->confines->pinned_as && birth->confines->pinned_as->n_affinity > 0)
+        pin(birth->confines->pinned_as);
     reset_signals();
     execve(command->arguments[0], command->arguments, command->environment);
     return STEP_EXECUTE;

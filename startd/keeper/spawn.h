@@ -26,6 +26,7 @@ struct confines {
     const struct user *user; /* NULL to stay the caller's */
     const struct cgroup *cgroup;
     struct rlimit open_files;
+    const Keeper__Run *pinned_as; /* or NULL */
 };
 
 /* The process enters its confines before it touches a file that the command names. It leads a new

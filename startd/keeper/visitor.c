@@ -54,7 +54,8 @@ static _Noreturn void escort(const struct daemon *daemon, const Keeper__Run *run
         _exit(EXIT_FAILURE);
     const char *scratch_dir = keeper_scratch_path(&daemon->settings->host, keeper_id_to(run->id));
     struct command command = command_of(run, errand, scratch_dir);
-    struct confines confines = {user, &(struct cgroup){{0}}, daemon->inherited_descriptor_limit};
+    struct confines confines = {user, &(struct cgroup){{0}},
+                                .open_files = daemon->inherited_descriptor_limit};
     Keeper__Result failure;
     pid_t pid = spawn(&command, &confines, &failure, &err);
     if (pid > 0)

@@ -7,6 +7,7 @@
 #include "classad/words.h"
 #include "common/instant.h"
 #include "common/match_macros.h"
+#include "startd/launch/company.h"
 #include "startd/launch/container.h"
 #include "startd/launch/data_files.h"
 #include "startd/launch/portage.h"
@@ -139,18 +140,31 @@ static bool read_surroundings(struct reader *reader, const struct launch_request
     return !image || container_wrap(launch, request, image, reader->err);
 }
 
-/* A shell would look a bare name up in PATH. */
+char *launch_path(const struct launch *launch, const char *name)
+{
+    return g_path_is_absolute(name) ? g_strdup(name)
+                                    : g_build_filename(launch->directory, name, NULL);
+}
+
+void launch_locate_executable(struct launch *launch)
+{
+    g_autofree char *name = launch->arguments[0];
+    launch->arguments[0] = launch_path(launch, name);
+}
+
+void launch_prefix(struct launch *launch, const char *const *words)
+{
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+    g_strv_builder_addv(all, (const char **)words);
+    g_strv_builder_addv(all, (const char **)launch->arguments);
+    g_strfreev(launch->arguments);
+    launch->arguments = g_strv_builder_end(all);
+}
+
 static void add_wrapper(struct launch *launch, const char *wrapper)
 {
-    const char *executable = launch->arguments[0];
-    g_autofree char *path = g_path_is_absolute(executable)
-                                ? g_strdup(executable)
-                                : g_build_filename(launch->directory, executable, NULL);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, wrapper, path, NULL);
-    g_strv_builder_addv(words, (const char **)launch->arguments + 1);
-    g_strfreev(launch->arguments);
-    launch->arguments = g_strv_builder_end(words);
+    launch_locate_executable(launch);
+    launch_prefix(launch, (const char *[]){wrapper, NULL});
 }
 
 static int32_t amount_of(const struct classad *slot, const char *resource)
@@ -167,6 +181,12 @@ static void add_confines(struct launch *launch, const struct launch_request *req
     launch->run_as_owner = classad_boolean_of(request->job, "RunAsOwner", true);
     launch->cpus = amount_of(request->slot, "Cpus");
     launch->memory_mib = amount_of(request->slot, "Memory");
+    launch->threads = MAX(launch->cpus - amount_of(request->slot, "SpareCpus"), 1);
+    launch->affinity = g_array_new(false, false, sizeof(uint32_t));
+    g_auto(GStrv) numbers =
+        g_strsplit(classad_string_of(request->slot, "AssignedCpus", ""), ",", -1);
+    for (char **number = numbers; *number; number++)
+        g_array_append_vals(launch->affinity, &(uint32_t){(uint32_t)strtoul(*number, NULL, 10)}, 1);
 }
 
 /* A number, "SIGUSR1" or "usr1". Anything else is no reason to keep a job from running. */
@@ -188,15 +208,14 @@ static void suggest(struct launch *launch, const char *name, const char *value)
     launch->environment = g_environ_setenv(launch->environment, name, value, false);
 }
 
-static void impose(struct launch *launch, const char *name, const char *value)
+void launch_impose(struct launch *launch, const char *variable, const char *value)
 {
-    launch->environment = g_environ_setenv(launch->environment, name, value, true);
+    launch->environment = g_environ_setenv(launch->environment, variable, value, true);
 }
 
 static void add_defaults(struct launch *launch, const struct launch_request *request)
 {
-    g_autofree char *cores =
-        g_strdup_printf("%" PRId64, classad_integer_of(request->slot, "Cpus", 1));
+    g_autofree char *cores = g_strdup_printf("%" PRId64, launch->threads);
     for (size_t i = 0; i < G_N_ELEMENTS(thread_variables); i++)
         suggest(launch, thread_variables[i], cores);
     for (size_t i = 0; i < G_N_ELEMENTS(temporary_variables); i++)
@@ -208,9 +227,9 @@ static void add_whereabouts(struct launch *launch, const struct launch_request *
 {
     const char *name = classad_string_of(request->slot, "Name", "");
     g_autofree char *slot = g_strndup(name, strcspn(name, "@"));
-    impose(launch, "_CONDOR_SLOT", slot);
-    impose(launch, "_CONDOR_SCRATCH_DIR", request->scratch_dir);
-    impose(launch, "_CONDOR_JOB_IWD", launch->directory);
+    launch_impose(launch, "_CONDOR_SLOT", slot);
+    launch_impose(launch, "_CONDOR_SCRATCH_DIR", request->scratch_dir);
+    launch_impose(launch, "_CONDOR_JOB_IWD", launch->directory);
 }
 
 static void add_assigned_ids(struct launch *launch, const struct classad *slot)
@@ -220,7 +239,7 @@ static void add_assigned_ids(struct launch *launch, const struct classad *slot)
         g_autofree char *variable = g_strconcat("_CONDOR_Assigned", *kind, NULL);
         const char *ids = classad_string_of(slot, variable + strlen("_CONDOR_"), NULL);
         if (ids)
-            impose(launch, variable, ids);
+            launch_impose(launch, variable, ids);
     }
 }
 
@@ -234,7 +253,7 @@ static void add_visible_gpus(struct launch *launch, const struct classad *slot)
         return;
     g_autoptr(GString) devices = g_string_new(ids);
     g_string_replace(devices, "CUDA", "", 0);
-    impose(launch, "CUDA_VISIBLE_DEVICES", devices->str);
+    launch_impose(launch, "CUDA_VISIBLE_DEVICES", devices->str);
 }
 
 static char *long_form(const struct classad *ad)
@@ -261,15 +280,13 @@ static void add_files(struct launch *launch, const struct launch_request *reques
         {"_CONDOR_MACHINE_AD", {".machine.ad", long_form(request->slot)}},
         {"CROFT_DATA_FILES", {".data_files", data_files_listing(request->job)}},
     };
-    launch->files = g_array_new(false, false, sizeof(struct launch_file));
-    g_array_set_clear_func(launch->files, clear_file);
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         if (!files[i].file.content) {
             launch->environment = g_environ_unsetenv(launch->environment, files[i].variable);
             continue;
         }
         g_autofree char *path = g_build_filename(request->scratch_dir, files[i].file.name, NULL);
-        impose(launch, files[i].variable, path);
+        launch_impose(launch, files[i].variable, path);
         g_array_append_val(launch->files, files[i].file);
     }
 }
@@ -284,20 +301,22 @@ struct launch *launch_create(const struct launch_request *request, enum hold_cod
         .err = err,
     };
     struct launch *launch = g_new0(struct launch, 1);
+    launch->files = g_array_new(false, false, sizeof(struct launch_file));
+    g_array_set_clear_func(launch->files, clear_file);
+    add_confines(launch, request);
     if (!read_path(&reader, "Iwd", request->scratch_dir, &launch->directory) ||
         !read_path(&reader, "In", "/dev/null", &launch->input) ||
         !read_path(&reader, "Out", "/dev/null", &launch->output) ||
         !read_path(&reader, "Err", "/dev/null", &launch->error) ||
         !read_arguments(&reader, &launch->arguments) ||
         !read_environment(&reader, &launch->environment) ||
-        !read_surroundings(&reader, request, launch)) {
+        !read_surroundings(&reader, request, launch) || !company_arrange(launch, request, err)) {
         *hold = reader.hold;
         launch_destroy(launch);
         return NULL;
     }
     if (request->settings.wrapper)
         add_wrapper(launch, request->settings.wrapper);
-    add_confines(launch, request);
     add_defaults(launch, request);
     add_whereabouts(launch, request);
     add_assigned_ids(launch, request->slot);
@@ -320,6 +339,7 @@ void launch_destroy(struct launch *launch)
     g_free(launch->cargo);
     g_free(launch->owner);
     g_free(launch->uid_domain);
-    g_clear_pointer(&launch->files, g_array_unref);
+    g_array_unref(launch->files);
+    g_array_unref(launch->affinity);
     g_free(launch);
 }

@@ -23,6 +23,16 @@ enum upshot {
     UPSHOT_LATER, /* the agent is busy, or a daemon on the way is down */
 };
 
+bool dialling_parse_claim(struct dialling *dialling, const char *text)
+{
+    const char *dot = strrchr(text, '.');
+    g_autofree char *job = dot ? g_strndup(text, dot - text) : NULL;
+    char *end = NULL;
+    dialling->id.attempt = dot ? (int32_t)g_ascii_strtoll(dot + 1, &end, 10) : 0;
+    dialling->node = end && *end == ':' ? (int32_t)g_ascii_strtoll(end + 1, NULL, 10) : 0;
+    return job && job_id_parse(job, &dialling->id.job);
+}
+
 bool dialling_open(const char *gateway, struct channel *line, struct error *err)
 {
     *line = (struct channel){.fd = local_socket_connect(gateway, true, err)};
@@ -38,7 +48,8 @@ bool dialling_open(const char *gateway, struct channel *line, struct error *err)
 static enum upshot call_on(const struct dialling *dialling, const struct channel *line,
                            struct fault *fault)
 {
-    struct call_message ask = {CALL_ASK, dialling->topic, .id = dialling->id};
+    struct call_message ask = {CALL_ASK, dialling->topic, .id = dialling->id,
+                               .node = dialling->node};
     enum call_step step = CALL_BUSY;
     fault->number = 0;
     if (!call_ask(line, ask, (int)MIN(dialling->patience_ms, RINGING_LIMIT_MS), &step, &fault->err))

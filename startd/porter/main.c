@@ -12,6 +12,7 @@
 #include "startd/porter/dialling.h"
 #include "startd/porter/porter.h"
 #include "startd/porter/show.h"
+#include "startd/porter/summons.h"
 
 enum {
     /* Nothing is lost by giving up before the job has run. */
@@ -97,36 +98,31 @@ static int move_files(struct dialling dialling, bool inwards)
     return EXIT_FAILURE;
 }
 
-static int show(struct dialling dialling, const char *ticket)
+static int answer(struct dialling dialling, enum call_topic topic, const char *ticket)
 {
-    struct call_message answer = {CALL_ANSWER, CALL_TAIL, dialling.id,
-                                  .ticket = g_ascii_strtoull(ticket, NULL, 10)};
+    struct call_message call = {CALL_ANSWER, topic, dialling.id,
+                                .ticket = g_ascii_strtoull(ticket, NULL, 10),
+                                .node = dialling.node};
     struct showing showing = {variable("CROFT_JOB_OUTPUT"), variable("CROFT_JOB_ERROR"),
                               variable("_CONDOR_SCRATCH_DIR")};
     struct fault fault;
     AUTO_CHANNEL line;
-    bool shown = dialling_open(dialling.gateway, &line, &fault.err) &&
-                 call_through(&line, answer, &fault.err) && show_tail(&showing, &line, &fault);
-    return shown ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static bool parse_claim(const char *text, struct claim_id *id)
-{
-    const char *dot = strrchr(text, '.');
-    g_autofree char *job = dot ? g_strndup(text, dot - text) : NULL;
-    id->attempt = dot ? (int32_t)g_ascii_strtoll(dot + 1, NULL, 10) : 0;
-    return job && job_id_parse(job, &id->job);
+    bool is_done = dialling_open(dialling.gateway, &line, &fault.err) &&
+                   call_through(&line, call, &fault.err) &&
+                   (topic == CALL_TAIL ? show_tail(&showing, &line, &fault)
+                                       : summons_hand_on(&line, showing.sandbox, &fault));
+    return is_done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char **argv)
 {
     prctl(PR_SET_DUMPABLE, 0); /* The job has our uid, and no business in our memory. */
     struct dialling dialling = {.gateway = argc > 2 ? argv[2] : NULL};
-    const char *verb = argc > 3 && parse_claim(argv[3], &dialling.id) ? argv[1] : "";
+    const char *verb = argc > 3 && dialling_parse_claim(&dialling, argv[3]) ? argv[1] : "";
     if (argc == 4 && (g_str_equal(verb, "fetch") || g_str_equal(verb, "deliver")))
         return move_files(dialling, g_str_equal(verb, "fetch"));
-    if (argc == 5 && g_str_equal(verb, "show"))
-        return show(dialling, argv[4]);
+    if (argc == 5 && (g_str_equal(verb, "show") || g_str_equal(verb, "hand")))
+        return answer(dialling, g_str_equal(verb, "show") ? CALL_TAIL : CALL_SUMMONS, argv[4]);
     fputs("croft-" PORTER_NAME " moves a job's files, and is for croft-keeper to run\n", stderr);
     return EXIT_USAGE;
 }

@@ -6,9 +6,10 @@
  *     croft-porter fetch   GATEWAY CLAIM          before the job
  *     croft-porter deliver GATEWAY CLAIM          after it
  *     croft-porter show    GATEWAY CLAIM TICKET   beside it, for `croft tail`
+ *     croft-porter hand    GATEWAY CLAIM TICKET   beside it, with a summons for its usher
  *
- * CLAIM is such as 12.0.1. The first two fail as keeper/errand.h says; keeper/visitor.h runs the
- * last. */
+ * CLAIM is such as 12.0.1:3, for the first attempt of job 12.0 on its node 3. The first two fail as
+ * keeper/errand.h says; keeper/visitor.h runs the others. */
 #pragma once
 
 #define PORTER_NAME "porter"

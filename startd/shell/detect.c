@@ -12,6 +12,8 @@
 #include "build_info.h"
 #include "common/config/condition.h"
 #include "common/config/detect.h"
+#include "startd/shell/nvml.h"
+#include "startd/shell/topology.h"
 
 enum {
     KIB = 1024
@@ -187,7 +189,16 @@ bool detect_machine(const struct settings *settings, struct classad_context *con
     if (!measure_disk(settings, &machine->total.amount[RESOURCE_DISK], err))
         return false;
     machine->facts = detect_facts(settings, context);
+    machine->gpus = nvml_find_gpus(context);
+    machine->processors = topology_read(machine->gpus);
     return true;
+}
+
+void detect_forget(struct machine_description *machine)
+{
+    classad_release(machine->facts);
+    g_ptr_array_unref(machine->gpus);
+    g_clear_pointer(&machine->processors, g_array_unref);
 }
 
 struct machine_readings detect_readings(void)

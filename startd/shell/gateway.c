@@ -97,8 +97,10 @@ static bool may_call(const struct passage *passage, struct claim_id id)
 
 static bool is_porters(const struct message *message)
 {
-    return message->kind == MESSAGE_CALL && !message->call.cargo &&
-           message->call.step == (message->call.topic == CALL_TAIL ? CALL_ANSWER : CALL_ASK);
+    const struct call_message *call = &message->call;
+    return message->kind == MESSAGE_CALL && !call->cargo &&
+           (call->step == CALL_ANSWER ? call_is_for_machine(call)
+                                      : call->step == CALL_ASK && call->topic != CALL_TAIL);
 }
 
 static void on_porter_frame(void *arg, const uint8_t *bytes, size_t length)

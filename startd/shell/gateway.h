@@ -1,5 +1,5 @@
-/* gateway.h: the socket at which porters call, each to be joined to a new connection to the
- * negotiator.
+/* gateway.h: the socket at which porters and ushers call, each to be joined to a new connection to
+ * the negotiator.
  *
  * Any local user can reach it, and that connection has the machine's rights. So only a porter's
  * own steps of a call are passed on, about a job that runs here as that user, and nothing more

@@ -1,9 +1,12 @@
 #include "startd/shell/keeper_talk.h"
 
 #include "classad/files.h"
+#include "common/host.h"
+#include "common/nodes.h"
 #include "common/slot_ad.h"
 #include "startd/keeper/protocol.h"
-#include "startd/launch/launch.h"
+#include "startd/launch/company.h"
+#include "startd/shell/gateway.h"
 #include "startd/shell/pilots.h"
 #include "startd/shell/porters.h"
 
@@ -94,7 +97,14 @@ static Keeper__Run run_of(const struct launch *launch)
     run.run_as_owner = launch->run_as_owner;
     run.cpus = launch->cpus;
     run.memory_mib = launch->memory_mib;
+    run.affinity = (uint32_t *)launch->affinity->data;
+    run.n_affinity = launch->affinity->len;
     return run;
+}
+
+static char *claim_text(const struct claim_message *claim)
+{
+    return porter_claim_text(claim->id, job_node(claim->job));
 }
 
 static bool send_run(const struct keeper_talk *talk, const struct run_order *order,
@@ -110,10 +120,11 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
     run.n_files = files->len;
     run.unattended_ms = order->unattended_ms;
     const struct host_settings *host = &talk->settings->host;
+    g_autofree char *claim = launch->cargo ? claim_text(&order->claim) : NULL;
     g_autoptr(Keeper__Errand) before =
-        launch->cargo ? porter_errand_to_fetch(host, order->claim.id, launch->cargo) : NULL;
+        launch->cargo ? porter_errand_to_fetch(host, claim, launch->cargo) : NULL;
     g_autoptr(Keeper__Errand) after =
-        launch->cargo ? porter_errand_to_deliver(host, order->claim.id, launch->cargo) : NULL;
+        launch->cargo ? porter_errand_to_deliver(host, claim, launch->cargo) : NULL;
     run.before = before;
     run.after = after;
 
@@ -121,6 +132,27 @@ static bool send_run(const struct keeper_talk *talk, const struct run_order *ord
     request.what_case = KEEPER__REQUEST__WHAT_RUN;
     request.run = &run;
     return send_request(talk, &request) || error_set(err, "the job's ad is too large to start");
+}
+
+/* Our own programs need the libraries that we found. */
+static struct launch *launch_with_helpers(const struct keeper_talk *talk,
+                                          const struct claim_message *claim,
+                                          struct launch_request request, enum hold_code *hold,
+                                          struct error *err)
+{
+    bool has_usher = company_needs_usher(claim->job);
+    g_autofree char *usher = has_usher ? host_program_path("usher") : NULL;
+    g_autofree char *rsh = has_usher ? host_program_path("rsh") : NULL;
+    g_autofree char *gateway = has_usher ? gateway_path(&talk->settings->host) : NULL;
+    g_autofree char *text = has_usher ? claim_text(claim) : NULL;
+    request.helpers = (struct launch_helpers){usher, rsh, gateway, text};
+    struct launch *launch = launch_create(&request, hold, err);
+    bool has_pilot = launch && pilots_board(launch, claim, talk->settings);
+    const char *libraries = g_getenv("LD_LIBRARY_PATH");
+    if (launch && libraries && (has_usher || has_pilot))
+        launch->environment =
+            g_environ_setenv(launch->environment, "LD_LIBRARY_PATH", libraries, false);
+    return launch;
 }
 
 static void run_job(const struct keeper_talk *talk, const struct run_order *order, int64_t now_ms)
@@ -134,10 +166,9 @@ static void run_job(const struct keeper_talk *talk, const struct run_order *orde
 
     struct error err;
     enum hold_code hold = HOLD_FAILED_TO_CREATE_PROCESS;
-    struct launch_request request = {claim->job, slot, scratch_dir, now_ms, talk->settings->launch};
-    OWNED(launch) *launch = launch_create(&request, &hold, &err);
-    if (launch)
-        pilots_board(launch, claim, talk->settings);
+    struct launch_request request = {claim->job, slot, scratch_dir, now_ms,
+                                     .settings = talk->settings->launch};
+    OWNED(launch) *launch = launch_with_helpers(talk, claim, request, &hold, &err);
     if (launch && send_run(talk, order, launch, &err))
         return;
     struct ended_message failure = {
@@ -203,11 +234,10 @@ void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_act
         send_order(talk, action);
 }
 
-void keeper_talk_show(const struct keeper_talk *talk, const struct call_message *ring)
+void keeper_talk_answer(const struct keeper_talk *talk, const struct call_message *ring)
 {
     Keeper__Id id = keeper_id_from(ring->id);
-    g_autoptr(Keeper__Errand) errand =
-        porter_errand_to_show(&talk->settings->host, ring->id, ring->ticket);
+    g_autoptr(Keeper__Errand) errand = porter_errand_to_answer(&talk->settings->host, ring);
     Keeper__Visit visit = KEEPER__VISIT__INIT;
     visit.id = &id;
     visit.errand = errand;

@@ -18,7 +18,7 @@ void keeper_talk_perform(const struct keeper_talk *talk, const struct startd_act
                          int64_t now_ms);
 
 /* Has a porter answer the call of a `croft tail`. */
-void keeper_talk_show(const struct keeper_talk *talk, const struct call_message *ring);
+void keeper_talk_answer(const struct keeper_talk *talk, const struct call_message *ring);
 
 /* False if the bytes are no report. */
 bool keeper_talk_hear(const struct keeper_talk *talk, const uint8_t *bytes, size_t length,

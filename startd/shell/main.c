@@ -98,7 +98,7 @@ static void on_negotiator_frame(void *arg, const uint8_t *bytes, size_t length)
     if (message.kind == MESSAGE_RECONFIG)
         reconfig_obey(shell->daemon->reconfig, shell->negotiator, &shell->wire, &message.reconfig);
     else if (message.kind == MESSAGE_CALL)
-        keeper_talk_show(&shell->keeper, &message.call);
+        keeper_talk_answer(&shell->keeper, &message.call);
     else if (message.kind == MESSAGE_RANGES)
         pilots_receive(shell->pilots, &message.ranges);
     else
@@ -169,7 +169,7 @@ static bool prepare_successor(void *arg, const struct settings *settings, struct
     if (!detect_machine(settings, shell->daemon->context, &setup.machine, err))
         return false;
     OWNED(startd) *core = startd_create(&setup, daemon_now_ms(), err);
-    classad_release(setup.machine.facts);
+    detect_forget(&setup.machine);
     if (!core || (shell->core && !succession_check(shell->core, core, err)))
         return false;
     successor_clear(&shell->successor);

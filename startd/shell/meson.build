@@ -9,9 +9,11 @@ croft_startd = executable(
     'harvester.c',
     'keeper_talk.c',
     'main.c',
+    'nvml.c',
     'pilots.c',
     'porters.c',
     'scripts.c',
+    'topology.c',
     'walk.c',
   ),
   startd_detection,
@@ -20,7 +22,8 @@ croft_startd = executable(
 )
 
 # The startd looks for these beside itself, as they are when installed.
-foreach companion : [croft_pilot, croft_porter]
+companions = [croft_pilot, croft_porter, croft_rsh, croft_usher]
+foreach companion : companions
   custom_target(
     'link-' + companion.name(),
     input: companion,

@@ -67,23 +67,16 @@ static char *write_order(const struct claim_message *claim, const struct setting
     return g_string_free(text, false);
 }
 
-void pilots_board(struct launch *launch, const struct claim_message *claim,
+bool pilots_board(struct launch *launch, const struct claim_message *claim,
                   const struct settings *settings)
 {
     if (task_role_of(claim->job) == TASK_ROLE_COUNT)
-        return;
+        return false;
     struct launch_file order = {ORDER_FILE, write_order(claim, settings)};
     g_array_append_val(launch->files, order);
     g_autofree char *pilot = host_program_path("pilot");
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add(words, pilot);
-    g_strv_builder_addv(words, (const char **)launch->arguments);
-    g_strfreev(launch->arguments);
-    launch->arguments = g_strv_builder_end(words);
-    const char *libraries = g_getenv("LD_LIBRARY_PATH");
-    if (libraries)
-        launch->environment =
-            g_environ_setenv(launch->environment, "LD_LIBRARY_PATH", libraries, false);
+    launch_prefix(launch, (const char *[]){pilot, NULL});
+    return true;
 }
 
 /* The depot's letters */

@@ -15,7 +15,7 @@ void pilots_destroy(struct pilots *pilots);
 DEFINE_OWNED(pilots, pilots_destroy)
 
 /* Does nothing for a job of no task. */
-void pilots_board(struct launch *launch, const struct claim_message *claim,
+bool pilots_board(struct launch *launch, const struct claim_message *claim,
                   const struct settings *settings);
 
 /* Sends a message of the startd's core to the negotiator, and what must go before or after it. */

@@ -25,11 +25,10 @@ static char **porter_environment(void)
 
 /* `ticket` and `cargo` may be NULL. */
 static Keeper__Errand *errand_create(const struct host_settings *host, const char *verb,
-                                     struct claim_id id, const char *ticket, const char *cargo)
+                                     const char *claim, const char *ticket, const char *cargo)
 {
     g_autofree char *program = host_program_path(PORTER_NAME);
     g_autofree char *gateway = gateway_path(host);
-    g_autofree char *claim = g_strdup_printf("%d.%d.%d", id.job.cluster, id.job.proc, id.attempt);
     const char *words[] = {program, verb, gateway, claim, ticket, NULL};
 
     struct portering *whole = g_new(struct portering, 1);
@@ -46,23 +45,29 @@ static Keeper__Errand *errand_create(const struct host_settings *host, const cha
     return errand;
 }
 
-Keeper__Errand *porter_errand_to_fetch(const struct host_settings *host, struct claim_id id,
+Keeper__Errand *porter_errand_to_fetch(const struct host_settings *host, const char *claim,
                                        const char *cargo)
 {
-    return errand_create(host, "fetch", id, NULL, cargo);
+    return errand_create(host, "fetch", claim, NULL, cargo);
 }
 
-Keeper__Errand *porter_errand_to_deliver(const struct host_settings *host, struct claim_id id,
+Keeper__Errand *porter_errand_to_deliver(const struct host_settings *host, const char *claim,
                                          const char *cargo)
 {
-    return errand_create(host, "deliver", id, NULL, cargo);
+    return errand_create(host, "deliver", claim, NULL, cargo);
 }
 
-Keeper__Errand *porter_errand_to_show(const struct host_settings *host, struct claim_id id,
-                                      uint64_t ticket)
+Keeper__Errand *porter_errand_to_answer(const struct host_settings *host,
+                                        const struct call_message *ring)
 {
-    g_autofree char *number = g_strdup_printf("%" PRIu64, ticket);
-    return errand_create(host, "show", id, number, NULL);
+    g_autofree char *claim = porter_claim_text(ring->id, ring->node);
+    g_autofree char *ticket = g_strdup_printf("%" PRIu64, ring->ticket);
+    return errand_create(host, ring->topic == CALL_SUMMONS ? "hand" : "show", claim, ticket, NULL);
+}
+
+char *porter_claim_text(struct claim_id id, int32_t node)
+{
+    return g_strdup_printf("%d.%d.%d:%d", id.job.cluster, id.job.proc, id.attempt, node);
 }
 
 void porter_errand_destroy(Keeper__Errand *errand)

@@ -201,7 +201,8 @@ static bool add_nodes(struct load *load, const struct settings *settings, const 
     struct machine_description here;
     if (!detect_machine(settings, load->wire.context, &here, err))
         return false;
-    OWNED(classad) *facts = here.facts;
+    OWNED(classad) *facts = classad_retain(here.facts);
+    detect_forget(&here);
     for (guint i = 0; i < machines->len; i++) {
         struct startd_setup setup = {load->wire.kinds, settings,
                                      .machine =

@@ -179,8 +179,6 @@ static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate
         return;
     struct stay stay = {
         .job = job->arrival.id,
-        .machine = g_array_index(tracer->machines, struct machine_description, job->machine).name,
-        .slot = classad_string_of(job->identity, "Name", ""),
         .owner = classad_string_of(job->arrival.ad, "Owner", ""),
         .portion = &job->portion,
         .start_s = whole_seconds(job->started_ms),
@@ -188,7 +186,13 @@ static void trace_stay(void *arg, const struct simulated_job *job, enum job_fate
         .outcome = outcomes[fate],
         .reach = job->has_reach ? &job->reach : NULL,
     };
-    trace_add(tracer->trace, &stay);
+    const struct lodging *lodging;
+    for (guint node = 0; (lodging = simulated_lodging(job, node)); node++) {
+        stay.machine =
+            g_array_index(tracer->machines, struct machine_description, lodging->machine).name;
+        stay.slot = classad_string_of(lodging->identity, "Name", "");
+        trace_add(tracer->trace, &stay);
+    }
 }
 
 static char *describe(const struct plan *plan, const struct results *results)

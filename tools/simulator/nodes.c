@@ -4,6 +4,7 @@
 
 #include "classad/eval.h"
 #include "common/heap.h"
+#include "common/nodes.h"
 #include "negotiator/core/survey.h"
 #include "tools/simulator/calendar.h"
 #include "tools/simulator/payloads.h"
@@ -106,13 +107,41 @@ static void run_job(struct nodes *nodes, struct node *node, const struct run_ord
         depot_connected(node->depot, now_ms);
     }
 
-    job->machine = node->index;
-    job->identity = run->identity;
+    job->first = (struct lodging){node->index, run->identity};
+    job->nodes = job_node_count(run->claim.job);
     job->portion = run->claim.portion;
     job->weight = survey_claim_weight(nodes->negotiator, resident->id);
     job->started_ms = now_ms;
     job->saved_core_s = 0;
     population_start(nodes->population, resident);
+    startd_job_started(node->startd, run->claim.id, NULL, now_ms);
+}
+
+/* NULL unless that attempt is still on its machine. */
+static struct resident *find_running(const struct nodes *nodes, struct claim_id id)
+{
+    struct resident *resident = population_find(nodes->population, id.job);
+    bool runs = resident && resident->identity && !resident->has_ended;
+    return runs && resident->attempt == id.attempt ? resident : NULL;
+}
+
+static void lodging_clear(void *lodging)
+{
+    classad_release(((struct lodging *)lodging)->identity);
+}
+
+/* Node 0 has had its claim just before, and stands for the job. The others wait to be stopped. */
+static void join_job(struct nodes *nodes, struct node *node, const struct run_order *run,
+                     int64_t now_ms)
+{
+    struct resident *resident = find_running(nodes, run->claim.id);
+    if (resident && !resident->job.others) {
+        resident->job.others = g_array_new(false, false, sizeof(struct lodging));
+        g_array_set_clear_func(resident->job.others, lodging_clear);
+    }
+    if (resident)
+        g_array_append_vals(resident->job.others,
+                            &(struct lodging){node->index, classad_retain(run->identity)}, 1);
     startd_job_started(node->startd, run->claim.id, NULL, now_ms);
 }
 
@@ -126,7 +155,7 @@ static void end_job(struct nodes *nodes, struct resident *resident, enum job_fat
         [FATE_HELD] = CLAIM_EVICTED,
         [FATE_ABANDONED] = CLAIM_FAILED,
     };
-    struct startd *startd = nodes->all[resident->job.machine].startd;
+    struct startd *startd = nodes->all[resident->job.first.machine].startd;
     struct ended_message result = {
         {resident->id, resident->attempt}, now_ms, .outcome = outcomes[fate]};
     bool is_last = fate == FATE_ABANDONED || (fate == FATE_COMPLETED && nodes->open_ended &&
@@ -144,20 +173,12 @@ static void end_job(struct nodes *nodes, struct resident *resident, enum job_fat
 static void hear_policy(struct nodes *nodes, struct job_id id, int64_t now_ms)
 {
     struct resident *resident = population_find(nodes->population, id);
-    if (!resident || !resident->has_ended)
+    if (!resident || !resident->has_ended || survey_job_is_claimed(nodes->negotiator, id))
         return;
     resident->has_ended = false;
     bool is_done = resident->has_exited && !survey_job_is_queued(nodes->negotiator, id);
     population_meet_fate(nodes->population, resident, is_done ? FATE_COMPLETED : FATE_EVICTED,
                          now_ms);
-}
-
-/* NULL unless that attempt is still on its machine. */
-static struct resident *find_running(const struct nodes *nodes, struct claim_id id)
-{
-    struct resident *resident = population_find(nodes->population, id.job);
-    bool runs = resident && resident->identity && !resident->has_ended;
-    return runs && resident->attempt == id.attempt ? resident : NULL;
 }
 
 static void read_record(struct nodes *nodes, const struct record_order *record)
@@ -194,13 +215,16 @@ static void set_suspended(struct nodes *nodes, struct resident *resident, bool s
         calendar_add(nodes->calendar, (struct ending){resident->end_ms, resident->id});
 }
 
-static void obey(struct nodes *nodes, enum startd_action_kind order, struct claim_id id,
-                 int64_t now_ms)
+static void obey(struct nodes *nodes, struct node *node, enum startd_action_kind order,
+                 struct claim_id id, int64_t now_ms)
 {
     struct resident *resident = find_running(nodes, id);
-    if (!resident)
-        return;
-    if (order == STARTD_INTERRUPT || order == STARTD_KILL)
+    bool is_signal = order == STARTD_INTERRUPT || order == STARTD_KILL;
+    if (!resident || resident->job.first.machine != node->index) {
+        if (is_signal)
+            startd_job_ended(node->startd,
+                             &(struct ended_message){id, now_ms, .outcome = CLAIM_EVICTED});
+    } else if (is_signal)
         end_job(nodes, resident, fate_of_signalled(nodes, resident), now_ms);
     else if (order == STARTD_SUSPEND || order == STARTD_CONTINUE)
         set_suspended(nodes, resident, order == STARTD_SUSPEND, now_ms);
@@ -266,12 +290,12 @@ static void act_for(struct nodes *nodes, struct node *node, int64_t now_ms)
                 hear_policy(nodes, action->message.ended.id.job, now_ms);
         } else if (action->kind == STARTD_RUN) {
             struct run_order run = action->run;
-            run_job(nodes, node, &run, now_ms);
+            (job_node(run.claim.job) ? join_job : run_job)(nodes, node, &run, now_ms);
         } else if (action->kind == STARTD_RECORD) {
             read_record(nodes, &action->record);
         } else if (action->kind != STARTD_FORGET && action->kind != STARTD_LEASES &&
                    action->kind != STARTD_LEAVE) {
-            obey(nodes, action->kind, action->id, now_ms);
+            obey(nodes, node, action->kind, action->id, now_ms);
         }
     }
     g_array_set_size(outbox, 0);
@@ -309,7 +333,7 @@ void nodes_work(struct nodes *nodes, int64_t now_ms)
         struct resident *ending = next_to_end(nodes);
         struct node *node = heap_first(&nodes->by_work);
         if (ending && ending->end_ms <= MIN(node->work_ms, now_ms)) {
-            node = &nodes->all[ending->job.machine];
+            node = &nodes->all[ending->job.first.machine];
             calendar_drop_first(nodes->calendar);
             if (ending->payload && !ending->suspended &&
                 let_payload_work(nodes, node, ending, now_ms))

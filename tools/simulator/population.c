@@ -77,7 +77,7 @@ struct resident *population_find(const struct population *population, struct job
 void population_start(struct population *population, struct resident *resident)
 {
     population->running++;
-    population->busy_cores += resident->job.portion.amount[RESOURCE_CPUS];
+    population->busy_cores += simulated_cores(&resident->job);
     TELL_OBSERVERS(population, started, &resident->job);
 }
 
@@ -87,8 +87,9 @@ void population_meet_fate(struct population *population, struct resident *reside
     TELL_OBSERVERS(population, met_fate, &resident->job, fate, now_ms);
     if (resident->identity) {
         population->running--;
-        population->busy_cores -= resident->job.portion.amount[RESOURCE_CPUS];
+        population->busy_cores -= simulated_cores(&resident->job);
         g_clear_pointer(&resident->identity, classad_release);
+        g_clear_pointer(&resident->job.others, g_array_unref);
         g_clear_pointer(&resident->payload, payload_destroy);
     }
     if (fate == FATE_EVICTED)

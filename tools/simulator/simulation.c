@@ -72,8 +72,9 @@ static void admit(struct simulation *simulation, struct arrival arrival)
         survey_admit(simulation->negotiator, resident->id, arrival.ad, now_ms);
     resident->has_policy = admission.has_policy;
     resident->job.group = admission.group;
-    resident->job.cpus = admission.shape.per_node.amount[RESOURCE_CPUS];
-    resident->job.memory_mib = admission.shape.per_node.amount[RESOURCE_MEMORY];
+    resident->job.cpus = admission.shape.per_node.amount[RESOURCE_CPUS] * admission.shape.nodes;
+    resident->job.memory_mib =
+        admission.shape.per_node.amount[RESOURCE_MEMORY] * admission.shape.nodes;
     population_announce(&simulation->population, resident);
     simulation->time_matters |= admission.time_matters;
     simulation->lively_ms = now_ms;

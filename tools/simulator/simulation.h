@@ -11,23 +11,45 @@
 #include "tools/simulator/machines.h"
 #include "tools/simulator/workload.h"
 
+/* Where one node of a job stays. */
+struct lodging {
+    int machine;              /* an index into the setup's `machines` */
+    struct classad *identity; /* with the Name of its slot */
+};
+
 struct simulated_job {
     struct arrival arrival;
     int64_t queued_ms;
     int group;          /* an index into the farm's `groups` */
-    int64_t cpus;       /* as requested */
+    int64_t cpus;       /* as requested, on all its nodes */
     int64_t memory_mib; /* the same */
 
     /* Of its stay on a machine, once it has begun one. */
-    int machine;                    /* an index into the setup's `machines` */
-    const struct classad *identity; /* with the Name of its slot */
-    struct resources portion;       /* what it holds, which may be more than it asked for */
+    struct lodging first;
+    GArray *others; /* struct lodging, once the moment of its start is over; NULL for none */
+    int32_t nodes;
+    struct resources portion; /* what it holds on each, which may be more than it asked for */
     double weight;
     int64_t started_ms;
     int64_t saved_core_s; /* spent on ranges that it has reported, which no eviction loses */
     bool has_reach;       /* it has files, or a rank of places */
     struct reach reach;
 };
+
+static inline int64_t simulated_cores(const struct simulated_job *job)
+{
+    return job->nodes * job->portion.amount[RESOURCE_CPUS];
+}
+
+/* NULL past the last. */
+static inline const struct lodging *simulated_lodging(const struct simulated_job *job, guint node)
+{
+    if (node == 0)
+        return &job->first;
+    return job->others && node <= job->others->len
+               ? &g_array_index(job->others, struct lodging, node - 1)
+               : NULL;
+}
 
 struct simulated_group {
     const char *name; /* "<none>" for the root, which comes first */

@@ -2,6 +2,8 @@
  *
  * Files come from the submitter, from the catalogue or from another task. The last two are read
  * here after the task has been accepted, some in each step. */
+#include "common/alternatives.h"
+#include "common/nodes.h"
 #include "negotiator/core/charging.h"
 #include "negotiator/core/tasks/inside.h"
 #include "queue/screening.h"
@@ -246,6 +248,9 @@ static bool check_template(const struct tasks *tasks, const struct asker *asker,
         if (classad_get(job, endings[i]))
             return error_set(err, "max_retries, success_exit_code and on_exit_*: a task retries "
                                   "its input itself; see maxAttempt");
+    if (job_node_count(job) != 1 || classad_get(job, ALTERNATIVES_ATTRIBUTE))
+        return error_set(err, "machine_count and alternatives: each job of a task has one machine, "
+                              "and is cut to the room that it gets");
     if (g_ascii_strcasecmp(classad_string_of(job, "ShouldTransferFiles", "NO"), "NO") != 0)
         return error_set(err, "should_transfer_files: a task's jobs must share the file system of "
                               "its output directory");

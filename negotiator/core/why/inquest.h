@@ -39,3 +39,13 @@ bool inquest_rivals(const struct inquest *inquest, bool may_propose);
 /* room.c: for a job without homes, and for one with. */
 void inquest_mismatch(const struct inquest *inquest);
 void inquest_room(const struct inquest *inquest, bool is_barred);
+
+/* nodes.c: in place of those for a gang's class, unless no machine at all would take it. */
+void inquest_too_few_nodes(const struct inquest *inquest);
+void inquest_nodes(const struct inquest *inquest, bool is_barred);
+
+/* Whichever of these says why a homeless job is so. */
+static inline void inquest_homeless(const struct inquest *inquest)
+{
+    (classad_rows_any(inquest->homes) ? inquest_too_few_nodes : inquest_mismatch)(inquest);
+}

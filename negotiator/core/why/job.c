@@ -49,9 +49,11 @@ static void tell_idle(struct negotiator *negotiator, struct job *job, int64_t no
     AUTO_INQUEST inquest = inquest_open(negotiator, job, now_ms, answer);
     if (!classad_rows_any(&negotiator->farm->advertised)) {
         tell_empty_pool(&inquest);
-    } else if (!classad_rows_any(inquest.homes)) {
-        inquest_mismatch(&inquest);
+    } else if (inquest.class->homeless) {
+        inquest_homeless(&inquest);
         inquest_bars(&inquest, true);
+    } else if (inquest.class->is_gang) {
+        inquest_nodes(&inquest, inquest_bars(&inquest, false));
     } else {
         inquest_room(&inquest, inquest_bars(&inquest, false));
     }

@@ -153,7 +153,11 @@ static void tell_shortfall(const struct tour *tour, const struct finding *findin
     struct resources unclaimed = slot_unclaimed(finding->slot);
     int kind = resources_shortfall(wanted, &unclaimed);
     struct words job = job_words(first_job(finding)->ad);
-    if (kind < 0)
+    int32_t nodes = finding->lane->class->shape.nodes;
+    if (kind < 0 && nodes > 1)
+        tell(tour, finding, "fragmented", "job %s needs room on %d machines of one block.",
+             job.text, nodes);
+    else if (kind < 0)
         tell(tour, finding, "fragmented",
              "job %s would take the slot only if less of it were taken.", job.text);
     else
@@ -211,9 +215,10 @@ static void tell_of_those_kept(const struct tour *tour)
                    shell_phrase(draining->name).text);
     }
     if (tour->held.lane) {
-        tell(tour, &tour->held, "held", "kept for job %s of %s, which needs %s.",
+        tell(tour, &tour->held, "held", "kept for job %s of %s, which needs %s%s.",
              job_words(first_job(&tour->held)->ad).text, tour->held.lane->submitter->name,
-             count_words(tour->held.slot->hold->room.amount[RESOURCE_CPUS], "core").text);
+             count_words(tour->held.slot->hold->room.amount[RESOURCE_CPUS], "core").text,
+             tour->held.slot->is_mustering ? " on each of several machines" : "");
         answer_foresee(tour->answer, "Jobs with Evictable = true, or a short "
                                      "allowed_job_duration, may borrow them meanwhile.");
     }
@@ -228,7 +233,7 @@ static int64_t find_kept_cores(struct tour *tour, struct slot *slot)
     int64_t idle = slot_idle_cores(slot), kept = idle - slot->open_cores;
     if (kept > 0 && slot->machine->drain)
         add_to(&tour->draining, slot, NULL, kept);
-    else if (slot->held_cores > 0)
+    else if (kept > 0 && slot->hold)
         add_to(&tour->held, slot, slot->hold->debt->lane, kept);
     else if (kept > 0)
         add_to(&tour->resting, slot, NULL, kept);

@@ -25,8 +25,8 @@ static void append_line(GString *paragraph, const char *line)
 static void warn_if_hopeless(const struct inquest *inquest, GPtrArray *warnings)
 {
     struct answer *answer = inquest->answer;
-    if (!classad_rows_any(inquest->homes))
-        inquest_mismatch(inquest);
+    if (inquest->class->homeless)
+        inquest_homeless(inquest);
     inquest_bars(inquest, true);
     if (answer->reasons->len == 0)
         return;
@@ -131,6 +131,7 @@ static void collect(GArray *specimens, struct specimen newcomer)
     for (guint i = specimens->len; i-- > 0;) {
         const struct specimen *known = &g_array_index(specimens, struct specimen, i);
         if (known->requirements != newcomer.requirements ||
+            known->shape.nodes != newcomer.shape.nodes ||
             known->job->id.cluster != newcomer.job->id.cluster)
             continue;
         if (resources_fit(&newcomer.shape.per_node, &known->shape.per_node))

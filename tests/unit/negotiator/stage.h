@@ -95,6 +95,7 @@ enum {
 void add_stories(void);
 void add_call_stories(void);
 void add_room_tests(void);
+void add_gang_stories(void);
 void add_edit_stories(void);
 void add_shape_stories(void);
 void add_quota_stories(void);

@@ -206,7 +206,8 @@ static struct message sample(enum message_kind kind)
     case MESSAGE_CALL:
         return (struct message){
             kind,
-            .call = {CALL_RING, CALL_OUTPUT, {{7, 1}, 2}, 9, g_strdup("why"), ad("Iwd = \"/\"\n")}};
+            .call = {
+                CALL_RING, CALL_OUTPUT, {{7, 1}, 2}, 9, g_strdup("why"), 3, ad("Iwd = \"/\"\n")}};
     case MESSAGE_EVENTS:
         return (struct message){kind, .events = {ads(ad("Proc = 0\n"), ad("Proc = 1\n"))}};
     default:

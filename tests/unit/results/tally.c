@@ -59,6 +59,7 @@ static struct simulated_job *arrive(struct stage *stage, int group, int64_t cpus
 {
     struct simulated_job *job = g_new(struct simulated_job, 1);
     *job = (struct simulated_job){.arrival = {.queue = -1, .real_wait_ms = -1},
+                                  .nodes = 1,
                                   .queued_ms = stage->now_ms,
                                   .group = group,
                                   .cpus = cpus};

@@ -70,14 +70,15 @@ static bool is_entitled(const struct books *books, const struct plain_job *job)
 
 static void enter(struct books *books, const struct simulated_job *job, int sign)
 {
-    (sign > 0 ? resources_add : resources_subtract)(&books->used[job->machine], &job->portion);
+    (sign > 0 ? resources_add : resources_subtract)(&books->used[job->first.machine],
+                                                    &job->portion);
     int64_t cores = sign * job->portion.amount[RESOURCE_CPUS];
     for (int at = job->group; at >= 0; at = group_at(books, at)->parent)
         books->subtree_cores[at] += cores;
     books->busy_cores += cores;
     books->licences += (int64_t)sign * plain(books, number_of(job))->licences;
-    books->audit.digest = books->audit.digest * 31 + number_of(job) + (uint32_t)job->machine * 7 +
-                          (uint32_t)books->now_ms;
+    books->audit.digest = books->audit.digest * 31 + number_of(job) +
+                          (uint32_t)job->first.machine * 7 + (uint32_t)books->now_ms;
 }
 
 static void on_began(void *arg, const struct simulated_farm *farm)
@@ -102,14 +103,14 @@ static void on_started(void *arg, const struct simulated_job *job)
     struct books *books = arg;
     const struct plain_job *wanted = plain(books, number_of(job));
     const struct machine_description *machine =
-        &g_array_index(books->world->machines, struct machine_description, job->machine);
+        &g_array_index(books->world->machines, struct machine_description, job->first.machine);
     DEMAND(books, books->standings[number_of(job)] == WAITS);
-    DEMAND(books, has_room(books, wanted, (guint)job->machine, false));
+    DEMAND(books, has_room(books, wanted, (guint)job->first.machine, false));
     DEMAND(books, is_entitled(books, wanted));
     DEMAND(books, resources_shortfall(&wanted->request, &job->portion) < 0);
     books->standings[number_of(job)] = RUNS;
     enter(books, job, 1);
-    DEMAND(books, resources_shortfall(&books->used[job->machine], &machine->total) < 0);
+    DEMAND(books, resources_shortfall(&books->used[job->first.machine], &machine->total) < 0);
 }
 
 static void on_fate(void *arg, const struct simulated_job *job, enum job_fate fate, int64_t now_ms)

@@ -27,8 +27,8 @@ static struct launch *try_launch(const char *job_text, const char *slot_text,
     OWNED(classad_context) *context = classad_context_create(1);
     OWNED(classad) *job = ad_of(context, job_text);
     OWNED(classad) *slot = ad_of(context, slot_text);
-    return launch_create(&(struct launch_request){job, slot, "/scratch", 0, {0}}, &attempt->hold,
-                         &attempt->err);
+    return launch_create(&(struct launch_request){job, slot, "/scratch", .now_ms = 0},
+                         &attempt->hold, &attempt->err);
 }
 
 static struct launch *launch_of(const char *job, const char *slot)

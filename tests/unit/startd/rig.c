@@ -26,7 +26,7 @@ void rig_restart(struct rig *rig)
     struct startd_setup setup = {
         .kinds = rig->kinds,
         .settings = rig->settings,
-        .machine = {"node", {{8, 16000, 1000000}}, 4000, facts},
+        .machine = {"node", {{8, 16000, 1000000}}, 4000, .facts = facts},
     };
     rig->core = startd_create(&setup, rig->now_ms, &rig->err);
 }

@@ -1,8 +1,8 @@
 #include "tools/simulator/inputs/feeder_columns.h"
 
 #include "common/config/text.h"
-#include "common/instant.h"
-#include "common/resources.h"
+#include "common/nodes.h"
+#include "common/shape.h"
 #include "tools/simulator/inputs/feeder_files.h"
 #include "tools/simulator/inputs/notation.h"
 
@@ -84,6 +84,24 @@ static bool read_resource(struct draft *draft, const char *text, struct error *e
     classad_set_integer(draft->attributes, request, amount);
     if (amount > 0)
         g_string_append_printf(draft->requirements, "TARGET.'%s' >= MY.%s && ", name, request);
+    return true;
+}
+
+static bool read_nodes(struct draft *draft, const char *text, struct error *err)
+{
+    int64_t nodes = 0;
+    if (!notation_integer(text, 1, NODE_LIMIT, &nodes, err))
+        return false;
+    classad_set_integer(draft->attributes, NODE_COUNT_ATTRIBUTE, nodes);
+    return true;
+}
+
+static bool read_duration(struct draft *draft, const char *text, struct error *err)
+{
+    int64_t duration_s = 0;
+    if (!notation_seconds(text, &duration_s, err))
+        return false;
+    classad_set_integer(draft->attributes, SHAPE_DURATION_ATTRIBUTE, duration_s);
     return true;
 }
 
@@ -179,6 +197,8 @@ static const struct column columns[] = {
     {"memory", "request_memory", .read = read_memory},
     {"disk", "request_disk", .read = read_disk},
     {"gpus", "request_gpus", .read = read_resource},
+    {"nodes", "machine_count", .read = read_nodes},
+    {"time_limit", "allowed_job_duration", .read = read_duration},
     {"user", .read = read_user},
     {"priority", .read = read_priority},
     {"requirements", .read = read_requirements, .is_expression = true},

@@ -197,7 +197,7 @@ static bool add_host(GArray *machines, const struct host *host, struct error *er
     if (total.amount[RESOURCE_DISK] == 0)
         total.amount[RESOURCE_DISK] = farm_ample_disk_kib(cores);
     struct machine_description machine = {g_strdup(host->name), total, host->swap_kib,
-                                          classad_retain(host->facts)};
+                                          .facts = classad_retain(host->facts)};
     g_array_append_val(machines, machine);
     return true;
 }

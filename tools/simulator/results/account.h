@@ -30,5 +30,5 @@ static inline bool fate_ends_stay(enum job_fate fate)
 /* Of the stay that ends now. */
 static inline int64_t stay_core_s(const struct simulated_job *job, int64_t now_ms)
 {
-    return job->portion.amount[RESOURCE_CPUS] * whole_seconds(now_ms - job->started_ms);
+    return simulated_cores(job) * whole_seconds(now_ms - job->started_ms);
 }

@@ -121,7 +121,7 @@ static void count_running(struct tally *tally, const struct simulated_job *job, 
 {
     struct group_tally *group = &tally->groups[job->group];
     series_extend(&group->series, elapsed_s(tally, now_ms), group->busy_cores);
-    group->busy_cores += change * job->portion.amount[RESOURCE_CPUS];
+    group->busy_cores += change * simulated_cores(job);
     hunger_count_running(tally->hunger, job, elapsed_s(tally, job->queued_ms), change);
 }
 
@@ -167,8 +167,10 @@ static void on_fate(void *arg, const struct simulated_job *job, enum job_fate fa
     if (fate_ends_stay(fate)) {
         count_running(tally, job, now_ms, -1);
         nearness_end(&tally->nearness, job, elapsed_s(tally, now_ms));
-        g_array_index(tally->results->machines, struct machine_result, job->machine).busy_share +=
-            (double)stay_core_s(job, now_ms);
+        const struct lodging *lodging;
+        for (guint node = 0; (lodging = simulated_lodging(job, node)); node++)
+            g_array_index(tally->results->machines, struct machine_result, lodging->machine)
+                .busy_share += (double)stay_core_s(job, now_ms) / job->nodes;
     }
     if (fate == FATE_EVICTED)
         hunger_count_waiting(tally->hunger, job, elapsed_s(tally, now_ms), 1);
