@@ -54,7 +54,7 @@ foreach page, command : pages
   )
 endforeach
 
-foreach daemon : ['agent', 'anchor', 'defrag', 'keeper', 'negotiator', 'pilot', 'porter', 'startd']
+foreach daemon : ['agent', 'anchor', 'defrag', 'keeper', 'negotiator', 'pilot', 'porter', 'rsh', 'startd', 'usher']
   install_symlink(
     'croft-' + daemon + '.8',
     pointing_to: 'croft-master.8',

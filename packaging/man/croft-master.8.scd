@@ -3,7 +3,8 @@ croft-master(8)
 # NAME
 
 croft-master, croft-negotiator, croft-defrag, croft-startd, croft-keeper,
-croft-porter, croft-pilot, croft-anchor, croft-agent - the daemons of a croft pool
+croft-porter, croft-pilot, croft-usher, croft-rsh, croft-anchor, croft-agent -
+the daemons of a croft pool
 
 # SYNOPSIS
 
@@ -43,6 +44,10 @@ croft-porter, croft-pilot, croft-anchor, croft-agent - the daemons of a croft po
 *croft-pilot*
 	No daemon either: it runs each job of a task, as the job's user. It starts
 	the payload, serves it event ranges, and puts its outputs in place.
+
+*croft-usher*, *croft-rsh*
+	No daemons: the first runs a job's actions, and on each node of an MPI job
+	the commands that *mpirun* sends there through the second.
 
 *croft-anchor*
 	Runs as root, in the unit whose cgroup holds those of the jobs. On SIGTERM
