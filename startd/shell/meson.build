@@ -1,5 +1,5 @@
-# `croft provision` links these too.
-startd_detection = files('detect.c')
+# `croft provision` and the benchmark link these too.
+startd_detection = files('detect.c', 'nvml.c', 'topology.c')
 
 croft_startd = executable(
   'croft-startd',
@@ -9,11 +9,9 @@ croft_startd = executable(
     'harvester.c',
     'keeper_talk.c',
     'main.c',
-    'nvml.c',
     'pilots.c',
     'porters.c',
     'scripts.c',
-    'topology.c',
     'walk.c',
   ),
   startd_detection,
