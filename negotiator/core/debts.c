@@ -210,7 +210,7 @@ void debts_claim_began(struct debts *debts, const struct lane *lane, struct clai
     struct hold *hold = claim->slot->hold;
     if (hold && hold->muster)
         muster_update(hold);
-    if (!hold || hold->debt != debt || !hold->ready)
+    if (!debt || !hold || hold->debt != debt || !hold->ready)
         return;
     claim->by_preemption = hold->preempts;
     if (hold->preempts || claim->slot->held_cores == 0)

@@ -1,6 +1,6 @@
 #include "tests/unit/startd/rig.h"
 
-#define MINUTE_MS (60 * MS_PER_S)
+#define MINUTE_MS (INT64_C(60) * MS_PER_S)
 #define IN_AN_HOUR "STARTD_DEADLINE = 1798217819\n"
 
 static void run(struct rig *rig, int cluster, const char *job)
@@ -31,7 +31,7 @@ static void jobs_are_evicted_and_reported_before_it_leaves(void)
     EXPECT(rig, "MACHINE 1; STARTED 1; interrupt 1; Vacating 1");
     g_assert_cmpuint(rig->slots->len, ==, 0);
     rig_welcome(rig);
-    rig_pass_to(rig, 60 * MINUTE_MS - 10 * MS_PER_S);
+    rig_pass_to(rig, 60 * MINUTE_MS - MINUTE_MS / 6);
     EXPECT(rig, "kill 1; Killing 1");
     rig_end(rig, 1, CLAIM_EVICTED);
     EXPECT(rig, "ENDED 1 evicted");
