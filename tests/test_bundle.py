@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -228,3 +229,25 @@ def test_allocations_under_slurm_work_off_one_queue(slurm):
     allocate()
     assert counts(report()) == {"finished": 5, "not_started": 1, "too_long": 1}
     assert len(bundle.starts()) == 8
+
+
+@pytest.mark.long
+def test_a_job_gathers_all_nodes_of_an_allocation_among_small_ones(slurm):
+    bundle = Bundle(slurm, "DISK = 100000000\n")
+    parallel = "universe = parallel\nrequest_cpus = 8\nmachine_count = "
+    other_shape = "+Alternatives = {[MinHosts = 2; AllowedJobDuration = 900]}"
+    files = [
+        bundle.jobs("small", "sleep 0.$1", "request_cpus = 4", count=9),
+        bundle.jobs("wide", "echo $_CONDOR_PROCNO >>ranks; sleep 1", f"{parallel}3"),
+        bundle.jobs("wider", more=f"{parallel}4"),
+        bundle.jobs("either", more=f"{parallel}4\n{other_shape}"),
+    ]
+    command = shlex.join([str(CROFT), "bundle", *LOOPBACK, *files])
+    slurm.run("sbatch", "-N3", "--exclusive", "-t5", "--wrap", command)
+    slurm.wait(lambda: not slurm.jobs())
+    report = json.loads((bundle.directory / "report.json").read_text())
+    assert counts(report) == {"finished": 10, "not_started": 2, "too_large": 1, "too_long": 1}
+    assert sorted((bundle.home / "ranks").read_text().split()) == ["0", "1", "2"]
+    assert report["use"]["cores"]["finished_s"] >= 24
+    bundle.check_tidy()
+    assert not list((bundle.home / "scratch").iterdir())

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "common/alternatives.h"
 #include "common/slot_ad.h"
 #include "common/words.h"
 
@@ -224,7 +225,8 @@ static bool enter_departed(void *arg, const struct classad *job)
     return true;
 }
 
-static enum task_obstacle obstacle_to(const struct reckoning *reckoning, const struct classad *job)
+static enum task_obstacle obstacle_to_shape(const struct reckoning *reckoning,
+                                            const struct classad *job)
 {
     int64_t end_ms = reckoning->end_s * MS_PER_S, nodes = reckoning->report->nodes;
     struct shape shape;
@@ -235,6 +237,18 @@ static enum task_obstacle obstacle_to(const struct reckoning *reckoning, const s
     return shape.duration_ms == 0 || shape_fits(&shape, &reckoning->largest, end_ms)
                ? TASK_NOT_REACHED
                : TASK_TOO_LONG;
+}
+
+/* A job is too large only if all its shapes are. */
+static enum task_obstacle obstacle_to(const struct reckoning *reckoning, const struct classad *job)
+{
+    enum task_obstacle least = obstacle_to_shape(reckoning, job);
+    for (int shape = 1; shape <= alternatives_count(job) && least != TASK_NOT_REACHED; shape++) {
+        OWNED(classad) *view = alternatives_view(job, shape);
+        enum task_obstacle obstacle = obstacle_to_shape(reckoning, view);
+        least = obstacle == TASK_TOO_LARGE ? least : obstacle;
+    }
+    return least;
 }
 
 static bool enter_queued(void *arg, const struct classad *job)
