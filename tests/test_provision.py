@@ -292,6 +292,26 @@ def test_workers_take_only_their_owners_jobs_and_keep_the_sites_policy(sandbox, 
     assert pool.states() == [IDLE] * 2 and provisioner.sizes() == [1]
 
 
+def test_a_job_of_several_nodes_with_gpus_gets_one_worker(sandbox):
+    site = "MACHINE_RESOURCE_GPUs = 1\nGPU_PROPERTIES = [Capability = 8.0]\n"
+    (sandbox.directory / "site.conf").write_text(site)
+    config = resource("local", MAX_NODES=3, GPUS=1, CONFIG="site.conf", ROUTE="directory")
+    pool = Outpost(sandbox, config)
+    job = "universe = parallel\nrequest_gpus = 1\noutput = out.$(Node)\n"
+    job += '+ParallelShutdownPolicy = "WAIT_FOR_ALL"\n'
+    pool.submit("true", f"{job}machine_count = 3\nrequire_gpus = Capability >= 9")
+    pool.submit("true", f"{job}machine_count = 4")
+    cluster = pool.submit(
+        "echo $_CONDOR_PROCNO $CUDA_VISIBLE_DEVICES",
+        f"{job}machine_count = 8\n+Alternatives = {{[MinHosts = 2]}}\nrequire_gpus = Capability >= 8",
+    )
+    provisioner = Provisioner(pool)
+    pool.croft("wait", cluster)
+    provisioner.wind_down()
+    assert [(pool.work / f"out.{node}").read_text() for node in (0, 1)] == ["0 0\n", "1 0\n"]
+    assert provisioner.sizes() == [2] and pool.states() == [IDLE] * 2
+
+
 def test_a_worker_that_cannot_start_leaves_its_output(sandbox):
     pool = Outpost(sandbox, resource("local", SCRATCH="/dev/null/scratch", BACKOFF="1h"))
     pool.submit("true")

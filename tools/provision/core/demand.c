@@ -1,9 +1,8 @@
 #include "tools/provision/core/demand.h"
 
+#include "common/alternatives.h"
 #include "common/config/text.h"
-
-#define NODES_ATTRIBUTE "MinHosts"
-#define ALTERNATIVES_ATTRIBUTE "Alternatives"
+#include "common/nodes.h"
 
 static guint hash_ad(gconstpointer ad)
 {
@@ -41,22 +40,8 @@ void demand_destroy(struct demand *demand)
 
 int64_t demand_nodes_of(const struct classad *shape)
 {
-    int64_t nodes = classad_integer_of(shape, NODES_ATTRIBUTE, 1);
+    int64_t nodes = job_node_count(shape);
     return MAX(nodes, 1);
-}
-
-/* False after the last. */
-static bool add_alternative(GPtrArray *shapes, struct classad *job)
-{
-    g_autofree char *text = g_strdup_printf(ALTERNATIVES_ATTRIBUTE "[%u]", shapes->len - 1);
-    OWNED(classad_expr) *element = classad_parse_builtin(classad_context_of(job), text);
-    struct classad_value value = classad_eval(element, (struct classad_env){.my = job});
-    if (value.type != CLASSAD_RECORD)
-        return false;
-    struct classad *shape = classad_create_on(job);
-    classad_update(shape, value.record->ad);
-    g_ptr_array_add(shapes, shape);
-    return true;
 }
 
 static struct job_need *need_create(const struct classad *job)
@@ -64,10 +49,9 @@ static struct job_need *need_create(const struct classad *job)
     struct job_need *need = g_new(struct job_need, 1);
     *need = (struct job_need){classad_array_create(), .nodes = demand_nodes_of(job),
                               .cpus = classad_integer_of(job, "RequestCpus", 1)};
-    struct classad *own = classad_retain(job);
-    g_ptr_array_add(need->shapes, own);
-    while (classad_get(job, ALTERNATIVES_ATTRIBUTE) && add_alternative(need->shapes, own))
-        continue;
+    g_ptr_array_add(need->shapes, classad_retain(job));
+    for (int shape = 1, last = alternatives_count(job); shape <= last; shape++)
+        g_ptr_array_add(need->shapes, alternatives_view(job, shape));
     return need;
 }
 
@@ -125,7 +109,7 @@ char *demand_attributes(const GPtrArray *slots, const struct resource_kinds *kin
     for (int kind = 0; kind < kinds->count; kind++)
         g_tree_insert(names, kinds->kind[kind].request, NULL);
     GString *list =
-        g_string_new(NODES_ATTRIBUTE " " ALTERNATIVES_ATTRIBUTE " " SHAPE_DURATION_ATTRIBUTE);
+        g_string_new(NODE_COUNT_ATTRIBUTE " " ALTERNATIVES_ATTRIBUTE " " SHAPE_DURATION_ATTRIBUTE);
     for (GTreeNode *node = g_tree_node_first(names); node; node = g_tree_node_next(node))
         g_string_append_printf(list, " %s", (const char *)g_tree_node_key(node));
     return g_string_free(list, false);

@@ -28,4 +28,5 @@ void demand_sort(struct demand *demand);
  * job. They are separated by blanks, and there are none if any may matter. The caller frees it. */
 char *demand_attributes(const GPtrArray *slots, const struct resource_kinds *kinds);
 
+/* At least 1. */
 int64_t demand_nodes_of(const struct classad *shape);
