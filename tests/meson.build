@@ -10,3 +10,4 @@ foreach name, parts : unit_tests
 endforeach
 
 subdir('fuzz')
+subdir('programs')

@@ -11,6 +11,11 @@ from harness import IS_SANITIZED, croft
 
 START_S = 1_800_000_000
 HOUR = 3600
+GROUPS = """
+GROUP_NAMES = a, b
+GROUP_QUOTA_DYNAMIC_a = 0.8
+GROUP_QUOTA_DYNAMIC_b = 0.2
+GROUP_ACCEPT_SURPLUS = true"""
 SEEDS = int(os.environ.get("CROFT_SEEDS", 3 if IS_SANITIZED else 12))
 
 
@@ -73,9 +78,8 @@ def test_random_work_all_gets_done(tmp_path, seed):
     (tmp_path / "jobs").write_text(
         "\n".join("".join(f"{k} = {v}\n" for k, v in job.items()) for job in jobs)
     )
-    groups = "GROUP_NAMES = a, b\nGROUP_QUOTA_DYNAMIC_a = 0.8\nGROUP_QUOTA_DYNAMIC_b = 0.2\nGROUP_ACCEPT_SURPLUS = true"
     config = (
-        f"{groups}\nLICENCE_LIMIT = 2\nPARALLEL_BLOCK_SIZE = {block}\n{POLICIES[seed % len(POLICIES)]}"
+        f"{GROUPS}\nLICENCE_LIMIT = 2\nPARALLEL_BLOCK_SIZE = {block}\n{POLICIES[seed % len(POLICIES)]}"
     )
     runs = simulate(tmp_path, "12 nodes of 16 cores, 64 GB and 2 GPUs", config, "--history=jobs")
 
@@ -130,8 +134,5 @@ def test_two_users_whose_jobs_overlap_take_turns(tmp_path):
 
 
 def test_a_small_group_does_not_take_the_farm_with_wide_jobs(tmp_path):
-    config = "GROUP_NAMES = big, small\nGROUP_QUOTA_DYNAMIC_big = 0.8\nGROUP_QUOTA_DYNAMIC_small = 0.2\nGROUP_ACCEPT_SURPLUS = true"
-    _, shares = feed(
-        tmp_path, "big single 200 1800 1200 1 1 0-\nsmall wide 5 1800 600 8 8 0-\n", config, 96
-    )
+    _, shares = feed(tmp_path, "a single 200 1800 1200 1 1 0-\nb wide 5 1800 600 8 8 0-\n", GROUPS, 96)
     assert 0.12 < shares["wide"] < 0.28 and shares["single"] > 0.55

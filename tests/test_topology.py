@@ -24,9 +24,8 @@ class Machine(Pool):
         return super().up(env=self.topology, **options)
 
     def queue(self, request):
-        report = (
-            "echo $_CONDOR_AssignedCpus/$CUDA_VISIBLE_DEVICES/$OMP_NUM_THREADS > $1.new; mv $1.new $1.given"
-        )
+        given = "$_CONDOR_AssignedCpus/$CUDA_VISIBLE_DEVICES/$OMP_NUM_THREADS"
+        report = f"echo {given} > $1.new; mv $1.new $1.given"
         self.script("report.sh", f"{report}; until test -e $1.go; do sleep 0.1; done")
         cluster = self.submit(f"executable = report.sh\narguments = $(JobId)\n{request}\nqueue")
         return f"{cluster}.0"
@@ -92,7 +91,8 @@ def topology_with_buses(path):
     """Two packages of four cores. Bus 0x10 is on the first, and 0x80 and 0x81 on the second."""
 
     def sets(cpus, nodes):
-        return f'cpuset="{cpus:#x}" complete_cpuset="{cpus:#x}" nodeset="{nodes:#x}" complete_nodeset="{nodes:#x}"'
+        both = {"cpuset": cpus, "nodeset": nodes}.items()
+        return " ".join(f'{name}="{bits:#x}" complete_{name}="{bits:#x}"' for name, bits in both)
 
     def package(node, buses):
         own = sets(15 << 4 * node, 1 << node)
@@ -103,9 +103,11 @@ def topology_with_buses(path):
         kind = 'pci_type="0302 [10de:2330] [10de:0000] a1"'
         devices = (f'<object type="PCIDev" pci_busid="0000:{bus}:00.0" {kind}/>' for bus in buses)
         memory = f'<object type="NUMANode" os_index="{node}" {own} local_memory="1000000000"/>'
-        return f'<object type="Package" os_index="{node}" {own}>{memory}{"".join([*threads, *devices])}</object>'
+        inside = "".join([memory, *threads, *devices])
+        return f'<object type="Package" os_index="{node}" {own}>{inside}</object>'
 
-    machine = f'<object type="Machine" os_index="0" {sets(255, 3)} allowed_cpuset="0xff" allowed_nodeset="0x3">'
+    allowed = 'allowed_cpuset="0xff" allowed_nodeset="0x3"'
+    machine = f'<object type="Machine" os_index="0" {sets(255, 3)} {allowed}>'
     body = f'{machine}{package(0, ["10"])}{package(1, ["80", "81"])}</object>'
     path.write_text(
         f'<?xml version="1.0" encoding="UTF-8"?>\n<topology version="2.0">{body}</topology>\n'

@@ -103,7 +103,7 @@ def by_croft(croft: str, tasks: list[Task], layout: Layout, nodes: int, span_s: 
         )
         jobs.write_text(
             "".join(
-                f'ClusterId = {number}\nProcId = 0\nOwner = "lattice"\nQDate = {START_S}\nJobStatus = 4\n'
+                f'ClusterId = {number}\nProcId = 0\nOwner = "lattice"\nQDate = {START_S}\n'
                 f"MinHosts = {task.kind.nodes}\nRequestCpus = {task.kind.cores}\n"
                 f"RequestGPUs = {task.kind.gpus}\nAllowedJobDuration = {task.declared_s}\n"
                 f"RemoteWallClockTime = {task.run_s}\n\n"
@@ -124,7 +124,7 @@ def by_croft(croft: str, tasks: list[Task], layout: Layout, nodes: int, span_s: 
 
 
 def busy_percent(done: list[Task], layout: Layout, nodes: int, span_s: int) -> float:
-    """Of the nodes' time. Where they are shared, of their GPUs' or their other cores', whichever is less."""
+    """Of the nodes' time; where they are shared, that of the kind which has less."""
     each = [sum(task.run_s * kind.nodes for task in done if task.kind == kind) for kind in layout.kinds]
     return 100 * (min(each) if layout.shares_nodes else sum(each)) / (nodes * span_s)
 

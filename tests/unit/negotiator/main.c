@@ -7,6 +7,7 @@ int main(int argc, char **argv)
     add_call_stories();
     add_room_tests();
     add_gang_stories();
+    add_gang_storm();
     add_edit_stories();
     add_shape_stories();
     add_quota_stories();

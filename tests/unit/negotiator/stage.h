@@ -96,6 +96,7 @@ void add_stories(void);
 void add_call_stories(void);
 void add_room_tests(void);
 void add_gang_stories(void);
+void add_gang_storm(void);
 void add_edit_stories(void);
 void add_shape_stories(void);
 void add_quota_stories(void);
