@@ -146,6 +146,20 @@ def add_task(pool: Pool) -> None:
     wait_for(lambda: "2 files" in pool.croft("task").stdout)
 
 
+def start_pair(pool: Pool) -> None:
+    for name in ("left.test", "right.test"):
+        pool.add_node(name, "START = MinHosts > 1").start()
+
+
+def add_pair_job(pool: Pool) -> None:
+    """It runs on two machines, in another shape than its own."""
+    start_pair(pool)
+    gate = pool.script("pair.sh", "touch pair$_CONDOR_PROCNO.up; exec sleep 600")
+    shapes = "machine_count = 3\nalternatives = pair\npair.machine_count = 2\npair.arguments = two"
+    cluster = pool.submit(f"universe = parallel\nexecutable = {gate}\n{shapes}\nqueue")
+    wait_for(lambda: pool.q(cluster)[0]["NumJobStarts"] == 1 and (pool.work / "pair1.up").exists())
+
+
 def interrupt_agent(pool: Pool) -> None:
     """A limit on file size kills it at the log, which leaves an event in its journal."""
     agent = pool.pid("agent")
@@ -164,6 +178,7 @@ def main() -> int:
         fill_queue(pool)
         interrupt_agent(pool)
         add_task(pool)
+        add_pair_job(pool)
         with begin_import(pool).socket:
             pool.crash("negotiator")
         scratch = pool.directory / "execute"

@@ -10,7 +10,7 @@ import pytest
 from harness import croft
 from pool import ABORTED, EVICTED, HELD, HOLD, IDLE, REMOVED, RELEASE, EXECUTE, SUBMIT, TERMINATED
 from pool import Pool, events, job_id, wait_for
-from release import CONFIG, RELEASES, USER, localise, place, unpack
+from release import CONFIG, RELEASES, USER, localise, place, start_pair, unpack
 
 USAGE_KEPT_S = 398 * 24 * 3600
 FOR_EVER = "MAX_EVENT_AGE = 1e12\n"
@@ -71,13 +71,16 @@ def test_no_attribute_is_lost_or_changed(kept, pool):
 
 
 def test_its_jobs_carry_on(kept, pool):
-    pool.croft("wait", "2.0", "2.1", "2.3")
+    assert pool.rows("q", "7.0", "-af", "JobStatus", "MinHosts", "ChosenShape") == ["2 2 1"]
+    pool.script("pair.sh", "exit 6")
+    start_pair(pool)
+    pool.croft("wait", "2.0", "2.1", "2.3", "7.0")
     assert pool.states() == {"2.2": HELD, "3.0": HELD, "3.1": IDLE, "4.0": HELD}
     assert pool.q("3.1")[0]["Note"] == "café"
     assert pool.q("4.0")[0]["HoldReason"].startswith("after the agent")
     assert [ad["JobStatus"] for ad in pool.history("2.3", "3.2")] == [REMOVED] * 2
     # The keeper had the result of 2.0, and the rest of its cluster went down with the machine.
-    completed = {"1.0": (1, 1), "2.0": (7, 1), "2.1": (5, 2)}
+    completed = {"1.0": (1, 1), "2.0": (7, 1), "2.1": (5, 2), "7.0": (6, 2)}
     assert ends(pool) == completed | {"2.3": (None, 1), "3.2": (None, 0)}
     said = (pool.directory / "log" / "NegotiatorLog").read_text()
     assert re.search(rf"events have waited \d{{6}} h for an agent of {USER}", said)
@@ -87,7 +90,7 @@ def test_its_jobs_carry_on(kept, pool):
     pool.croft("release", 2, 3, 4)
     pool.wait_until_empty()
     assert [(pool.work / name).read_text() for name in ("out.0", "out.1")] == ["input\n"] * 2
-    assert pool.submit("executable = /bin/true\nqueue") == (7 if "tasks" in kept["tables"] else 5)
+    assert pool.submit("executable = /bin/true\nqueue") == 8
 
     pool.down()
     assert events(pool.work / "journal.log") == {"4.0": [SUBMIT, HOLD, RELEASE, EXECUTE, TERMINATED]}
@@ -127,10 +130,5 @@ def test_its_records_are_read(kept, pool):
 
 
 def test_tasks_run_in_it(kept, pool):
-    if "tasks" in kept["tables"]:
-        pool.croft("task", "resume", "kept")
-    else:
-        task = "executable = /bin/true\ntask_name = kept\ninput_dataset = run7\n"
-        (pool.work / "task.sub").write_text(task)
-        pool.croft("task", "submit", "task.sub")
+    pool.croft("task", "resume", "kept")
     assert "2 of 2 files" in pool.croft("task", "wait", "kept").stdout
