@@ -73,7 +73,7 @@ def test_a_faulty_task_is_set_aside_with_its_line(tree):
         "#!/bin/sh\n#METAQ MIN_WC_TIME 1:2:3:4\n": ':2: MIN_WC_TIME: "1:2:3:4" is not a time',
         "#!/bin/sh\n#METAQ NODE 2\n": ":2: there is no such flag; did you mean NODES?",
         f"#!/bin/sh\n#METAQ LOG {tree.home}/starts/log\n": ":2: LOG: cannot write",
-        "#!/bin/sh\r\n#METAQ NODES 2\r\n": ":1: a script cannot run with carriage returns",
+        "#!/bin/sh\r#METAQ NODES 2\r": ":1: its lines end in bare carriage returns",
         "#!/no/such/shell\n": ":1: the interpreter that it names does not exist",
         "": ": the file is empty",
     }
@@ -88,6 +88,26 @@ def test_a_faulty_task_is_set_aside_with_its_line(tree):
     assert tree.names("finished") == ["good"] and tree.least_free() == 1
     assert "good:4: warning: there is no flag COLOUR" in said
     assert {trouble["outcome"] for trouble in tree.report()["troubles"]} == {"set_aside"}
+
+
+def test_a_script_saved_on_windows_runs_and_stays_as_it_was(tree):
+    shell = "#!/bin/sh\n#METAQ NODES 1\n#METAQ PROJECT p\necho \\\n  $(basename $0) 'a\rb'\n"
+    scripts = {
+        "crlf": shell.replace("\n", "\r\n"),
+        "bom": f"\ufeff{shell}",
+        "awk": '\ufeff#!/usr/bin/awk -f\r\n#METAQ NODES 2\r\nBEGIN { print "awk", "a\\rb" }',
+    }
+    for name, text in scripts.items():
+        tree.write(f"todo/{name}", text)
+    assert "not found" not in tree.work()
+    for name, text in scripts.items():
+        assert (tree.root / f"jobs/1/log/{name}.log").read_bytes() == f"{name} a\rb\n".encode()
+        assert (tree.root / "finished" / name).read_bytes() == text.encode()
+    assert sorted(row[0] for row in tree.ledger() if row[1:3] == ["nodes", "dedicated"]) == [
+        "-1",
+        "-1",
+        "-2",
+    ]
 
 
 def test_equal_and_odd_names_lose_nothing(tmp_path):

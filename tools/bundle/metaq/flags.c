@@ -1,12 +1,12 @@
 #include "tools/bundle/metaq/flags.h"
 
+#include "classad/files/input.h"
 #include "common/config/text.h"
 #include "common/spelling.h"
 #include "tools/bundle/clock_time.h"
 #include "tools/simulator/inputs/notation.h"
 
 #define MARK "#METAQ"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 enum flag {
     FLAG_NODES,
@@ -102,14 +102,18 @@ static bool check_spelling(const struct reading *reading, struct error *err)
     return true;
 }
 
+static const char *after_byte_order_mark(const char *text)
+{
+    return text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+}
+
 static bool read_lines(struct reading *reading, const char *text, size_t size, struct error *err)
 {
     const char *end = text + size;
     if (g_str_has_prefix(text, "\xFF\xFE") || g_str_has_prefix(text, "\xFE\xFF"))
         return error_at(err, (struct origin){reading->at.file, 1},
                         "this is UTF-16; save it as UTF-8");
-    text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    for (const char *line = text; line < end;) {
+    for (const char *line = after_byte_order_mark(text); line < end;) {
         const char *newline = memchr(line, '\n', end - line);
         size_t length = (newline ? newline : end) - line;
         reading->at.line++;
@@ -126,14 +130,16 @@ static bool read_lines(struct reading *reading, const char *text, size_t size, s
 bool flags_of_task(const char *text, size_t size, const char *path, const struct remarks *remarks,
                    struct flags *flags, struct error *err)
 {
-    bool names_interpreter = strncmp(text, "#!", strlen("#!")) == 0;
+    const char *start = after_byte_order_mark(text), *line_end = start + strcspn(start, "\r\n");
+    bool names_interpreter = strncmp(start, "#!", strlen("#!")) == 0;
     bool is_program = strncmp(text, "\177ELF", strlen("\177ELF")) == 0;
-    *flags = (struct flags){.wants_bash = !names_interpreter && !is_program};
+    *flags = (struct flags){.wants_bash = !names_interpreter && !is_program,
+                            .wants_mending = !is_program && (start != text || *line_end == '\r')};
     if (size == 0)
         return error_at(err, (struct origin){path, 0}, "the file is empty");
-    if (!is_program && text[strcspn(text, "\r\n")] == '\r')
+    if (!is_program && line_end[0] == '\r' && line_end[1] != '\n')
         return error_at(err, (struct origin){path, 1},
-                        "a script cannot run with carriage returns; save it with Unix line ends");
+                        "its lines end in bare carriage returns; save it with Unix line ends");
     struct reading reading = {flags, {path, 0}, remarks, .needs_mark = true};
     return read_lines(&reading, text, size, err);
 }
@@ -143,6 +149,15 @@ bool flags_of_folder(const char *text, size_t size, const char *path, struct fla
 {
     *flags = (struct flags){0};
     return read_lines(&(struct reading){.flags = flags, .at = {path, 0}}, text, size, err);
+}
+
+void flags_mend_script(GString *script)
+{
+    size_t kept = 0;
+    for (size_t i = after_byte_order_mark(script->str) - script->str; i < script->len; i++)
+        if (script->str[i] != '\r' || (i + 1 < script->len && script->str[i + 1] != '\n'))
+            script->str[kept++] = script->str[i];
+    g_string_truncate(script, kept);
 }
 
 void flags_clear(struct flags *flags)

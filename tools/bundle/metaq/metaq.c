@@ -141,7 +141,7 @@ static bool launch(struct work *work, struct claimed_task claimed, struct error 
 {
     g_autofree char *log = tree_log_path(work->tree, claimed.path);
     bool is_its_fault = false;
-    pid_t pid = script_start(&claimed, log, &is_its_fault, err);
+    pid_t pid = script_start(work->tree, &claimed, log, &is_its_fault, err);
     if (pid) {
         admit(work, claimed, pid);
         return true;

@@ -41,10 +41,30 @@ static int start_tee(const char *second_log, int first_log, struct error *err)
     return -1;
 }
 
-static pid_t start(const struct claimed_task *task, int output, int errors, bool *is_its_fault,
-                   struct error *err)
+/* The path of the copy, for the caller to free; or NULL. */
+static char *mend(const struct tree *tree, const char *path, struct error *err)
 {
-    const char *argv[] = {"bash", task->path, NULL};
+    g_autofree char *folder = g_build_filename(tree_job_folder(tree), "mended", NULL);
+    g_autofree char *copy = g_build_filename(folder, strrchr(path, '/'), NULL);
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    g_autoptr(GError) failure = NULL;
+    g_mkdir_with_parents(folder, 0777);
+    if (g_file_get_contents(path, &text, &size, &failure)) {
+        g_autoptr(GString) script = g_string_new_len(text, (gssize)size);
+        flags_mend_script(script);
+        if (g_file_set_contents_full(copy, script->str, (gssize)script->len,
+                                     G_FILE_SET_CONTENTS_NONE, 0700, &failure))
+            return g_steal_pointer(&copy);
+    }
+    error_set(err, "%s", failure->message);
+    return NULL;
+}
+
+static pid_t start(const struct claimed_task *task, const char *path, int output, int errors,
+                   bool *is_its_fault, struct error *err)
+{
+    const char *argv[] = {"bash", path, NULL};
     GSpawnError why = G_SPAWN_ERROR_FAILED;
     struct birth birth = {argv + !task->flags.wants_bash, .output = output, .errors = errors};
     pid_t pid = offspring_start(birth, &why, err);
@@ -57,17 +77,21 @@ static pid_t start(const struct claimed_task *task, int output, int errors, bool
     return pid;
 }
 
-pid_t script_start(const struct claimed_task *task, const char *log_path, bool *is_its_fault,
-                   struct error *err)
+pid_t script_start(const struct tree *tree, const struct claimed_task *task, const char *log_path,
+                   bool *is_its_fault, struct error *err)
 {
     *is_its_fault = false;
+    g_autofree char *path =
+        task->flags.wants_mending ? mend(tree, task->path, err) : g_strdup(task->path);
+    if (!path)
+        return 0;
     AUTO_FD log = open(log_path, LOG_FLAGS | O_APPEND, 0666);
     if (log < 0)
         return error_errno(err, "cannot create %s", log_path);
     if (!task->flags.log)
-        return start(task, log, 0, is_its_fault, err);
+        return start(task, path, log, 0, is_its_fault, err);
     if (!prepare_second_log(task, is_its_fault, err))
         return 0;
     AUTO_FD both = start_tee(task->flags.log, log, err);
-    return both < 0 ? 0 : start(task, both, both, is_its_fault, err);
+    return both < 0 ? 0 : start(task, path, both, both, is_its_fault, err);
 }
