@@ -158,9 +158,12 @@ def test_workers_that_reach_only_a_shared_directory_get_and_return_files(slurm):
     home.mkdir()
     ids = f"--map-user={slurm.account.pw_uid} --map-group={slurm.account.pw_gid}"
     hide = f"mount -t tmpfs none {work}/pool && mount -t tmpfs none {home}"
-    cell = script(work / "cell", f"""
+    cell = script(
+        work / "cell",
+        f"""
         exec unshare --user {ids} --keep-caps --net --mount sh -c '{hide} && exec "$0" "$@"' {CROFT} "$@"
-        """)
+        """,
+    )
     config = resource("slurm", MAX_NODES=2, IDLE_TIME=SOON)
     pool = Outpost(slurm, config + f"PROVISION_DIR = {shared}/provision")
     data = os.urandom(9 << 20)  # more than goes twice round a ring
@@ -312,6 +315,21 @@ def test_a_job_of_several_nodes_with_gpus_gets_one_worker(sandbox):
     assert provisioner.sizes() == [2] and pool.states() == [IDLE] * 2
 
 
+def test_idle_nodes_stay_while_another_of_their_worker_is_busy(sandbox):
+    pool = Outpost(sandbox, resource("local", MIN_NODES=2, IDLE_TIME=SOON))
+    pool.submit_gated()
+    provisioner = Provisioner(pool)
+    pool.await_begun(1)
+    pool.await_nodes(2)
+    provisioner.kill()
+    time.sleep(SOON + 1)
+    assert len(pool.nodes()) == 2
+    pool.croft("wait", pool.submit("true", "request_cpus = 2"))
+    pool.let_go()
+    pool.await_no_trace_of_workers()
+    check_all_ran_once(pool, 2)
+
+
 def test_a_worker_that_cannot_start_leaves_its_output(sandbox):
     pool = Outpost(sandbox, resource("local", SCRATCH="/dev/null/scratch", BACKOFF="1h"))
     pool.submit("true")
@@ -386,7 +404,7 @@ def boot(pool, user_data):
     command = json.loads(re.findall(r"^  - (\[.*\])$", user_data, re.MULTILINE)[-1])
     words = [f"{root}{word}" if word.startswith("/") else word for word in command]
     path = f"{CROFT.parent}:{os.environ['PATH']}"
-    return pool.sandbox.start(*words[words.index("--") + 1:], env={"PATH": path})
+    return pool.sandbox.start(*words[words.index("--") + 1 :], env={"PATH": path})
 
 
 def test_a_clouds_machine_starts_a_worker_from_its_user_data(sandbox):

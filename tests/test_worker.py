@@ -101,6 +101,7 @@ def test_what_is_wrong_is_said_and_nothing_is_left(pool):
     assert "not for a worker" in refusal("--key", pool.token("user", "ann"))
     assert "cannot name a node" in refusal("--node", "a.b")
     assert "cannot reach /no/such" in refusal("--pool", "/no/such")
+    assert "cannot write no/pulse" in refusal("--idle", 9, "--pulse", "no/pulse")
     assert "has passed" in refusal("--deadline", 3600)
     pool.await_no_trace_of_workers()
 

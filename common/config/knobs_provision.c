@@ -197,7 +197,7 @@ const struct knob provision_knobs[] = {
      .type = &knob_duration,
      .fallback = "5m",
      .help =
-         "A node leaves after this long without a job, but no sooner than after two intervals."},
+         "A worker leaves after this long without a job, but no sooner than after two intervals."},
     {.name = "PROVISION_<name>_MAX_QUEUE_TIME",
      RESOURCE(queue_limit_ms),
      .type = &knob_duration,

@@ -144,6 +144,8 @@ static GString *start_script(const struct kit_pattern *pattern, const struct wor
     append_quoted(script, "\nexec \"${CROFT_PROGRAM:-$program}\" worker --pool ", pattern->pool);
     if (worker->resource->settings->scratch_dir)
         append_quoted(script, " --scratch ", worker->resource->settings->scratch_dir);
+    if (worker->nodes > 1)
+        g_string_append(script, " --pulse \"$here/pulse\"");
     g_string_append_printf(
         script,
         " \\\n    --key \"$here/key\" --config \"$here/config\" --logs \"$here/logs\""

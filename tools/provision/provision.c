@@ -118,7 +118,8 @@ static int run_errand(const struct arguments *arguments, int (*act)(const struct
         return usage_error(arguments, "--until goes with throttle and boost");
     struct error err;
     struct config_request config = arguments_config(arguments, "PROVISION");
-    OWNED(session) *session = session_create_with(&config, SETTINGS_PROVISION, &err);
+    OWNED(session) *session =
+        session_create_with(&config, SETTINGS_PROVISION | SETTINGS_NEGOTIATOR, &err);
     if (!session)
         return command_failed(&err);
     if (session->settings->provision.resources->len == 0) {

@@ -231,7 +231,9 @@ static void run_round(struct service *service)
         hear_resource(service, &g_array_index(service->suppliers, struct supplier, i).provider,
                       demand);
 
-    struct view view = {slots, demand, service->kinds, daemon_now_ms(), &service->notes};
+    struct view view = {slots,           demand,
+                        service->kinds,  daemon_now_ms(),
+                        &service->notes, service->session->settings->negotiator.block_size};
     g_autoptr(GPtrArray) asked = round_decide(service->books, &view);
     bool are_on_disk = save(service);
     see_to_departures(service);

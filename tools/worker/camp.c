@@ -135,7 +135,7 @@ static void force_essentials(const struct camp *camp, const struct camp_plan *pl
     force_expanded("STARTD_ATTRS", CAMP_STARTD_ATTRS);
     if (plan->deadline_s)
         camp_force("STARTD_DEADLINE", words_of("%" PRId64, plan->deadline_s).text);
-    if (plan->idle_s)
+    if (plan->idle_s && !plan->pulse_path)
         camp_force("STARTD_NOCLAIM_SHUTDOWN", words_of("%" PRId64, plan->idle_s).text);
 }
 

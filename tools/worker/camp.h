@@ -16,6 +16,7 @@ struct camp_plan {
     const char *logs_dir;    /* NULL if the logs are to go with the rest */
     int64_t deadline_s;      /* 0 for none, as is the next */
     int64_t idle_s;
+    const char *pulse_path; /* NULL if the idle time is this node's own */
 };
 
 struct camp {

@@ -1,1 +1,1 @@
-tools_sources += files('camp.c', 'vigil.c', 'worker.c')
+tools_sources += files('camp.c', 'pulse.c', 'vigil.c', 'worker.c')

@@ -1,6 +1,7 @@
 #include "tools/worker/vigil.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/host.h"
@@ -12,6 +13,7 @@ enum {
     CRASH_LIMIT = 5,
     REPORTING_LIMIT_MS = 15 * MS_PER_S, /* Slurm kills 30 s after its SIGTERM */
     REPORTING_LOOK_US = 20000,
+    NS_PER_MS = 1000000,
 };
 
 static sigset_t heeded_signals(void)
@@ -42,34 +44,61 @@ static bool start_missing(struct processes processes, struct error *err)
     return true;
 }
 
-/* A daemon that stops in good order has either left, or got the batch system's signal before us. */
-static bool watch(struct processes processes, struct error *err)
+static char *keepers_directory(const struct host_settings *host)
 {
-    sigset_t signals = heeded_signals();
-    int crashes = 0;
-    for (int number = 0; sigwait(&signals, &number) == 0 && number == SIGCHLD;) {
-        for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
-            if (status == 0)
-                return true;
-            if (++crashes == CRASH_LIMIT)
-                return error_set(err, "the daemons have failed %d times", crashes);
-        }
-        if (!start_missing(processes, err))
-            return false;
-    }
-    return true;
+    return g_build_filename(host->spool_dir, "keeper", NULL);
 }
 
 /* The keeper has a file for each job, named by its id, until the negotiator has stored the result.
  */
 static bool has_unreported_jobs(const struct host_settings *host)
 {
-    g_autofree char *path = g_build_filename(host->spool_dir, "keeper", NULL);
+    g_autofree char *path = keepers_directory(host);
     g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         if (g_ascii_isdigit(*name))
             return true;
     return false;
+}
+
+/* A job that has come and gone has changed the directory, whose last time is kept in `seen`. */
+static bool has_worked(const struct host_settings *host, struct timespec *seen)
+{
+    g_autofree char *path = keepers_directory(host);
+    struct stat status = {0};
+    stat(path, &status);
+    bool has_changed = memcmp(&status.st_mtim, seen, sizeof *seen) != 0;
+    *seen = status.st_mtim;
+    return has_changed || has_unreported_jobs(host);
+}
+
+/* The signal's number, or -1 if it is time to feel the pulse. */
+static int await_signal(const struct pulse *pulse)
+{
+    sigset_t signals = heeded_signals();
+    int64_t wait_ms = pulse ? pulse_interval_ms(pulse) : 0;
+    struct timespec limit = {whole_seconds(wait_ms), wait_ms % MS_PER_S * NS_PER_MS};
+    return sigtimedwait(&signals, NULL, pulse ? &limit : NULL);
+}
+
+/* A daemon that stops in good order has either left, or got the batch system's signal before us. */
+static bool watch(struct processes processes, struct pulse *pulse, struct error *err)
+{
+    struct timespec seen = {0};
+    int crashes = 0;
+    for (int number; (number = await_signal(pulse)) < 0 || number == SIGCHLD;) {
+        for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
+            if (status == 0)
+                return true;
+            if (++crashes == CRASH_LIMIT)
+                return error_set(err, "the daemons have failed %d times", crashes);
+        }
+        if (pulse && !pulse_goes_on(pulse, has_worked(processes.host, &seen)))
+            return true;
+        if (number == SIGCHLD && !start_missing(processes, err))
+            return false;
+    }
+    return true;
 }
 
 /* A batch system signals every process at once, so the startd may be gone before the jobs are.
@@ -91,10 +120,10 @@ static bool report_last_jobs(struct processes processes, struct error *err)
                            "again when their leases have run out"));
 }
 
-bool vigil_keep(const struct camp *camp, struct error *err)
+bool vigil_keep(const struct camp *camp, struct pulse *pulse, struct error *err)
 {
     struct processes processes = {camp->config_path, &camp->settings->host};
-    bool served = start_missing(processes, err) && watch(processes, err);
+    bool served = start_missing(processes, err) && watch(processes, pulse, err);
     struct error lesser;
     struct error *ending = served ? err : &lesser;
     return processes_stop(processes, BOTH, ending) && report_last_jobs(processes, ending) && served;

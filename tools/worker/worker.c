@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/instant.h"
 #include "tools/command.h"
 #include "tools/relay/relay.h"
 #include "tools/worker/vigil.h"
@@ -21,6 +22,10 @@ static bool serve(const struct camp_plan *plan, struct error *err)
                          "a worker runs the pool's jobs as its own user, which cannot be root");
     if (plan->deadline_s && plan->deadline_s <= time(NULL))
         return error_set(err, "--deadline is a Unix time, and this one has passed");
+    struct pulse pulse;
+    bool has_pulse = plan->pulse_path && plan->idle_s;
+    if (has_pulse && !pulse_join(&pulse, plan->pulse_path, plan->idle_s * MS_PER_S, err))
+        return false;
     vigil_defer_signals();
     OWNED(camp) *camp = camp_pitch(plan, err);
     if (!camp)
@@ -30,7 +35,7 @@ static bool serve(const struct camp_plan *plan, struct error *err)
     OWNED(relay) *relay = camp->relay_socket
                               ? relay_into_directory(camp->relay_socket, plan->pool, setup, err)
                               : NULL;
-    return (relay || !camp->relay_socket) && vigil_keep(camp, err);
+    return (relay || !camp->relay_socket) && vigil_keep(camp, has_pulse ? &pulse : NULL, err);
 }
 
 static int run(const struct arguments *arguments)
@@ -42,6 +47,7 @@ static int run(const struct arguments *arguments)
         .site_config = arguments_value(arguments, "config"),
         .parent_dir = arguments_value(arguments, "scratch"),
         .logs_dir = arguments_value(arguments, "logs"),
+        .pulse_path = arguments_value(arguments, "pulse"),
     };
     if (!plan.pool || !plan.key_path || arguments_operands(arguments)->len > 0)
         return usage_error(arguments, "give --pool and --key, and no operand");
@@ -67,6 +73,9 @@ const struct command worker_command = {
              .help = "A worker's token, which serves all its nodes"},
             {.name = "deadline", .value = "TIME", .help = "Be gone by this Unix time"},
             {.name = "idle", .value = "SECONDS", .help = "Leave after this long without a job"},
+            {.name = "pulse",
+             .value = "FILE",
+             .help = "Count as idle only while all the nodes that share this file are"},
             {.name = "node",
              .value = "NAME",
              .help = "This node's name; by default Slurm's, or else the host's"},

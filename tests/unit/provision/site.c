@@ -27,7 +27,7 @@ struct site *site_create(const char *config, const char *worker_config)
     *site = (struct site){classad_context_create(1),         resource_kinds_create(),
                           .now_ms = INT64_C(1000) * HOUR_MS, .jobs = classad_array_create(),
                           .slots = classad_array_create(),   .deeds = g_string_new(NULL)};
-    site->settings = load(site, usual_config, config, SETTINGS_PROVISION);
+    site->settings = load(site, usual_config, config, SETTINGS_PROVISION | SETTINGS_NEGOTIATOR);
     site->books = books_create(&site->settings->provision, "0");
     OWNED(settings) *worker = load(site, "NUM_CPUS = 8\nMEMORY = 16000\n", worker_config,
                                    SETTINGS_HOST | SETTINGS_SLOTS | SETTINGS_STARTD);
@@ -140,7 +140,9 @@ const char *site_round(struct site *site, int64_t after_ms)
         demand_add(demand, site->jobs->pdata[i]);
     for (guint i = 0; i < site->books->resources->len; i++)
         ((struct resource *)site->books->resources->pdata[i])->has_reported = !site->is_deaf;
-    struct view view = {site->slots, demand, site->kinds, site->now_ms, &(struct notes){0}};
+    struct view view = {site->slots,        demand,
+                        site->kinds,        site->now_ms,
+                        &(struct notes){0}, site->settings->negotiator.block_size};
     g_autoptr(GPtrArray) asked = round_decide(site->books, &view);
     g_string_truncate(site->deeds, 0);
     see_to_departures(site);

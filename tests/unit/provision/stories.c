@@ -81,6 +81,18 @@ static void test_a_job_of_many_nodes_needs_them_in_one_worker(void)
     ROUND(1, "");
 }
 
+static void test_a_job_of_many_nodes_needs_them_in_one_run(void)
+{
+    OWNED(site) *site = site_create("PROVISION_a_MAX_NODES = 16\nPARALLEL_BLOCK_SIZE = 4", "");
+    site_queue(site, 1, "MinHosts = 5");
+    ROUND(1, "");
+    g_assert_cmpint(first_of(site)->suitable_jobs, ==, 0);
+
+    site_join(site, 101, 6, 0); /* which has room for only one of these */
+    site_queue(site, 3, "MinHosts = 3; RequestCpus = 8");
+    ROUND(1, "+a1:7n/240m");
+}
+
 static void test_an_alternative_shape_will_do(void)
 {
     OWNED(site) *site =
@@ -301,6 +313,7 @@ int main(int argc, char **argv)
     ADD(static_slots_take_one_job_each);
     ADD(a_job_as_long_as_the_lifetime_gets_a_longer_worker);
     ADD(a_job_of_many_nodes_needs_them_in_one_worker);
+    ADD(a_job_of_many_nodes_needs_them_in_one_run);
     ADD(an_alternative_shape_will_do);
     ADD(size_follows_demand_and_free_nodes_within_bounds);
     ADD(limits_hold_and_the_next_resource_takes_the_rest);

@@ -18,11 +18,11 @@ struct trial {
     struct shape shape;
 };
 
-struct block *block_create(const struct resource_kinds *kinds, int64_t now_ms)
+struct block *block_create(const struct resource_kinds *kinds, int64_t run_nodes, int64_t now_ms)
 {
     struct block *block = g_new(struct block, 1);
-    *block =
-        (struct block){kinds, now_ms, .berths = g_array_new(false, false, sizeof(struct berth))};
+    *block = (struct block){kinds, now_ms, run_nodes,
+                            .berths = g_array_new(false, false, sizeof(struct berth))};
     return block;
 }
 
@@ -95,7 +95,12 @@ static void occupy(struct block *block, struct trial *trial, struct berth *berth
     block->longest_ms = MAX(block->longest_ms, trial->shape.duration_ms);
 }
 
-/* Fills `chosen` with the indices of berths on different nodes, from `first` on. */
+static int64_t run_of(const struct block *block, int64_t node)
+{
+    return block->run_nodes ? node / block->run_nodes : 0;
+}
+
+/* Fills `chosen` with the indices of berths on different nodes of one run, from `first` on. */
 static bool choose_berths(struct trial *trial, guint first, int64_t nodes, GArray *chosen)
 {
     const struct block *block = trial->block;
@@ -104,6 +109,8 @@ static bool choose_berths(struct trial *trial, guint first, int64_t nodes, GArra
     for (guint i = first; i < block->berths->len && chosen->len < nodes; i++) {
         if (berth_at(block, i)->node == last_node || !suits(trial, berth_at(block, i)))
             continue;
+        if (run_of(block, berth_at(block, i)->node) != run_of(block, last_node))
+            g_array_set_size(chosen, 0);
         last_node = berth_at(block, i)->node;
         g_array_append_val(chosen, i);
     }
@@ -138,7 +145,8 @@ int64_t block_nodes_for(const struct block *block, const struct job_need *need)
     for (guint i = 0; i < need->shapes->len; i++) {
         struct trial trial = {block, .job = need->shapes->pdata[i]};
         int64_t nodes = demand_nodes_of(trial.job);
-        if ((fewest == 0 || nodes < fewest) && choose_berths(&trial, 0, 1, chosen))
+        bool is_one_run = run_of(block, nodes - 1) == 0;
+        if (is_one_run && (fewest == 0 || nodes < fewest) && choose_berths(&trial, 0, 1, chosen))
             fewest = nodes;
     }
     return fewest;

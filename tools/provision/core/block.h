@@ -9,7 +9,8 @@
 struct block {
     const struct resource_kinds *kinds;
     int64_t now_ms;
-    GArray *berths; /* one for each slot, by node */
+    int64_t run_nodes; /* A job stays within one run of so many nodes; 0 for no limit. */
+    GArray *berths;    /* one for each slot, by node */
     int64_t nodes;
 
     /* Of what it has taken. */
@@ -18,7 +19,7 @@ struct block {
     int64_t longest_ms;
 };
 
-struct block *block_create(const struct resource_kinds *kinds, int64_t now_ms);
+struct block *block_create(const struct resource_kinds *kinds, int64_t run_nodes, int64_t now_ms);
 void block_destroy(struct block *block);
 DEFINE_OWNED(block, block_destroy)
 

@@ -136,5 +136,5 @@ void resource_forgive(struct resource *resource);
 int64_t resource_ordered(const struct resource *resource, enum order_kind kind, int64_t otherwise,
                          int64_t now_ms);
 
-/* After which a node leaves. It is long enough for every worker that joins to be seen. */
+/* After which a worker leaves. It is long enough for every worker that joins to be seen. */
 int64_t books_idle_ms(const struct books *books, const struct resource *resource);

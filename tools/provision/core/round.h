@@ -25,6 +25,7 @@ struct view {
     const struct resource_kinds *kinds;
     int64_t now_ms;
     const struct notes *notes;
+    int64_t run_nodes; /* PARALLEL_BLOCK_SIZE */
 };
 
 /* Returns the new workers, in an array that the caller frees. */

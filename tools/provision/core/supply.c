@@ -51,7 +51,8 @@ static int64_t deadline_after(const struct view *view, int64_t lifetime_ms)
 
 static struct block *imagine(const struct market *market, int64_t nodes, int64_t deadline_ms)
 {
-    struct block *block = block_create(market->view->kinds, market->view->now_ms);
+    struct block *block =
+        block_create(market->view->kinds, market->view->run_nodes, market->view->now_ms);
     block_add_nodes(block, market->resource->likeness, nodes, deadline_ms);
     return block;
 }
@@ -182,7 +183,7 @@ static void fill_live_worker(const struct books *books, const char *name, const 
     const struct worker *own = books_worker(books, name);
     if (own && !worker_stands(own))
         return;
-    OWNED(block) *block = block_create(view->kinds, view->now_ms);
+    OWNED(block) *block = block_create(view->kinds, view->run_nodes, view->now_ms);
     for (guint i = 0; i < slots->len; i++)
         block_add_slot(block, slots->pdata[i], watch_begins_node(slots, i));
     if (own)
