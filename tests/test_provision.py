@@ -404,7 +404,7 @@ def boot(pool, user_data):
     command = json.loads(re.findall(r"^  - (\[.*\])$", user_data, re.MULTILINE)[-1])
     words = [f"{root}{word}" if word.startswith("/") else word for word in command]
     path = f"{CROFT.parent}:{os.environ['PATH']}"
-    return pool.sandbox.start(*words[words.index("--") + 1 :], env={"PATH": path})
+    return pool.sandbox.start(*words[words.index("--") + 1:], env={"PATH": path})
 
 
 def test_a_clouds_machine_starts_a_worker_from_its_user_data(sandbox):
