@@ -190,10 +190,16 @@ def test_the_example_runs_under_mpirun(sandbox):
     assert (bundle.home / "scan.5.out").read_text() == "point 5\n"
 
 
+def test_it_waits_for_a_negotiator_that_works_in_cycles(sandbox):
+    bundle = Bundle(sandbox, f"{NODE}NEGOTIATOR_MODE = cycle\nNEGOTIATOR_INTERVAL = 5\n")
+    assert counts(bundle.run(bundle.jobs("late", count=2))) == {"finished": 2}
+
+
 def test_wrong_usage(sandbox):
     for arguments, message in {
         (): "name submit files",
         ("--time", "soon", "a.sub"): '--time: "soon" is not a time',
+        ("--time", 0, "a.sub"): "--time must be more than 0",
         ("--nodes", 2, "a.sub"): "only a --launcher can reach other nodes",
         ("--metaq", ".", "--time", 5): "--time is for submit files",
     }.items():

@@ -63,6 +63,8 @@ static int work_through_files(const struct arguments *arguments, struct report *
         !arguments_integer(arguments, "nodes", 1, INT32_MAX, &plan.nodes) ||
         !arguments_integer(arguments, "max-running", 1, INT32_MAX, &plan.most_running))
         return EXIT_USAGE;
+    if (time_ms == 0)
+        return usage_error(arguments, "--time must be more than 0; for no limit, leave it out");
     if (!directory && plan.files->len == 0 && !g_file_test(USUAL_DIRECTORY, G_FILE_TEST_IS_DIR))
         return usage_error(arguments, "name submit files, a bundle's --dir, or a --metaq tree");
 

@@ -107,7 +107,8 @@ struct head *head_open(const struct bundle_plan *plan, struct error *err)
     if (!head->pool || !claim(head, err) || !write_defaults(head, err))
         return NULL;
     head->session =
-        session_create(&(struct config_request){.path = head->pool->config_path, "TOOL"}, err);
+        session_create_with(&(struct config_request){.path = head->pool->config_path, "TOOL"},
+                            SETTINGS_NEGOTIATOR, err);
     if (!head->session || !personal_config_check(head->pool, &head->session->settings->host, err) ||
         !start(head, CENTRAL, err))
         return NULL;

@@ -14,8 +14,7 @@ enum {
     GLANCE_MS = 100,
     REST_FACTOR = 50, /* so that a large pool spends little of its time on our questions */
     LONGEST_REST_MS = 10000,
-    QUIET_MS =
-        3000, /* The negotiator matches at once: a job that has not started by now will not. */
+    QUIET_MS = 3000,      /* after its chance to be matched, a job that has not started will not */
     LAST_NODE_MS = 60000, /* how long stragglers are waited for, if only they could give work */
     FIRST_NODE_MS = 300000,
     VACATE_MS = 10000, /* Together with the crew's leaving, less than Slurm's usual 30 s. */
@@ -90,6 +89,12 @@ static bool observe(struct shift *shift, struct error *err)
     return true;
 }
 
+static int64_t quiet_ms(const struct shift *shift)
+{
+    const struct negotiator_settings *negotiator = &shift->head->session->settings->negotiator;
+    return QUIET_MS + (negotiator->mode == MODE_CYCLE ? negotiator->interval_ms : 0);
+}
+
 static bool is_out_of_work(const struct shift *shift)
 {
     int64_t now_ms = monotonic_ms();
@@ -98,8 +103,8 @@ static bool is_out_of_work(const struct shift *shift)
     if (!shift->glance.has_work)
         return true;
     bool expects_more = shift->report->nodes < shift->plan->nodes;
-    return shift->glance.nodes > 0 && now_ms >= shift->active_ms + QUIET_MS &&
-           now_ms >= shift->joined_ms + (expects_more ? LAST_NODE_MS : QUIET_MS);
+    return shift->glance.nodes > 0 && now_ms >= shift->active_ms + quiet_ms(shift) &&
+           now_ms >= shift->joined_ms + MAX(expects_more ? LAST_NODE_MS : 0, quiet_ms(shift));
 }
 
 static bool is_manned(const struct shift *shift, struct error *err)
