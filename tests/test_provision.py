@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import time
+from resource import RLIMIT_NOFILE, prlimit
 
 import pytest
 
@@ -102,6 +103,7 @@ def check_nothing_is_left(pool):
 @pytest.mark.long
 def test_waiting_jobs_bring_workers_from_slurm_which_go_again(slurm):
     config = resource("slurm", MAX_NODES=3, IDLE_TIME=SOON, ARGS="--partition=p")
+    config += f"PROVISION_DIR = {slurm.directory}/ann's 100%j/provision"
     pool = Outpost(slurm, config, listens=True)
     busy = slurm.run("sbatch", "--parsable", "-wn3", "-c8", "--wrap", "sleep 999").stdout.strip()
     wait_for(lambda: slurm.jobs() == {busy: "RUNNING"})
@@ -187,7 +189,7 @@ def test_workers_that_reach_only_a_shared_directory_get_and_return_files(slurm):
 def test_slurms_refusal_is_shown_and_a_needless_worker_is_cancelled(slurm):
     pool = Outpost(slurm, resource("slurm", ARGS="-p later", BACKOFF="1h"))
     cluster = pool.submit("true")
-    provisioner = Provisioner(pool)
+    provisioner = Provisioner(pool, SCANCEL_PARTITION="p", SQUEUE_PARTITION="p")
     wait_for(lambda: re.search(r"1 failure, next try.*partition", provisioner.croft("status").stdout))
     slurm.run("scontrol", "create", "PartitionName=later", "Nodes=n1", "State=DOWN")
     provisioner.croft("reset", "site")
@@ -213,6 +215,15 @@ def test_a_worker_that_slurm_has_forgotten_is_replaced_and_its_id_left_alone(slu
     provisioner.wind_down()
     assert slurm.jobs() == {lost["id"]: "PENDING"}
     check_nothing_is_left(pool)
+
+
+@pytest.mark.parametrize("option", ["-Mother", "--clusters=other"])
+def test_no_worker_goes_to_a_cluster_where_it_would_be_lost(sandbox, option):
+    pool = Outpost(sandbox, resource("slurm", ARGS=option))
+    provisioner = Provisioner(pool)
+    provisioner.croft("boost", "site", 1)
+    provisioner.await_note("cannot choose a cluster")
+    assert provisioner.sizes() == []
 
 
 # Local processes
@@ -328,6 +339,15 @@ def test_idle_nodes_stay_while_another_of_their_worker_is_busy(sandbox):
     pool.let_go()
     pool.await_no_trace_of_workers()
     check_all_ran_once(pool, 2)
+
+
+def test_a_relay_takes_all_the_descriptors_that_it_may_have(sandbox):
+    pool = Outpost(sandbox, resource("local", ROUTE="directory"))
+    sandbox.enter += ["prlimit", "--nofile=100:1000"]
+    provisioner = Provisioner(pool)
+    provisioner.await_note("at work")
+    assert prlimit(provisioner.process.pid, RLIMIT_NOFILE) == (1000, 1000)
+    provisioner.finish()
 
 
 def test_a_worker_that_cannot_start_leaves_its_output(sandbox):

@@ -99,6 +99,8 @@ struct routes *routes_create(const struct settings *settings, const char *direct
         if (!open_route(routes, route, directory, setup, err))
             g_clear_pointer(&routes, routes_destroy);
     }
+    if (routes && (routes->from_port || routes->from_directory))
+        relay_allow_many_nodes();
     return routes;
 }
 

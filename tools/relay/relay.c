@@ -1,6 +1,7 @@
 #include "tools/relay/relay.h"
 
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/instant.h"
@@ -193,6 +194,13 @@ struct relay *relay_into_directory(const char *socket_path, const char *director
     OWNED(relay) *relay = create_idle(directory, NULL, setup);
     relay->listener = listener_create(relay->base, socket_path, on_socket_called, relay, err);
     return relay->listener ? set_going(g_steal_pointer(&relay)) : NULL;
+}
+
+void relay_allow_many_nodes(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 void relay_destroy(struct relay *relay)

@@ -25,6 +25,9 @@ struct relay *relay_from_directory(const char *directory, const char *pool,
 struct relay *relay_into_directory(const char *socket_path, const char *directory,
                                    struct relay_setup setup, struct error *err);
 
+/* Each connection takes up to two descriptors, so this raises the process's limit on them. */
+void relay_allow_many_nodes(void);
+
 /* One that leads into a directory first gives its last bytes a few seconds to be taken. Accepts
  * NULL. */
 void relay_destroy(struct relay *relay);

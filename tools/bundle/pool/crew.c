@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <netdb.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "classad/eval.h"
 #include "common/descriptor.h"
@@ -155,15 +154,6 @@ static bool add_worker(GStrvBuilder *words, const struct crew *crew, struct erro
     return true;
 }
 
-/* The relay has two descriptors for each node. The launcher would pass a raised limit on to jobs.
- */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static bool call_launcher(struct crew *crew, struct error *err)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -175,7 +165,7 @@ static bool call_launcher(struct crew *crew, struct error *err)
         g_environ_setenv(g_get_environ(), "SLURM_DISABLE_STATUS", "1", true);
     crew->launcher = offspring_start(
         (struct birth){(const char *const *)argv, .environment = environment}, NULL, err);
-    allow_many_descriptors();
+    relay_allow_many_nodes(); /* only now, or the launcher would pass that on to jobs */
     return crew->launcher || error_wrap(err, NOWHERE, "the launcher");
 }
 
