@@ -14,8 +14,8 @@
 /* Machines as words, in the nodes' order. Node 0 is told of all, and the others of node 0 alone. */
 #define NODE_HOSTS_ATTRIBUTE "NodeHosts"
 
-/* What $(Node) stands for in a submit file. */
-#define NODE_MACRO "$$([MY." NODE_ATTRIBUTE " ?: 0])"
+/* What $(Node) stands for in a submit file. It has no blank, which would part two words. */
+#define NODE_MACRO "$$([MY." NODE_ATTRIBUTE "?:0])"
 
 enum {
     NODE_LIMIT = 8192,

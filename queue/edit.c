@@ -1,6 +1,7 @@
 #include "queue/edit.h"
 
 #include "classad/eval.h"
+#include "common/alternatives.h"
 #include "common/config/text.h"
 #include "common/nodes.h"
 #include "common/shape.h"
@@ -22,6 +23,13 @@ static const char *const claim_attributes[] = {"ConcurrencyLimits",
                                                RANKS_ATTRIBUTE,
                                                "ParallelShutdownPolicy",
                                                NULL};
+
+/* What else an alternative may have replaced, and the end of the claim would put back. */
+static const char *const adopted_attributes[] = {"Args", "Arguments", "MaxHosts", THREADS_ATTRIBUTE,
+                                                 NULL};
+
+static const char *const alternative_attributes[] = {ALTERNATIVES_ATTRIBUTE,
+                                                     ALTERNATIVE_ARGUMENTS_ATTRIBUTE, NULL};
 
 static bool is_recorded_by_pool(const struct queue *queue, const struct classad_string *name)
 {
@@ -68,6 +76,8 @@ static bool check_claim(const struct edit *edit, const struct job *job,
     const char *name = first_difference(edit, job, edited, account_attributes);
     if (!name)
         name = first_difference(edit, job, edited, claim_attributes);
+    if (!name && classad_get(job->ad, "ChosenShape"))
+        name = first_difference(edit, job, edited, adopted_attributes);
     for (int i = 0; !name && i < kinds->count; i++)
         if (differs(edit, job, edited, kinds->kind[i].request))
             name = kinds->kind[i].request;
@@ -88,6 +98,21 @@ static bool check_protection(const struct edit *edit, const struct job *job,
         name = first_difference(edit, job, edited, (const char *const *)protected);
     return !name ||
            error_set(err, "only an administrator may change %s (PROTECTED_JOB_ATTRS)", name);
+}
+
+/* A new alternative is as good as an edit of what it sets. */
+static bool check_alternatives(const struct edit *edit, const struct job *job,
+                               const struct classad *edited, struct error *err)
+{
+    int count = first_difference(edit, job, edited, alternative_attributes)
+                    ? alternatives_count(edited)
+                    : 0;
+    for (int shape = 1; shape <= count; shape++) {
+        OWNED(classad) *view = alternatives_view(edited, shape);
+        if (!check_protection(edit, job, view, err))
+            return error_wrap(err, NOWHERE, "alternative %d", shape);
+    }
+    return true;
 }
 
 /* An account that stays is not checked again: the site may have chosen it. */
@@ -151,7 +176,8 @@ struct classad *edit_try(const struct edit *edit, const struct job *job, struct 
     bool passes =
         make_changes(edit, edited, err) && check_priority(edit, err) && check_size(edited, err) &&
         vet(edit, edited, err) && check_protection(edit, job, edited, err) &&
-        check_claim(edit, job, edited, err) && check_account(edit, job, edited, err) &&
+        check_alternatives(edit, job, edited, err) && check_claim(edit, job, edited, err) &&
+        check_account(edit, job, edited, err) &&
         screening_judge_shapes(edit->screening, edited, edit->queue->kinds, edit->now_ms, err);
     return passes ? g_steal_pointer(&edited) : NULL;
 }

@@ -352,6 +352,8 @@ bool job_ended(struct queue *queue, struct job *job, const struct ended_message 
     classad_remove(job->ad, "ClaimedStartd");
     classad_remove(job->ad, "ClaimedSlot");
     classad_remove(job->ad, "ClaimDeadline");
+    if (classad_get(job->ad, "ClaimedNodes"))
+        classad_set_integer(job->ad, "CurrentHosts", 0);
     classad_remove(job->ad, "ClaimedNodes");
     if (job->status == JOB_IDLE || job->status == JOB_HELD) {
         classad_remove(job->ad, "AllRemoteHosts");

@@ -32,7 +32,7 @@ from harness import BUILD, environment
 from pool import BASE_CONFIG, FINDING, is_alive, wait_for
 
 SERVICE, ANN, BOB = "daemon", "games", "news"
-PROGRAMS = ("master", "negotiator", "defrag", "keeper", "startd", "agent", "porter", "pilot", "anchor")
+PROGRAMS = "master negotiator defrag keeper startd agent porter pilot anchor usher rsh".split()
 Done = subprocess.CompletedProcess[str]
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="a system pool is started by root")

@@ -32,7 +32,7 @@ def pool(tmp_path):
     with Pool(tmp_path, "START = false") as pool:
         for name in ("n1.test", "n2.test", "n3.test"):
             pool.add_node(name, NODE).start()
-        wait_for(lambda: len(pool.status()) == 4, "the nodes")
+            wait_for(lambda: len(pool.status()) > len(pool.nodes), name)  # ties go to the first to join
         yield pool
 
 
@@ -60,9 +60,16 @@ def test_an_mpi_program_runs_across_three_startds(pool, ranks):
     job = finish(pool, f"{PARALLEL}executable = {ranks}\n{shape}")
 
     assert (job["ExitCode"], job["RequestCpus"]) == (0, 4), text(pool, "err")
-    said = re.findall(r"rank (\d) of 6 has (\d+) with 2 threads in .*/nodes/(n\d)", text(pool, "out"))
+    said = re.findall(r"rank (\d) of 6 has (\d+) with 2 threads in \S*/nodes/(n\d)", text(pool, "out"))
     assert sorted(said) == [(str(rank), str(SQUARES), f"n{1 + rank // 2}") for rank in range(6)]
     assert job["AllRemoteHosts"] == "slot1@n1.test,slot1@n2.test,slot1@n3.test"
+
+
+def test_each_rank_has_its_own_nodes_copy_of_the_files(pool, ranks):
+    shape = "machine_count = 2\nranks_per_node = 1\nshould_transfer_files = YES"
+    assert finish(pool, f"{PARALLEL}executable = {ranks}\n{shape}")["ExitCode"] == 0, text(pool, "err")
+    places = re.findall(r"in (\S+), as (\S+)/ranks from (\S+)", text(pool, "out"))
+    assert [len(set(own)) for own in places] == [1, 1] and places[0] != places[1]
 
 
 def test_killing_one_nodes_rank_stops_the_others(pool, ranks):
@@ -138,6 +145,21 @@ def test_no_node_begins_before_the_action_has_succeeded(pool):
     assert text(pool, "err") == "croft: the action before the job failed with status 5\n"
 
 
+@pytest.mark.parametrize("status", [0, 3])
+def test_the_action_after_waits_for_all_if_the_job_does(pool, status):
+    pool.script("each.sh", f"test $N = 0 && exit; sleep 0.3; echo late > part; exit {status}")
+    pool.script("after.sh", "echo $1 $CROFT_JOB_CODE; cat part")
+    each = 'executable = each.sh\nenvironment = "N=$(Node)"\nmachine_count = 2\nafter = after.sh $(Node)'
+    job = finish(pool, f'{PARALLEL}{each}\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"')
+    assert (job["ExitCode"], text(pool, "out")) == (status, f"0 {status}\nlate\n")
+
+
+def test_machines_dedicated_as_in_htcondor_take_parallel_jobs(tmp_path):
+    dedicated = 'DedicatedScheduler = "DedicatedScheduler@$(FULL_HOSTNAME)"'
+    with Pool(tmp_path, f"{dedicated}\nSTART = Scheduler =?= $(DedicatedScheduler)") as pool:
+        assert finish(pool, f"{PARALLEL}executable = /bin/true\nmachine_count = 1")["ExitCode"] == 0
+
+
 def test_actions_keep_a_jobs_own_end(tmp_path):
     with Pool(tmp_path) as pool:
         pool.script("die.sh", "kill -USR1 $$")
@@ -146,6 +168,10 @@ def test_actions_keep_a_jobs_own_end(tmp_path):
         )
         assert (job["ExitSignal"], text(pool, "out")) == (signal.SIGUSR1, f"{128 + signal.SIGUSR1}\n")
         assert finish(pool, "executable = /bin/true\nafter = /bin/false")["ExitCode"] == 1
+
+        pool.script("tidy.sh", "trap '' TERM; kill 0; sleep 0.1")
+        finish(pool, "executable = tidy.sh\noutput = out\nafter = /bin/echo after")
+        assert text(pool, "out") == "after\n"
 
         cluster = pool.submit_gated("after = /bin/touch after")
         pool.await_runs(f"{cluster}.0")
@@ -168,6 +194,28 @@ def test_a_job_gets_the_shape_that_fits(pool):
     job = finish(pool, PARALLEL + shapes)
     assert (job["ChosenShape"], job["MinHosts"], job["AllowedJobDuration"]) == (2, 2, 900)
     assert text(pool, "out") == "just two 0\n"
+
+
+def test_an_alternative_gets_round_no_protection(tmp_path):
+    with Pool(tmp_path, "IMMUTABLE_JOB_ATTRS = RequestMemory") as pool:
+        pool.submit_gated("request_cpus = 9\nalternatives = small\nsmall.request_cpus = 1")
+        pool.await_runs("1.0")
+        for name, value, complaint in [
+            ("Alternatives", "{[RequestMemory = 9000]}", "alternative 1: RequestMemory cannot change"),
+            ("Arguments", '"lost"', "Arguments cannot change while the job has a slot"),
+        ]:
+            assert complaint in pool.croft("qedit", "1.0", name, value, status=1).stderr
+
+
+def test_one_cycle_gives_a_job_one_slot_of_a_machine(tmp_path):
+    slot = 'Name = "slot{}@{}"\nMachine = "{}"\nCpus = 1\nMemory = 1000\nDisk = 1000\n\n'
+    job = "ClusterId = {}\nProcId = 0\nJobStatus = 1\nMinHosts = {}\nRequirements = true\n\n"
+    (tmp_path / "slots").write_text("".join(slot.format(n, host, host) for host in "ab" for n in (1, 2)))
+    (tmp_path / "jobs").write_text(job.format(1, 3) + job.format(2, 2))
+    said = croft("negotiate", "--machines=slots", "--jobs=jobs", "--trace=trace", cwd=tmp_path)
+    assert "1 of 2 idle jobs matched" in said.stdout + said.stderr
+    stays = [line.split(",")[:2] for line in (tmp_path / "trace").read_text().splitlines()[1:]]
+    assert stays == [["2.0", "a"], ["2.0", "b"]]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,11 @@ def simulate(folder, machines, config, *arguments):
     return runs
 
 
+def write_jobs(folder, jobs):
+    ads = ("".join(f"{name} = {value}\n" for name, value in job.items()) for job in jobs)
+    (folder / "jobs").write_text("\n".join(ads))
+
+
 def invent_job(rng, number, widest):
     run_s = rng.randint(1, rng.choice([60, 900, 4000]))
     job = {
@@ -75,9 +80,7 @@ def test_random_work_all_gets_done(tmp_path, seed):
     rng = random.Random(seed)
     block = rng.choice([4, 12])
     jobs = [invent_job(rng, number, block) for number in range(1, 300)]
-    (tmp_path / "jobs").write_text(
-        "\n".join("".join(f"{k} = {v}\n" for k, v in job.items()) for job in jobs)
-    )
+    write_jobs(tmp_path, jobs)
     config = (
         f"{GROUPS}\nLICENCE_LIMIT = 2\nPARALLEL_BLOCK_SIZE = {block}\n{POLICIES[seed % len(POLICIES)]}"
     )
@@ -126,6 +129,19 @@ def test_a_job_as_wide_as_the_farm_gets_through_streams_of_smaller_ones(tmp_path
     starts, shares = feed(tmp_path, rows, config)
     assert min(starts["all"]) < 4.5
     assert all(0.15 < share < 0.4 for share in shares.values()), shares
+
+
+def test_waiting_for_one_long_job_does_not_idle_the_farm(tmp_path):
+    def job(owner, at_s, run_s, **more):
+        return {"Owner": f'"{owner}"', "QDate": START_S + at_s, "RemoteWallClockTime": run_s} | more
+
+    jobs = [job("one", 0, 40 * HOUR), job("one", 10, 60, MinHosts=4, RequestCpus=8)]
+    jobs += [job("other", 20, 1200 + n % 1200) for n in range(3000)]
+    write_jobs(tmp_path, [{"ClusterId": n, "ProcId": 0} | job for n, job in enumerate(jobs, 1)])
+    starts = dict(list(simulate(tmp_path, "4 nodes of 8 cores", "", "--history=jobs")))
+    wide_s = starts.pop("2.0")
+    assert 40 * HOUR <= wide_s - START_S < 41 * HOUR
+    assert sum(start < wide_s for start in starts.values()) > 0.85 * 31 * 40 * 2
 
 
 def test_two_users_whose_jobs_overlap_take_turns(tmp_path):

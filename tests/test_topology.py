@@ -144,6 +144,15 @@ def test_gpus_are_found_and_jobs_get_those_that_they_require(tmp_path, three_gpu
         assert [(job["JobStatus"], job["NumJobMatches"]) for job in pool.q()] == [(RUNNING, 1)] * 2
 
 
+def test_shapes_with_and_without_a_gpu(tmp_path, three_gpus):
+    with Machine(tmp_path / "with", "NUM_CPUS = 8", three_gpus) as pool:
+        shapes = "request_cpus = 9\nalternatives = a\na.request_cpus = 1\na.request_gpus = 1"
+        assert pool.start(f"{shapes}\nrequire_gpus = Capability < 8.0")[1] == "GPU-cccc2222"
+    with Machine(tmp_path / "without", "", {}) as pool:
+        for wish in ("", "gpus_minimum_memory = 8G"):
+            assert pool.start(f"request_gpus = 1\n{wish}\nalternatives = a\na.request_gpus = 0")[1] == ""
+
+
 def test_two_gpus_come_from_one_numa_node(tmp_path, three_gpus):
     with Machine(tmp_path, "NUM_CPUS = 8", three_gpus) as pool:
         assert pool.start("request_gpus = 2\nrequest_cpus = 2") == (

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/host.h"
+#include "common/nodes.h"
 #include "negotiator/core/snapshot.h"
 #include "negotiator/core/survey.h"
 #include "tools/command.h"
@@ -63,7 +64,9 @@ static void run_cycle(struct cycle *cycle)
         negotiator_work(cycle->negotiator, cycle->now_ms);
         for (size_t i = 0; cycle->trace && i < letters->len; i++)
             trace_claim(cycle, &g_array_index(letters, struct letter, i));
-        cycle->matches += letters->len;
+        for (size_t i = 0; i < letters->len; i++)
+            cycle->matches +=
+                job_node(g_array_index(letters, struct letter, i).message.claim.job) == 0;
         g_array_set_size(letters, 0);
     }
     cycle->elapsed_us = g_get_monotonic_time() - began_us;

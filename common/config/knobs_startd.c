@@ -416,6 +416,8 @@ const struct knob startd_knobs[] = {
     {.name = "STARTD_DEADLINE",
      STARTD(deadline_s),
      .type = &knob_integer,
+     .zero_is_unset = true,
+     .least = 1e9,
      .most = 1e11,
      .help = "The Unix time by which the startd will have evicted its jobs and left the pool."},
     {.name = "STARTD_DEADLINE_LEAD",

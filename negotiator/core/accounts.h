@@ -50,9 +50,8 @@ struct submitter {
     /* claim.c's */
     GQueue claims; /* the oldest first */
     GList in_running;
-    struct job_order furthest; /* no job of those claims comes after this */
-    int64_t typical_run_ms;    /* of its jobs that declare no duration; 0 until one has ended */
-    int runs_counted;
+    struct job_order furthest;   /* no job of those claims comes after this */
+    struct mean_run typical_run; /* of its jobs that declare no duration */
 
     double share;         /* of its group's allocation, at the last review */
     double lasting_share; /* what that tends to as priorities follow use */

@@ -110,14 +110,19 @@ void claim_record(struct claim *claim)
                     &(struct started_message){job_claim_id(job), claim->since_ms, claim->identity});
 }
 
-void claim_completed(const struct claim *claim, int64_t at_ms)
+static void count_run(struct mean_run *mean, int64_t run_ms)
 {
-    struct submitter *submitter = claim->submitter;
+    mean->counted = MIN(mean->counted + 1, RUNS_REMEMBERED);
+    mean->ms += (run_ms - mean->ms) / mean->counted;
+}
+
+void claim_completed(const struct claim *claim, struct farm *farm, int64_t at_ms)
+{
     if (claim->duration_ms > 0)
         return;
-    submitter->runs_counted = MIN(submitter->runs_counted + 1, RUNS_REMEMBERED);
     int64_t run_ms = MAX(at_ms - claim->since_ms, 1);
-    submitter->typical_run_ms += (run_ms - submitter->typical_run_ms) / submitter->runs_counted;
+    count_run(&claim->submitter->typical_run, run_ms);
+    count_run(&farm->typical_run, run_ms);
 }
 
 static void tell_machine(const struct claim *claim, struct negotiator_outbox *outbox)

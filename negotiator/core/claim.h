@@ -70,8 +70,8 @@ bool submitter_runs_later_job(struct submitter *submitter, const struct job *job
 /* Writes the claim into its job's ad, unless that has been done. */
 void claim_record(struct claim *claim);
 
-/* Learns from it how long its submitter's jobs run. */
-void claim_completed(const struct claim *claim, int64_t at_ms);
+/* Learns from it how long its submitter's jobs run, and the farm's. */
+void claim_completed(const struct claim *claim, struct farm *farm, int64_t at_ms);
 
 /* Does nothing if it has been told to leave at least as harshly. */
 void claim_evict(struct claim *claim, enum eviction manner, const char *reason,

@@ -113,7 +113,7 @@ static void end_claim(struct claims *claims, struct claim *claim, const struct e
     booking_discharge(claims, claim, now_ms);
     if (ended_by_itself(ended)) {
         heirs_bequeath(claims->debts, matcher_turns(claims->matcher), claim, now_ms);
-        claim_completed(claim, ended->at_ms);
+        claim_completed(claim, claims->farm, ended->at_ms);
     } else {
         claim_record(claim);
     }

@@ -171,7 +171,7 @@ struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slo
 }
 
 void debts_muster(struct debts *debts, struct debt *debt, const struct classad_rows *rows,
-                  const struct resources *room, int64_t expected_ms)
+                  const struct resources *room, int64_t expected_ms, int64_t now_ms)
 {
     disband(debts, debt);
     CLASSAD_ROWS_EACH(row, rows) {
@@ -179,7 +179,7 @@ void debts_muster(struct debts *debts, struct debt *debt, const struct classad_r
         if (slot->hold)
             debts_release(debts, slot->hold);
     }
-    debt->muster = muster_create(debts->farm, debts->outbox, debt, rows, room, expected_ms);
+    debt->muster = muster_create(debts->farm, debts->outbox, debt, rows, room, expected_ms, now_ms);
     classad_rows_add_all(&debts->mustering, rows);
 }
 

@@ -77,7 +77,7 @@ struct hold *debts_hold(struct debts *debts, struct debt *debt, struct slot *slo
 
 /* Puts a muster on those slots in place of their holds, and of the debt's own muster. */
 void debts_muster(struct debts *debts, struct debt *debt, const struct classad_rows *rows,
-                  const struct resources *room, int64_t expected_ms);
+                  const struct resources *room, int64_t expected_ms, int64_t now_ms);
 
 /* A muster's holds all go together. */
 void debts_release(struct debts *debts, struct hold *hold);

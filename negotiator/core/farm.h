@@ -62,11 +62,13 @@ struct farm {
     int64_t open_cores;
     struct classad_rows kept; /* those with a core that would be open, were it not kept back */
     int64_t held_cores;       /* other than by musters */
-    int64_t inviting_drains;  /* those with an expression for the jobs that may run meanwhile */
+    int64_t musters;
+    int64_t inviting_drains; /* those with an expression for the jobs that may run meanwhile */
     struct classad_rows resting;
     struct classad_rows stale;
     int64_t cores;
     int64_t claim_count;
+    struct mean_run typical_run; /* of all jobs that declare no duration */
     int64_t slots_with_preferences;
     bool has_had_mixed_gpus;
     struct tally weight;    /* of the whole pool */
@@ -132,6 +134,12 @@ void farm_refresh(struct farm *farm, const struct classad_rows *rows);
 /* False if `expr`, between the job and any slot, is sure to need neither. */
 bool farm_room_may_be_read(const struct farm *farm, const struct classad_expr *expr,
                            const struct classad *job);
+
+/* Whether any job at all might be lent room, if some is kept. */
+static inline bool farm_may_lend_to_any(const struct farm *farm)
+{
+    return farm->inviting_drains > 0 || farm->musters > 0;
+}
 
 /* What no claim has; and the part of that which any job may take. */
 struct resources slot_unclaimed(const struct slot *slot);

@@ -24,6 +24,12 @@ static inline void tally_change(struct tally *tally, double weight, int count)
     tally->weight = tally->count ? tally->weight + weight * count : 0;
 }
 
+/* How long the latest few hundred jobs have run. */
+struct mean_run {
+    int64_t ms; /* 0 until one has ended */
+    int counted;
+};
+
 struct group {
     const struct group_settings *settings; /* those in force */
     char *label;                           /* its name, or "name/shape" */

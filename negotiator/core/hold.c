@@ -1,5 +1,7 @@
 #include "negotiator/core/hold.h"
 
+#include "negotiator/core/gangs/muster.h"
+
 struct hold *hold_create(struct slot *slot, const struct resources *room)
 {
     struct hold *hold = g_new(struct hold, 1);
@@ -89,6 +91,8 @@ void hold_update(struct hold *hold, struct farm *farm, struct negotiator_outbox 
 bool hold_lends_to(const struct hold *hold, const struct job_class *class, int64_t now_ms)
 {
     int64_t duration_ms = class->shape.duration_ms;
+    if (hold->muster && muster_lends_on_trust(hold->muster, class, now_ms))
+        return true;
     return hold->obstructed &&
            (class->evictable || (duration_ms > 0 && now_ms + duration_ms <= hold->expected_ms));
 }

@@ -114,7 +114,7 @@ static void begin_round(struct matcher *matcher, enum phase phase)
 static bool may_lend(const struct matcher *matcher)
 {
     const struct farm *farm = matcher->is.farm;
-    return (waiting_has_borrowers(matcher->is.waiting) || farm->inviting_drains > 0) &&
+    return (waiting_has_borrowers(matcher->is.waiting) || farm_may_lend_to_any(farm)) &&
            classad_rows_any(&farm->kept);
 }
 

@@ -66,5 +66,5 @@ void placement_find_lenders(struct farm *farm, const struct job_class *class, in
 
 static inline bool placement_may_borrow(const struct farm *farm, const struct job_class *class)
 {
-    return (class_may_borrow(class) || farm->inviting_drains > 0) && classad_rows_any(&farm->kept);
+    return (class_may_borrow(class) || farm_may_lend_to_any(farm)) && classad_rows_any(&farm->kept);
 }

@@ -24,7 +24,7 @@ static void add_tenants(struct needs *needs, const struct slot *slot)
             .portion = *claim->portion,
             .started_ms = claim->since_ms,
             .ends_by_ms = claim->duration_ms ? claim->since_ms + claim->duration_ms : NEVER,
-            .typical_ms = claim->submitter->typical_run_ms,
+            .typical_ms = claim->submitter->typical_run.ms,
             .borrower = claim->borrowed,
         };
 }

@@ -141,7 +141,8 @@ static void follow_order(struct review *review, const struct hold_order *order)
         slot->hold->expected_ms = order->ready_ms;
 }
 
-/* A pass that only the daemon's answer brings about is no reason for an early review. */
+/* A pass that only a review or the daemon's answer brings about is no reason for an early review.
+ */
 static void match_again(struct review *review, int64_t now_ms)
 {
     if (matcher_due_ms(review->matcher) > now_ms)
@@ -306,11 +307,12 @@ static void hold_review(struct review *review, int64_t now_ms)
                          !preemption_serve(&review->preemption, arrears, now_ms);
     if (debts_settle(review->is.debts))
         matcher_stir(review->matcher);
-    if (siting_review(review->is.debts, review->is.classes, now_ms))
-        matcher_stir(review->matcher);
+    siting_review(review->is.debts, review->is.classes, now_ms);
     report(review, debts, now_ms);
     review->last_ms = now_ms;
     review->last_pass = review->seen_pass;
+    if (review->is.farm->musters > 0)
+        match_again(review, now_ms); /* what a muster lends changes with time alone */
 }
 
 void review_prepare(struct review *review, int64_t now_ms)

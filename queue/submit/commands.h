@@ -64,6 +64,9 @@ submit_rule rule_accounting, rule_limits, rule_hold, rule_notification, rule_ret
 /* rules_match.c */
 submit_rule rule_request, rule_gpus, rule_requirements;
 
+/* Applies require_gpus and its kin, for a job that asks for GPUs in some shape. */
+void require_gpus(struct draft *draft);
+
 /* Whether the attribute asks for cores, memory, disk or GPUs. */
 bool is_standard_request(const char *attribute);
 

@@ -2,9 +2,12 @@
 #include <math.h>
 
 #include "classad/print.h"
+#include "common/alternatives.h"
 #include "common/config/evaluate.h"
 #include "common/config/text.h"
 #include "queue/submit/draft.h"
+
+#define ENOUGH_SUITABLE_GPUS "countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs"
 
 enum {
     UNIVERSE_SCHEDULER = 7,
@@ -61,7 +64,7 @@ static bool reads(const struct classad_expr *expr, const char *name)
     return false;
 }
 
-void rule_gpus(struct draft *draft, const struct submit_command *command, const char *text)
+void require_gpus(struct draft *draft)
 {
     static const struct {
         const char *command;
@@ -74,7 +77,6 @@ void rule_gpus(struct draft *draft, const struct submit_command *command, const 
         {"gpus_minimum_memory", rule_mib, "GlobalMemoryMb", ">= GPUsMinMemory"},
         {"gpus_minimum_runtime", set_runtime, "MaxSupportedVersion", ">= GPUsMinRuntime"},
     };
-    rule_request(draft, command, text);
     const struct classad_expr *own = draft_parse(draft, draft_text(draft, "require_gpus"));
     g_autoptr(GString) all = g_string_new(NULL);
     draft_join(all, " && ", own);
@@ -91,6 +93,12 @@ void rule_gpus(struct draft *draft, const struct submit_command *command, const 
         draft_set_composed(draft, "RequireGPUs", all->str);
     else if (own)
         draft_set(draft, "RequireGPUs", own);
+}
+
+void rule_gpus(struct draft *draft, const struct submit_command *command, const char *text)
+{
+    rule_request(draft, command, text);
+    require_gpus(draft);
 }
 
 /* Requirements in the making. A test is left out if the user or the site has one of their own. */
@@ -188,10 +196,13 @@ static void add_resources(const struct clauses *clauses)
     if (!is_named(clauses, "Cpus"))
         add_resource(clauses, "RequestCpus", 1);
     const struct classad *ad = clauses->draft->ad;
-    if (classad_get(ad, "RequireGPUs") && classad_real_of(ad, "RequestGPUs", 1) > 0)
+    bool has_shapes = classad_get(ad, ALTERNATIVES_ATTRIBUTE); /* of which some may need no GPU */
+    if (classad_get(ad, "RequireGPUs") && has_shapes)
         g_string_append(next_clause(clauses),
-                        "(countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs)");
-    else if (!is_named(clauses, "GPUs"))
+                        "((RequestGPUs ?: 0) == 0 || " ENOUGH_SUITABLE_GPUS ")");
+    else if (classad_get(ad, "RequireGPUs") && classad_real_of(ad, "RequestGPUs", 1) > 0)
+        g_string_append(next_clause(clauses), "(" ENOUGH_SUITABLE_GPUS ")");
+    else if (!is_named(clauses, "GPUs") && !has_shapes)
         add_resource(clauses, "RequestGPUs", 0);
     add_custom_resources(clauses);
 }
@@ -242,8 +253,8 @@ static void add_file_access(const struct clauses *clauses)
 bool requirements_depend_on(const char *attribute)
 {
     static const char *const others[] = {
-        "RequireGPUs",         "JobUniverse",   "WantDocker", "WantContainer",
-        "ShouldTransferFiles", "TransferInput", NULL};
+        "RequireGPUs",         "JobUniverse",   "WantDocker",           "WantContainer",
+        "ShouldTransferFiles", "TransferInput", ALTERNATIVES_ATTRIBUTE, NULL};
     return text_after(attribute, "Request") || text_is_among(attribute, others);
 }
 

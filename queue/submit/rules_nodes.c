@@ -28,12 +28,21 @@ static bool is_parallel(const struct draft *draft)
     return classad_integer_of(draft->ad, "JobUniverse", 0) == UNIVERSE_PARALLEL;
 }
 
+/* Machines that were set up for HTCondor's parallel jobs look for this in their policy. */
+static void name_scheduler(struct draft *draft)
+{
+    g_autofree char *name =
+        g_strconcat("DedicatedScheduler@", draft->request->settings->host.full_hostname, NULL);
+    draft_set_string(draft, "Scheduler", name);
+}
+
 void rule_node_count(struct draft *draft, const struct submit_command *command, const char *text)
 {
     int64_t count = count_in(draft, text, NODE_LIMIT);
     if (is_parallel(draft)) {
         draft_set_integer(draft, command->attribute, count);
         draft_set_integer(draft, "MaxHosts", count);
+        name_scheduler(draft);
     } else if (count > 1) {
         draft_warn(draft, "this has no effect without universe = parallel");
     }
@@ -137,6 +146,8 @@ static bool add_alternative(struct draft *draft, const char *name, GString *shap
     apply_shape(draft, name);
     draft->ad = job;
     append_own(shapes, layer);
+    if (classad_get(layer, "RequestGPUs") != classad_get(job, "RequestGPUs"))
+        require_gpus(draft);
 
     const char *text = text_for(draft, name, "arguments");
     g_auto(GStrv) words = text ? draft_words(draft, text) : NULL;

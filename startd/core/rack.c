@@ -28,7 +28,7 @@ void rack_clear(void *rack)
 {
     struct rack *doomed = rack;
     EACH_UNIT(unit, doomed)
-    g_free(unit->id);
+        g_free(unit->id);
     g_free(doomed->units);
     g_free(doomed->attribute);
 }
@@ -37,9 +37,10 @@ static GPtrArray *suitable_units(const struct rack *rack, const struct rack_requ
 {
     GPtrArray *units = g_ptr_array_new();
     EACH_UNIT(unit, rack)
-    if (!unit->holder && (rack->kind != RESOURCE_GPUS ||
-                          gpu_suits(request->slot, unit->id, request->claim->job, request->now_ms)))
-        g_ptr_array_add(units, unit);
+        if (!unit->holder &&
+            (rack->kind != RESOURCE_GPUS ||
+             gpu_suits(request->slot, unit->id, request->claim->job, request->now_ms)))
+            g_ptr_array_add(units, unit);
     return units;
 }
 
@@ -84,8 +85,8 @@ static void list_units(const struct rack *rack, const void *holder, struct class
 {
     g_autoptr(GStrvBuilder) own = g_strv_builder_new();
     EACH_UNIT(unit, rack)
-    if (unit->holder == holder)
-        g_strv_builder_add(own, unit->id);
+        if (unit->holder == holder)
+            g_strv_builder_add(own, unit->id);
     g_auto(GStrv) ids = g_strv_builder_end(own);
     g_autofree char *list = g_strjoinv(",", ids);
     if (*ids)
@@ -115,8 +116,7 @@ void rack_assign(struct rack *rack, const struct rack_request *request, const vo
 
 static void restore_unit(struct rack *rack, const char *id, const void *holder)
 {
-    EACH_UNIT(unit, rack)
-    {
+    EACH_UNIT(unit, rack) {
         if (!unit->holder && strcmp(unit->id, id) == 0) {
             unit->holder = holder;
             return;
@@ -134,6 +134,6 @@ void rack_restore(struct rack *rack, const void *holder, const struct classad *i
 void rack_release(struct rack *rack, const void *holder)
 {
     EACH_UNIT(unit, rack)
-    if (unit->holder == holder)
-        unit->holder = NULL;
+        if (unit->holder == holder)
+            unit->holder = NULL;
 }

@@ -47,8 +47,7 @@ static void add_seats(GArray *seats, const GArray *processors, bool by_core)
 static void add_escort(struct seating *seating, const char *id, int32_t numa_node)
 {
     const struct seat *lead = NULL;
-    EACH_SEAT(seat, seating)
-    {
+    EACH_SEAT(seat, seating) {
         if (!lead && !seat->escorted && (numa_node < 0 || seat->first.numa_node == numa_node))
             lead = seat;
         if (lead && !seat->escorted && seat->first.cache == lead->first.cache)
@@ -104,7 +103,7 @@ int64_t seating_free_in(const struct seating *seating, int32_t numa_node)
         return INT64_MAX;
     int64_t count = 0;
     EACH_SEAT(seat, seating)
-    count += !seat->holder && seat->first.numa_node == numa_node;
+        count += !seat->holder && seat->first.numa_node == numa_node;
     return count;
 }
 
@@ -154,7 +153,7 @@ static int64_t node_size_key(const struct seating *seating, const struct party *
 {
     int64_t room = 0;
     EACH_SEAT(seat, seating)
-    room += !seat->holder && seat->first.numa_node == numa_node && escort_key(party, seat) < 2;
+        room += !seat->holder && seat->first.numa_node == numa_node && escort_key(party, seat) < 2;
     return room >= party->cores ? room : INT32_MAX - room;
 }
 
@@ -174,8 +173,7 @@ static GArray *bids_for(const struct seating *seating, const struct party *party
 {
     GArray *bids = g_array_new(false, false, sizeof(struct bid));
     struct bid bid = {.keys[KEY_NODE] = INT64_MIN};
-    EACH_SEAT(seat, seating)
-    {
+    EACH_SEAT(seat, seating) {
         int32_t numa_node = seat->first.numa_node;
         if (seat->holder)
             continue;
@@ -199,8 +197,8 @@ static void list_seats(const struct seating *seating, const void *holder, struct
 {
     g_autoptr(GString) list = g_string_new(NULL);
     EACH_SEAT(seat, seating)
-    if (seat->holder == holder)
-        g_string_append_printf(list, "%s%s", list->len ? "," : "", seat->numbers->str);
+        if (seat->holder == holder)
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", seat->numbers->str);
     if (list->len > 0)
         classad_set_string(identity, attribute, list->str);
 }
@@ -227,8 +225,7 @@ void seating_restore(struct seating *seating, const void *holder, const struct c
     g_autofree char *all =
         g_strdup_printf(",%s,%s,", classad_string_of(identity, "AssignedCpus", ""),
                         classad_string_of(identity, "SpareCpuIds", ""));
-    EACH_SEAT(seat, seating)
-    {
+    EACH_SEAT(seat, seating) {
         g_autofree char *own = g_strdup_printf(",%u,", seat->first.number);
         if (!seat->holder && strstr(all, own))
             seat->holder = holder;
@@ -240,6 +237,6 @@ void seating_release(struct seating *seating, const void *holder)
     if (!seating)
         return;
     EACH_SEAT(seat, seating)
-    if (seat->holder == holder)
-        seat->holder = NULL;
+        if (seat->holder == holder)
+            seat->holder = NULL;
 }

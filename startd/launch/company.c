@@ -5,8 +5,14 @@
 #include "classad/eval.h"
 #include "classad/files.h"
 #include "classad/words.h"
+#include "common/instant.h"
+#include "common/match_macros.h"
 #include "common/nodes.h"
 #include "startd/usher/order.h"
+
+enum {
+    ACTION_BUDGET_BYTES = 1 << 20
+};
 
 struct company {
     struct launch *launch;
@@ -112,9 +118,13 @@ static void tell_of_nodes(const struct company *company, char **hosts)
 
 static void add_mpirun(const struct company *company)
 {
+    const struct launch_request *request = company->request;
+    if (company->launch->cargo)
+        launch_prefix(company->launch, (const char *[]){request->helpers.usher, USHER_RANK_OPTION,
+                                                        request->scratch_dir, NULL});
     g_autofree char *count = g_strdup_printf("%" PRId64, company->ranks * company->nodes);
     launch_prefix(company->launch, (const char *[]){"-np", count, NULL});
-    char **site = company->request->settings.mpirun;
+    char **site = request->settings.mpirun;
     launch_prefix(company->launch,
                   site && *site ? (const char **)site : (const char *[]){"mpirun", NULL});
 }
@@ -129,8 +139,13 @@ static bool order_action(struct classad *order, const char *name, const struct c
     g_autofree char *program = g_strdup(classad_string_of(job, of_program, ""));
     if (!*program)
         return true;
+    g_autofree char *written = g_strdup(classad_string_of(job, of_arguments, ""));
+    struct classad_env env = {job, company->request->slot, whole_seconds(company->request->now_ms)};
+    g_autofree char *text = match_macros_expand(written, env, &(size_t){ACTION_BUDGET_BYTES}, err);
+    if (!text)
+        return error_wrap(err, NOWHERE, "%s", of_arguments);
     struct classad_error fault;
-    g_auto(GStrv) arguments = classad_words_split(classad_string_of(job, of_arguments, ""), &fault);
+    g_auto(GStrv) arguments = classad_words_split(text, &fault);
     if (!arguments)
         return error_set(err, "%s: %s", of_arguments, fault.cause);
     g_autofree char *path = launch_path(company->launch, program);
@@ -155,6 +170,7 @@ static bool add_usher(const struct company *company, char **hosts, struct error 
     classad_set_string(order, ORDER_GATEWAY, helpers->gateway);
     classad_set_string(order, ORDER_CLAIM, helpers->claim);
     classad_set_integer(order, ORDER_NODES, company->nodes);
+    classad_set_boolean(order, ORDER_AWAITS_ALL, job_awaits_all_nodes(company->request->job));
     classad_set_integer(order, ORDER_LAUNCH, company->manner);
     GString *text = g_string_new(NULL);
     classad_encode(text, order);

@@ -10,6 +10,7 @@
 enum summons_kind {
     SUMMONS_RUN = 'r',     /* a shell command */
     SUMMONS_GO = 'g',      /* the action before the job has succeeded */
+    SUMMONS_DONE = 'd',    /* to node 0: the executable has succeeded here */
     SUMMONS_FAILURE = 'f', /* to node 0: an exit status, a blank, and what to tell the user */
 };
 

@@ -50,9 +50,12 @@ pid_t brood_start(char **words, char **environment, int error_fd)
     _exit(EXIT_NOT_RUN);
 }
 
+/* What the job sends to its own process group, as with `kill 0`, has reached it already. */
 static bool is_for_job(const struct signalfd_siginfo *signal)
 {
-    return signal->ssi_signo != SIGCHLD && signal->ssi_signo != SIGPIPE;
+    pid_t sender = (pid_t)signal->ssi_pid;
+    bool is_outsider = sender == getppid() || (getsid(sender) >= 0 && getsid(sender) != getsid(0));
+    return signal->ssi_signo != SIGCHLD && is_outsider;
 }
 
 struct news brood_await(struct brood *brood, int patience_ms)

@@ -5,6 +5,7 @@
  *
  * A node that fails tells node 0, so that the user hears why and the action after the job still
  * runs. If it cannot, it exits, and the negotiator stops the rest. */
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -15,6 +16,7 @@
 #include "common/instant.h"
 #include "startd/keeper/family.h"
 #include "startd/usher/brood.h"
+#include "startd/usher/order.h"
 #include "startd/usher/post.h"
 
 enum {
@@ -31,6 +33,7 @@ struct usher {
     int their_errors;     /* a file in memory; -1 on node 0, where they are the job's */
     pid_t main;           /* what it waits for, or 0 */
     bool may_go;
+    int32_t done; /* other nodes that have said so */
     bool is_evicted;
     bool has_failed; /* on some node */
     int failure;     /* the first, as wait() would give it */
@@ -68,6 +71,8 @@ static void hear_summons(struct usher *usher, char *summons)
     char *shell[] = {(char *)"/bin/sh", (char *)"-c", summons + 1, NULL};
     if (*summons == SUMMONS_GO)
         usher->may_go = true;
+    else if (*summons == SUMMONS_DONE)
+        usher->done++;
     else if (*summons == SUMMONS_FAILURE)
         hear_failure(usher, summons + 1);
     else if (*summons == SUMMONS_RUN && !usher->is_evicted)
@@ -170,6 +175,12 @@ static int run_action(struct usher *usher, const char *name, char **words, char 
     return status;
 }
 
+/* So that the action after the job can collect what all the nodes have made. */
+static bool hears_all_ends(const struct post *post)
+{
+    return post->awaits_all && *post->after;
+}
+
 static int lead(struct usher *usher, char **command)
 {
     const struct post *post = usher->post;
@@ -180,6 +191,9 @@ static int lead(struct usher *usher, char **command)
         status = summon(usher, 1, post->nodes, SUMMONS_GO, "");
     if (status == 0 && !usher->has_failed && !usher->is_evicted)
         status = run(usher, command, environ);
+    while (status == 0 && hears_all_ends(post) && usher->done < post->nodes - 1 &&
+           !usher->has_failed && !usher->is_evicted)
+        attend(usher, -1);
     status = usher->has_failed ? usher->failure : status;
     if (usher->is_evicted)
         return status;
@@ -190,27 +204,53 @@ static int lead(struct usher *usher, char **command)
     return status != 0 ? status : of_action;
 }
 
-static void await_release(struct usher *usher)
+/* Node 0 ends the job, if it can be told. */
+static int give_up(struct usher *usher, int status)
 {
-    while (!usher->is_evicted || !brood_is_empty())
+    g_autofree char *text = failure_text(usher, status);
+    if (usher->is_evicted || summon(usher, 0, 1, SUMMONS_FAILURE, text) == 0)
+        while (!usher->is_evicted || !brood_is_empty())
+            attend(usher, -1);
+    return status;
+}
+
+static int serve(struct usher *usher)
+{
+    usher->their_errors = memfd_create("errors", MFD_CLOEXEC);
+    while (!usher->is_evicted && !usher->has_failed)
         attend(usher, -1);
+    return give_up(usher, usher->failure);
 }
 
 static int follow(struct usher *usher, char **command)
 {
     const struct post *post = usher->post;
-    bool runs_command = post->launch == LAUNCH_EACH;
-    usher->may_go = !*post->before;
-    usher->their_errors = memfd_create("errors", MFD_CLOEXEC);
-    while (!usher->is_evicted && !usher->has_failed && !(runs_command && usher->may_go))
+    while (*post->before && !usher->may_go && !usher->is_evicted)
         attend(usher, -1);
-    int status = runs_command && !usher->is_evicted ? run(usher, command, environ) : usher->failure;
-    if (runs_command && (status == 0 || usher->is_evicted))
+    int status = usher->is_evicted ? 0 : run(usher, command, environ);
+    if (usher->is_evicted || !*post->after)
         return status;
-    g_autofree char *text = failure_text(usher, status);
-    if (usher->is_evicted || summon(usher, 0, 1, SUMMONS_FAILURE, text) == 0)
-        await_release(usher);
-    return status;
+    if (status != 0)
+        return give_up(usher, status);
+    return hears_all_ends(post) ? summon(usher, 0, 1, SUMMONS_DONE, "") : 0;
+}
+
+/* Each node's scratch directory has a name of its own, and mpirun knows only that of node 0. */
+static int become_rank(const char *first_scratch_dir, char **words)
+{
+    const char *own = getenv("_CONDOR_SCRATCH_DIR");
+    g_autoptr(GStrvBuilder) moved = g_strv_builder_new();
+    for (; own && *words; words++) {
+        g_autoptr(GString) word = g_string_new(*words);
+        g_string_replace(word, first_scratch_dir, own, 0);
+        g_strv_builder_add(moved, word->str);
+    }
+    g_auto(GStrv) command = g_strv_builder_end(moved);
+    if (own && chdir(own) == 0)
+        execv(command[0], command);
+    fprintf(stderr, "croft: cannot start a rank in %s: %s\n", own ? own : "its node's directory",
+            g_strerror(errno));
+    return EXIT_FAILURE;
 }
 
 /* So that the job's ad tells of the command's signal, and not of a status that stands for it. */
@@ -232,6 +272,8 @@ int main(int argc, char **argv)
               stderr);
         return EXIT_USAGE;
     }
+    if (argc > 3 && g_str_equal(argv[1], USHER_RANK_OPTION))
+        return become_rank(argv[2], argv + 3);
     struct error err;
     OWNED(post) *post = post_read(argv[1], &err);
     struct usher usher = {post, .their_errors = -1};
@@ -240,5 +282,7 @@ int main(int argc, char **argv)
         _exit(EXIT_FAILURE);
     }
     usher.summoned = g_hash_table_new(NULL, NULL);
-    end_as((is_first(&usher) ? lead : follow)(&usher, argv + 2));
+    if (is_first(&usher))
+        end_as(lead(&usher, argv + 2));
+    end_as(post->launch == LAUNCH_EACH ? follow(&usher, argv + 2) : serve(&usher));
 }

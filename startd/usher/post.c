@@ -33,6 +33,7 @@ struct post *post_read(const char *path, struct error *err)
         .scratch_dir = g_path_get_dirname(path),
         .nodes = (int32_t)classad_integer_of(order, ORDER_NODES, 1),
         .launch = (enum node_launch)classad_integer_of(order, ORDER_LAUNCH, LAUNCH_EACH),
+        .awaits_all = classad_boolean_of(order, ORDER_AWAITS_ALL, false),
         .hosts = words_of(order, ORDER_HOSTS),
         .before = words_of(order, ORDER_BEFORE),
         .after = words_of(order, ORDER_AFTER),

@@ -10,6 +10,7 @@ struct post {
     char *scratch_dir;
     int32_t nodes;
     enum node_launch launch;
+    bool awaits_all;
     char **hosts, **before, **after; /* each perhaps empty */
 };
 

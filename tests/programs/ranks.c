@@ -15,8 +15,10 @@ int main(int argc, char **argv)
     for (long n = 1 + rank; n <= 1000; n += size)
         own += n * n;
     MPI_Allreduce(&own, &sum, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
-    printf("rank %d of %d has %ld with %s threads in %s\n", rank, size, sum,
-           getenv("OMP_NUM_THREADS"), getenv("_CONDOR_SCRATCH_DIR"));
+    char here[4096];
+    printf("rank %d of %d has %ld with %s threads in %s, as %s from %s\n", rank, size, sum,
+           getenv("OMP_NUM_THREADS"), getenv("_CONDOR_SCRATCH_DIR"), argv[0],
+           getcwd(here, sizeof here));
     fflush(stdout);
     if (argc > 1) {
         char path[4096];

@@ -7,11 +7,13 @@ struct address {
     char *group;
     char *machine;
     guint block;
+    guint ordinal; /* of the machine, from 1 */
 };
 
 struct blocks {
     GArray *by_row; /* struct address */
     guint count;
+    bool has_siblings; /* some machine has several slots */
 };
 
 static void address_clear(void *element)
@@ -35,6 +37,13 @@ void blocks_destroy(struct blocks *blocks)
     g_free(blocks);
 }
 
+/* In a dump each slot stands for a machine of the slot's own name. */
+static const char *startd_of(const struct slot *slot)
+{
+    const char *at = strchr(slot->name, '@');
+    return at && g_str_equal(slot->name, slot->machine->name) ? at + 1 : slot->machine->name;
+}
+
 static struct address address_of(const struct farm *farm, const struct slot *slot)
 {
     if (!slot || !slot->ad)
@@ -46,7 +55,7 @@ static struct address address_of(const struct farm *farm, const struct slot *slo
     OWNED(classad_expr) *literal = classad_expr_from_value(farm->context, value);
     GString *group = g_string_new(NULL);
     classad_print(group, literal, CLASSAD_STYLE_EXACT);
-    return (struct address){g_string_free(group, false), .machine = g_strdup(slot->machine->name)};
+    return (struct address){g_string_free(group, false), .machine = g_strdup(startd_of(slot))};
 }
 
 static int compare_addresses(gconstpointer left, gconstpointer right)
@@ -63,7 +72,9 @@ static void renumber(struct blocks *blocks, int64_t block_size)
         if (g_array_index(blocks->by_row, struct address, row).machine)
             g_ptr_array_add(sorted, &g_array_index(blocks->by_row, struct address, row));
     g_ptr_array_sort(sorted, compare_addresses);
+    g_autoptr(GHashTable) ordinals = g_hash_table_new(g_str_hash, g_str_equal);
     blocks->count = 0;
+    blocks->has_siblings = false;
     int64_t machines = 0; /* in the latest block */
     for (guint i = 0; i < sorted->len; i++) {
         struct address *address = sorted->pdata[i], *last = i ? sorted->pdata[i - 1] : NULL;
@@ -75,6 +86,10 @@ static void renumber(struct blocks *blocks, int64_t block_size)
         }
         machines += is_new_machine;
         address->block = blocks->count - 1;
+        guint sibling = GPOINTER_TO_UINT(g_hash_table_lookup(ordinals, address->machine));
+        blocks->has_siblings |= sibling > 0;
+        address->ordinal = sibling ? sibling : i + 1;
+        g_hash_table_insert(ordinals, address->machine, GUINT_TO_POINTER(address->ordinal));
     }
 }
 
@@ -92,6 +107,7 @@ static const struct blocks *current_blocks(struct farm *farm)
         has_changed |=
             g_strcmp0(known->group, present.group) || g_strcmp0(known->machine, present.machine);
         present.block = known->block;
+        present.ordinal = known->ordinal;
         address_clear(known);
         *known = present;
     }
@@ -101,13 +117,21 @@ static const struct blocks *current_blocks(struct farm *farm)
     return blocks;
 }
 
-void blocks_keep_one_per_machine(const struct farm *farm, struct classad_rows *rows)
+guint blocks_machine_of_row(struct farm *farm, size_t row)
 {
+    return g_array_index(current_blocks(farm)->by_row, struct address, row).ordinal;
+}
+
+void blocks_keep_one_per_machine(struct farm *farm, struct classad_rows *rows)
+{
+    if (!current_blocks(farm)->has_siblings)
+        return;
+    AUTO_ROWS seen = {0};
     CLASSAD_ROWS_EACH(row, rows) {
-        const GPtrArray *slots = ((const struct slot *)farm->by_row->pdata[row])->machine->slots;
-        for (guint i = 0; slots->len > 1 && i < slots->len; i++)
-            if (((const struct slot *)slots->pdata[i])->row != row)
-                classad_rows_remove(rows, ((const struct slot *)slots->pdata[i])->row);
+        guint machine = blocks_machine_of_row(farm, row);
+        if (classad_rows_has(&seen, machine))
+            classad_rows_remove(rows, row);
+        classad_rows_add(&seen, machine);
     }
 }
 

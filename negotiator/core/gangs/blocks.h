@@ -9,12 +9,14 @@
 struct blocks *blocks_create(void);
 void blocks_destroy(struct blocks *blocks);
 
-/* A job has one slot of a machine. Keeps the first. */
-void blocks_keep_one_per_machine(const struct farm *farm, struct classad_rows *rows);
-
-/* The rest is for advertised slots. Blocks are numbered from 0, until a machine comes or goes. */
+/* All of these are for advertised slots. Blocks and machines have small numbers, in that order,
+ * which hold until a machine comes or goes. */
 
 guint blocks_of_row(struct farm *farm, size_t row);
+guint blocks_machine_of_row(struct farm *farm, size_t row);
+
+/* A job has one slot of a machine. Keeps the first. */
+void blocks_keep_one_per_machine(struct farm *farm, struct classad_rows *rows);
 
 /* Of guint: how many of the rows each block has. */
 GArray *blocks_census(struct farm *farm, const struct classad_rows *rows);

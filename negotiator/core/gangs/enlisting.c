@@ -26,6 +26,7 @@ static void record(struct claims *claims, struct job *job, const struct gang *ga
     g_autofree char *nodes = joined(names);
     terms.nodes = nodes;
     classad_set_string(job->ad, "AllRemoteHosts", slots->str);
+    classad_set_integer(job->ad, "CurrentHosts", gang->count);
     job_record_claim(claims->queue, job, &terms, now_ms);
 }
 
@@ -101,7 +102,7 @@ static void conclude(struct claims *claims, struct job *job, const struct gang *
             booking_discharge(claims, gang->members[node].claim, now_ms);
     if (ended_by_itself(&outcome)) {
         heirs_bequeath(claims->debts, matcher_turns(claims->matcher), job->claim, now_ms);
-        claim_completed(job->claim, outcome.at_ms);
+        claim_completed(job->claim, claims->farm, outcome.at_ms);
     }
     while (job->claim)
         booking_vacate(claims, job->claim, now_ms);

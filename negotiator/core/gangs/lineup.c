@@ -92,7 +92,15 @@ static void keep_best_block(const struct search *search, struct classad_rows *ro
     blocks_keep_one(farm, rows, best);
 }
 
-/* Takes the nodes out of `rows`. */
+static int compare_nodes(gconstpointer left, gconstpointer right, void *farm)
+{
+    guint a = blocks_machine_of_row(farm, ((const struct placement *)left)->slot->row);
+    guint b = blocks_machine_of_row(farm, ((const struct placement *)right)->slot->row);
+    return (a > b) - (a < b);
+}
+
+/* Takes the nodes out of `rows`. Neighbouring ranks talk most, so they get neighbouring machines.
+ */
 static void choose_nodes(struct search *search, struct classad_rows *rows, GArray *nodes)
 {
     g_array_set_size(nodes, 0);
@@ -104,6 +112,7 @@ static void choose_nodes(struct search *search, struct classad_rows *rows, GArra
         g_array_append_val(nodes, placement);
         classad_rows_remove(rows, row);
     }
+    g_array_sort_with_data(nodes, compare_nodes, search->farm);
 }
 
 /* Slots may round a request in different ways. Returns the weight of all. */

@@ -1,5 +1,11 @@
 #include "negotiator/core/gangs/muster.h"
 
+enum {
+    STRAGGLING =
+        8, /* times a job's run. The last of a thousand ordinary jobs may take about this */
+    UNKNOWN_RUN_MS = 1800 * MS_PER_S,
+};
+
 struct ending {
     int64_t at_ms;
     const struct resources *portion;
@@ -14,7 +20,7 @@ static int64_t end_of(const struct claim *claim, int64_t guess_ms)
         return claim->since_ms + claim->duration_ms;
     if (guess_ms == NEVER)
         return NEVER;
-    int64_t usual_ms = claim->since_ms + claim->submitter->typical_run_ms;
+    int64_t usual_ms = claim->since_ms + claim->submitter->typical_run.ms;
     return usual_ms > guess_ms ? usual_ms : guess_ms + MAX(guess_ms - claim->since_ms, 1);
 }
 
@@ -54,10 +60,12 @@ static void keep_room(const struct muster *muster, const struct hold *hold)
     farm_keep(muster->farm, hold->slot, &kept);
 }
 
-static void look_at(const struct muster *muster, struct hold *hold)
+static void look_at(struct muster *muster, struct hold *hold)
 {
     hold->own_ready_ms = slot_ready_ms(hold->slot, &hold->room, NEVER);
+    muster->clear -= hold->ready;
     hold->ready = hold_is_clear(hold);
+    muster->clear += hold->ready;
     keep_room(muster, hold);
 }
 
@@ -81,10 +89,12 @@ static void look_at_all(struct muster *muster)
 
 struct muster *muster_create(struct farm *farm, struct negotiator_outbox *outbox, struct debt *debt,
                              const struct classad_rows *rows, const struct resources *room,
-                             int64_t expected_ms)
+                             int64_t expected_ms, int64_t now_ms)
 {
     struct muster *muster = g_new(struct muster, 1);
-    *muster = (struct muster){farm, outbox, g_ptr_array_new(), .expected_ms = expected_ms};
+    *muster = (struct muster){farm, outbox, g_ptr_array_new(), .expected_ms = expected_ms,
+                              .began_ms = now_ms};
+    farm->musters++;
     classad_rows_copy(&muster->rows, rows);
     CLASSAD_ROWS_EACH(row, rows) {
         struct hold *hold = hold_create(farm->by_row->pdata[row], room);
@@ -105,6 +115,7 @@ void muster_destroy(struct muster *muster)
         hold->slot->is_mustering = false;
         hold_destroy(hold, muster->farm, muster->outbox);
     }
+    muster->farm->musters--;
     g_ptr_array_unref(muster->holds);
     classad_rows_finish(&muster->rows);
     g_free(muster);
@@ -116,10 +127,13 @@ void muster_update(struct hold *hold)
     look_at_all(hold->muster);
 }
 
-guint muster_count_clear(const struct muster *muster)
+bool muster_lends_on_trust(const struct muster *muster, const struct job_class *class,
+                           int64_t now_ms)
 {
-    guint clear = 0;
-    for (guint i = 0; i < muster->holds->len; i++)
-        clear += ((const struct hold *)muster->holds->pdata[i])->ready;
-    return clear;
+    int64_t run_ms =
+        class->shape.duration_ms ? class->shape.duration_ms : muster->farm->typical_run.ms;
+    int64_t horizon_ms = STRAGGLING * (run_ms ? run_ms : UNKNOWN_RUN_MS);
+    bool is_far = now_ms + horizon_ms <= muster->expected_ms;
+    bool is_stalled = now_ms >= muster->expected_ms && now_ms >= muster->began_ms + horizon_ms;
+    return muster->clear < muster->holds->len && (is_far || is_stalled);
 }

@@ -88,12 +88,15 @@ static GArray *prospects_among(const struct survey *survey, const struct debt *d
             g_array_append_val(prospects, prospect);
     }
     g_array_sort(prospects, compare_prospects);
-    g_autoptr(GHashTable) machines = g_hash_table_new(NULL, NULL);
+    AUTO_ROWS machines = {0};
     struct prospect *all = (struct prospect *)prospects->data;
     guint kept = 0;
-    for (guint i = 0; i < prospects->len; i++)
-        if (g_hash_table_add(machines, ((struct slot *)farm->by_row->pdata[all[i].row])->machine))
+    for (guint i = 0; i < prospects->len; i++) {
+        guint machine = blocks_machine_of_row(farm, all[i].row);
+        if (!classad_rows_has(&machines, machine))
             all[kept++] = all[i];
+        classad_rows_add(&machines, machine);
+    }
     return g_array_set_size(prospects, kept);
 }
 
@@ -122,11 +125,11 @@ static bool is_better(const struct survey *survey, const struct site_plan *plan,
 {
     bool is_overdue = muster->expected_ms <= survey->now_ms;
     guint lacking = (guint)plan->class->shape.nodes - plan->clear;
-    return is_overdue ? lacking < muster->holds->len - muster_count_clear(muster)
+    return is_overdue ? lacking < muster->holds->len - muster->clear
                       : plan->ready_ms < muster->expected_ms;
 }
 
-static bool site(struct survey *survey, struct debt *debt)
+static void site(struct survey *survey, struct debt *debt)
 {
     struct job_class *own = debt->lane->class;
     __attribute__((cleanup(site_plan_finish))) struct site_plan plan = {0};
@@ -142,10 +145,9 @@ static bool site(struct survey *survey, struct debt *debt)
     }
     if (!plan.class && !debt->muster && classad_rows_overlap(&all_homes, &survey->debts->mustering))
         classad_rows_add_all(&survey->awaited, &all_homes);
-    if (!plan.class || (debt->muster && !is_better(survey, &plan, debt->muster)))
-        return false;
-    debts_muster(survey->debts, debt, &plan.rows, &plan.class->shape.per_node, plan.ready_ms);
-    return true;
+    if (plan.class && (!debt->muster || is_better(survey, &plan, debt->muster)))
+        debts_muster(survey->debts, debt, &plan.rows, &plan.class->shape.per_node, plan.ready_ms,
+                     survey->now_ms);
 }
 
 static int compare_tickets(gconstpointer left, gconstpointer right)
@@ -154,7 +156,7 @@ static int compare_tickets(gconstpointer left, gconstpointer right)
     return (a->ticket > b->ticket) - (a->ticket < b->ticket);
 }
 
-bool siting_review(struct debts *debts, struct classes *classes, int64_t now_ms)
+void siting_review(struct debts *debts, struct classes *classes, int64_t now_ms)
 {
     g_autoptr(GPtrArray) line = g_ptr_array_new();
     g_autoptr(GHashTable) served = g_hash_table_new(NULL, NULL); /* submitters */
@@ -168,14 +170,12 @@ bool siting_review(struct debts *debts, struct classes *classes, int64_t now_ms)
     g_ptr_array_sort(line, compare_tickets);
 
     struct survey survey = {debts, classes, .now_ms = now_ms};
-    bool has_moved = false;
     for (guint i = 0; i < line->len; i++) {
         struct debt *debt = line->pdata[i];
         if (debt->muster || !g_hash_table_contains(served, debt->lane->submitter))
-            has_moved |= site(&survey, debt);
+            site(&survey, debt);
         if (debt->muster)
             g_hash_table_add(served, debt->lane->submitter);
     }
     classad_rows_finish(&survey.awaited);
-    return has_moved;
 }

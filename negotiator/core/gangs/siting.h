@@ -7,5 +7,5 @@
 
 #include "negotiator/core/debts.h"
 
-/* Follows debts_settle(). Returns whether any muster has begun or moved. */
-bool siting_review(struct debts *debts, struct classes *classes, int64_t now_ms);
+/* Follows debts_settle(). */
+void siting_review(struct debts *debts, struct classes *classes, int64_t now_ms);

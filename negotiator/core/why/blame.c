@@ -134,7 +134,9 @@ static void add_job_fact(const struct charge *charge, const struct classad_strin
     const struct classad_expr *expr = classad_find(meeting->job, name);
     const struct classad_string *meant = likely_name_in(meeting->job, name);
     struct classad_env env = {meeting->job, meeting->slot, whole_seconds(meeting->now_ms)};
-    if (expr && !is_private(name))
+    if (expr && g_ascii_strcasecmp(name->text, "RequireGPUs") == 0) /* it speaks of a GPU's ad */
+        answer_add(facts, "each GPU must have %s", expr_phrase(expr).text);
+    else if (expr && !is_private(name))
         answer_add(facts, "the job's %s is %s", name->text,
                    value_phrase(classad_eval(expr, env)).text);
     else if (meant)

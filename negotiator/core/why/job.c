@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/task.h"
+#include "negotiator/core/gangs/gang.h"
 #include "negotiator/core/why/census.h"
 #include "negotiator/core/why/inquest.h"
 #include "negotiator/core/why/why.h"
@@ -78,6 +79,9 @@ static void tell_claimed(const struct claims *claims, const struct job *job, int
         answer_reason(answer, "running", "is running on %s", machine->name);
     else
         answer_reason(answer, "stopping", "is being stopped on %s", machine->name);
+    if (job->claim->member)
+        answer_add(answer->details, "Its %d nodes are %.300s.", job->claim->member->gang->count,
+                   classad_string_of(job->ad, "AllRemoteHosts", ""));
     if (machine->peer)
         return;
     int64_t lease_end_ms = claims_lease_end_ms(claims, job->claim);

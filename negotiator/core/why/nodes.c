@@ -56,7 +56,7 @@ static void tell_muster(const struct inquest *inquest, const struct muster *must
     answer_add(answer->details,
                "Room is being gathered for %s on %s, such as %s; %u have it so far.",
                is_for_it ? "it" : "a job like it", count_words(muster->holds->len, "machine").text,
-               slot_host(first->slot), muster_count_clear(muster));
+               slot_host(first->slot), muster->clear);
     if (wait_ms > 0 && muster->expected_ms != NEVER)
         answer_add(answer->details, "The rest is expected in %s.",
                    duration_words((double)wait_ms / MS_PER_S).text);
