@@ -46,7 +46,8 @@ class Tree:
 
     def start(self, **options: Any) -> "subprocess.Popen[str]":
         job = subprocess.Popen(
-            ["bash", "-c", self.script(**options)],
+            # A shell cannot trap what it found ignored, as SIGINT is in a run in the background.
+            ["env", "--default-signal", "bash", "-c", self.script(**options)],
             cwd=self.home,
             env=environment(),
             stdout=subprocess.PIPE,

@@ -45,9 +45,12 @@ the daemons of a croft pool
 	No daemon either: it runs each job of a task, as the job's user. It starts
 	the payload, serves it event ranges, and puts its outputs in place.
 
-*croft-usher*, *croft-rsh*
-	No daemons: the first runs a job's actions, and on each node of an MPI job
-	the commands that *mpirun* sends there through the second.
+*croft-usher*
+	Runs a job's actions, and on each node of an MPI job the commands that
+	*mpirun* sends there.
+
+*croft-rsh*
+	Sends those commands, from inside the job, by way of the startds.
 
 *croft-anchor*
 	Runs as root, in the unit whose cgroup holds those of the jobs. On SIGTERM
