@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from benchmark import large_pool, tasks
 from harness import TESTS
 from pool import wait_for
@@ -32,6 +34,7 @@ def test_a_terminated_benchmark_takes_its_pool_down():
         assert os.listdir(name) == []
 
 
+@pytest.mark.long
 def test_a_played_farm_fills_turns_over_and_outlasts_a_restart():
     size = large_pool.Size(machines=70, running=600, idle=1000, replaced=200, update_interval_s=1)
     rows = {row.work: row.measured.value for row in large_pool.measure(size)}

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import re
 import signal
 import subprocess
 from contextlib import suppress
@@ -136,6 +137,9 @@ def test_more_is_taken_while_it_runs_and_a_signal_ends_it(sandbox):
     assert report["ended"] == "signal"
     assert counts(report) == {"finished": 2, "cut_off": 1, "set_aside": 1}
     assert bundle.starts() == ["first.0", "second.0", "third.0"]
+    assert not re.search(
+        r"the drain of \S+ lapses", (bundle.directory / "log/NegotiatorLog").read_text()
+    )
     assert (bundle.directory / "accepted/second.sub").exists()
 
 

@@ -168,6 +168,7 @@ def shares(jobs):
     return {row: amount / used.total() for row, amount in used.items()}
 
 
+@pytest.mark.long
 def test_live_and_simulated_shares_agree(tmp_path):
     """Over the same number of jobs, each group's share of the core time is within five points.
 

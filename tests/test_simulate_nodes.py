@@ -144,11 +144,13 @@ def test_waiting_for_one_long_job_does_not_idle_the_farm(tmp_path):
     assert sum(start < wide_s for start in starts.values()) > 0.85 * 31 * 40 * 2
 
 
+@pytest.mark.long
 def test_two_users_whose_jobs_overlap_take_turns(tmp_path):
     _, shares = feed(tmp_path, "a one 5 1800 600 9 8 0-\nb other 5 1800 600 9 8 0-\n")
     assert shares["one"] == pytest.approx(9 / 32, abs=0.02) == shares["other"]
 
 
+@pytest.mark.long
 def test_a_small_group_does_not_take_the_farm_with_wide_jobs(tmp_path):
     _, shares = feed(tmp_path, "a single 200 1800 1200 1 1 0-\nb wide 5 1800 600 8 8 0-\n", GROUPS, 96)
     assert 0.12 < shares["wide"] < 0.28 and shares["single"] > 0.55

@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, IS_SANITIZED, environment
 
 FEWER_SEEDS = {"CROFT_SEEDS": 15, "CROFT_WORLDS": "1-4", "CROFT_FAULTS": "1-15"} if IS_SANITIZED else {}
+LONG = ("/memory_stays_flat", "/costly/benched", "/gives-up-where-the-reference-evaluator-does")
 
 
 def cases():
@@ -18,7 +19,7 @@ def cases():
         )
         for path in listing.stdout.splitlines():
             if path.startswith("/"):
-                marks = [pytest.mark.long] if "/memory_stays_flat" in path else []
+                marks = [pytest.mark.long] if any(part in path for part in LONG) else []
                 yield pytest.param(program, path, id=path, marks=marks)
 
 

@@ -123,9 +123,9 @@ void head_close(struct head *head)
     if (!head)
         return;
     struct error err;
-    session_destroy(head->session);
     if (head->daemons && !processes_stop(personal_pool_processes(head->pool), head->daemons, &err))
         error_report(&err);
+    session_destroy(head->session); /* only now: its drain keeps evicted jobs from starting again */
     if (head->claim) {
         g_autofree char *path = head_path(head, "run/allocation");
         unlink(path);
