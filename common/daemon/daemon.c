@@ -13,6 +13,7 @@
 #include "common/daemon/pid_file.h"
 #include "common/daemon/reconfig.h"
 #include "common/host.h"
+#include "common/net/connection.h"
 #include "common/roster.h"
 
 static const int heeded_signals[] = {SIGTERM, SIGINT, SIGHUP};
@@ -234,7 +235,7 @@ void daemon_destroy(struct daemon *daemon)
     struct process *process = process_of(daemon);
     for (size_t i = 0; i < G_N_ELEMENTS(heeded_signals); i++)
         g_clear_pointer(&process->signal_events[i], event_free);
-    g_clear_pointer(&daemon->base, event_base_free);
+    g_clear_pointer(&daemon->base, connection_loop_destroy);
     reconfig_destroy(daemon->reconfig);
     log_close(process->log);
     route_release(process->route);

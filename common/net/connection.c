@@ -376,6 +376,13 @@ void connection_destroy(struct connection *connection)
     g_free(connection);
 }
 
+/* After a write over TLS libevent defers a callback, which keeps the socket until it has run. */
+void connection_loop_destroy(struct event_base *base)
+{
+    event_base_loop(base, EVLOOP_NONBLOCK);
+    event_base_free(base);
+}
+
 void connection_send(struct connection *connection, const uint8_t *bytes, size_t length)
 {
     if (connection->phase > PHASE_OPEN || connection->unwritable)

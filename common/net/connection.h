@@ -53,6 +53,9 @@ void connection_guard(struct connection *connection, int64_t patience_ms,
 /* Drops what is still unsent. Accepts NULL. */
 void connection_destroy(struct connection *connection);
 
+/* Frees a loop, and what is left of its destroyed connections. Any event that is due still runs. */
+void connection_loop_destroy(struct event_base *base);
+
 /* None of these calls a handler. A frame that is too long ends the connection, with a cause. */
 void connection_send(struct connection *connection, const uint8_t *bytes, size_t length);
 

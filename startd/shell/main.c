@@ -145,12 +145,13 @@ static void on_patience_over(UNUSED evutil_socket_t fd, UNUSED short what, void 
 }
 
 /* Whoever started us waits until the slots are advertised, unless that cannot happen yet. */
-static void limit_wait_for_peers(struct daemon *daemon)
+static struct event *limit_wait_for_peers(struct daemon *daemon)
 {
     const struct host_settings *host = &daemon->settings->host;
     bool alive = daemon_find(host, "negotiator") && daemon_find(host, "keeper");
-    struct timeval patience = {.tv_sec = alive ? READY_PATIENCE_S : 0};
-    event_base_once(daemon->base, -1, EV_TIMEOUT, on_patience_over, daemon, &patience);
+    struct event *timer = evtimer_new(daemon->base, on_patience_over, daemon);
+    evtimer_add(timer, &(struct timeval){.tv_sec = alive ? READY_PATIENCE_S : 0});
+    return timer;
 }
 
 static void successor_clear(struct successor *successor)
@@ -236,9 +237,10 @@ int main(int argc, char **argv)
     reconfig_set_hooks(daemon->reconfig,
                        (struct reconfig_hooks){prepare_successor, install_successor,
                                                .companion = "keeper", .arg = &shell});
-    limit_wait_for_peers(daemon);
+    struct event *patience = limit_wait_for_peers(daemon);
 
     int status = daemon_run(daemon);
+    event_free(patience);
     harvester_destroy(shell.harvester);
     scripts_destroy(shell.scripts);
     cron_destroy(shell.cron);

@@ -253,8 +253,7 @@ static bool play(const struct settings *settings, struct wire wire, const GArray
     g_ptr_array_unref(load.nodes);
     g_queue_clear(&load.undialled);
     g_free(load.last_report);
-    event_base_loop(load.base, EVLOOP_NONBLOCK); /* a deferred callback keeps its connection */
-    event_base_free(load.base);
+    connection_loop_destroy(load.base);
     return ready;
 }
 

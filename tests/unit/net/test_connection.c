@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <openssl/ssl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -317,6 +319,49 @@ static void test_only_a_socket_is_replaced(struct scene *scene, UNUSED const voi
     dial(scene);
 }
 
+/* The cipher is anonymous, so that no certificate is needed. */
+static void pair_by_tls(struct channel channels[2])
+{
+    int fds[2];
+    g_assert_no_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds));
+    SSL_CTX *context = SSL_CTX_new(TLS_method());
+    SSL_CTX_set_max_proto_version(context, TLS1_2_VERSION);
+    g_assert_true(SSL_CTX_set_cipher_list(context, "AECDH:@SECLEVEL=0"));
+    for (int i = 0; i < 2; i++) {
+        channels[i] = (struct channel){fds[i], SSL_new(context)};
+        SSL_set_fd(channels[i].tls, fds[i]);
+    }
+    SSL_CTX_free(context);
+    for (int flights = 0; SSL_connect(channels[0].tls) != 1; flights++) {
+        g_assert_cmpint(flights, <, 5);
+        SSL_accept(channels[1].tls);
+    }
+}
+
+static void break_loop(UNUSED evutil_socket_t fd, UNUSED short what, void *base)
+{
+    event_base_loopbreak(base);
+}
+
+static void test_a_loop_broken_after_a_write_leaves_nothing_open(void)
+{
+    struct event_base *base = event_base_new();
+    struct channel channels[2];
+    pair_by_tls(channels);
+    struct end end = {.connection =
+                          connection_resume(base, channels[0], (struct connection_handlers){0})};
+    event_base_loop(base, EVLOOP_NONBLOCK);
+    say(&end, "last");
+    /* A timer runs after the write, and before what the write defers. */
+    event_base_once(base, -1, EV_TIMEOUT, break_loop, base, &(struct timeval){.tv_usec = 1});
+    g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+    event_base_dispatch(base);
+    connection_destroy(end.connection);
+    connection_loop_destroy(base);
+    g_assert_cmpint(fcntl(channels[0].fd, F_GETFD), ==, -1);
+    channel_close(&channels[1]);
+}
+
 static void add(const char *path, void (*test)(struct scene *, const void *))
 {
     g_test_add(path, struct scene, NULL, set_up, test, tear_down);
@@ -336,5 +381,7 @@ int main(int argc, char **argv)
     add("/connection/splice", test_a_splice_goes_no_faster_than_its_reader);
     add("/connection/link", test_a_link_dials_again);
     add("/connection/stale-socket", test_only_a_socket_is_replaced);
+    g_test_add_func("/connection/broken-loop",
+                    test_a_loop_broken_after_a_write_leaves_nothing_open);
     return g_test_run();
 }
