@@ -381,13 +381,14 @@ void herd_run(struct herd *herd, const Keeper__Run *run)
 }
 
 /* A shepherd that is starting a process may be stuck opening a pipe or a dead mount, and deaf. It
- * says so first and then looks for orders; we do the reverse, so one of us sees the other. */
+ * says so first and then looks for orders; we do the reverse, so one of us sees the other.
+ * Once the job has started, that process is the step after it, which an interrupt must allow. */
 static void give_order(struct shepherd *shepherd, int order)
 {
     int pidfd = event_get_fd(shepherd->end);
     pidfd_send_signal(pidfd, order, NULL, 0);
     g_autoptr(Keeper__State) state = spool_read(shepherd->herd->spool, shepherd->job);
-    if (state->listening || state->result)
+    if (state->listening || state->result || (order == SHEPHERD_INTERRUPT && state->has_started_ms))
         return;
     pidfd_send_signal(pidfd, SIGKILL, NULL, 0);
     dismiss(shepherd);

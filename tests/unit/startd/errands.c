@@ -1,4 +1,5 @@
 /* The commands before and after a job, in a real keeper. */
+#include <sched.h>
 #include <signal.h>
 
 #include "tests/unit/startd/keeper_rig.h"
@@ -124,11 +125,26 @@ static void test_stopping_a_claim_stops_its_errands(void)
         keeper_rig_await_death(rig, "pid");
         g_assert_true(keeper_rig_check(rig, "rm pid && ! test -e ran"));
     }
-    keeper_rig_run(rig, (struct test_job){5, LINGER, .after = TELL_END "end"});
-    keeper_rig_await_start(rig, 5);
-    keeper_rig_order(rig, KEEPER__REQUEST__WHAT_INTERRUPT, 5);
-    EXPECT_END(rig, 5, EVICTED, 0);
-    EXPECT_FILE(rig, "end", "evicted 0\n");
+}
+
+/* On one processor the shepherd often acts on the signal before the keeper that sent it goes on. */
+static void test_an_interrupted_job_is_followed_by_its_errand(void)
+{
+    cpu_set_t allowed;
+    cpu_set_t one = {0};
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    CPU_SET(sched_getcpu(), &one);
+    g_assert_no_errno(sched_setaffinity(0, sizeof one, &one));
+    OWNED(keeper_rig) *rig = keeper_rig_create();
+    for (int cluster = 1; cluster <= 100; cluster++) {
+        keeper_rig_run(rig, (struct test_job){cluster, LINGER, .after = TELL_END "end"});
+        keeper_rig_await_start(rig, cluster);
+        g_assert_no_errno(sched_setscheduler(rig->keeper, SCHED_IDLE, &(struct sched_param){0}));
+        keeper_rig_order(rig, KEEPER__REQUEST__WHAT_INTERRUPT, cluster);
+        EXPECT_END(rig, cluster, EVICTED, 0);
+        g_assert_true(keeper_rig_check(rig, "grep -qx 'evicted 0' end && rm end"));
+    }
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 int main(int argc, char **argv)
@@ -138,5 +154,7 @@ int main(int argc, char **argv)
     g_test_add_func("/startd/errands/say-why-they-failed", test_an_errand_says_why_it_failed);
     g_test_add_func("/startd/errands/outlast-keepers", test_errands_outlast_keepers);
     g_test_add_func("/startd/errands/stop-with-the-claim", test_stopping_a_claim_stops_its_errands);
+    g_test_add_func("/startd/errands/follow-an-interrupt",
+                    test_an_interrupted_job_is_followed_by_its_errand);
     return g_test_run();
 }

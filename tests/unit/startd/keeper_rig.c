@@ -1,6 +1,7 @@
 #include "tests/unit/startd/keeper_rig.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,11 +30,17 @@ static void on_closed(void *arg, UNUSED const char *cause)
     keeper_rig_disconnect(arg);
 }
 
+/* An orphan would keep the output of a failed test open, and whoever reads that waiting. */
+static void die_with_test(UNUSED void *arg)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
 static void start_keeper(struct keeper_rig *rig)
 {
     const char *arguments[] = {KEEPER_PROGRAM, "--config", "config", NULL};
     g_assert_true(g_spawn_async(rig->directory, (char **)arguments, NULL, G_SPAWN_DO_NOT_REAP_CHILD,
-                                NULL, NULL, &rig->keeper, NULL));
+                                die_with_test, NULL, &rig->keeper, NULL));
 }
 
 void keeper_rig_connect(struct keeper_rig *rig)
