@@ -3,6 +3,7 @@
 #include <pwd.h>
 #include <time.h>
 
+#include "classad/files.h"
 #include "common/error.h"
 
 static char *home_directory(UNUSED void *arg, const char *user)
@@ -24,6 +25,16 @@ struct classad_context *host_context_create(uint32_t seed)
     classad_context_set_host(
         context, (struct classad_host){.user_home = home_directory, .utc_offset_s = utc_offset_s});
     return context;
+}
+
+struct classad *host_read_ad(struct classad_context *context, const char *path)
+{
+    g_autofree char *text = NULL;
+    size_t length = 0;
+    struct classad_error fault;
+    if (!g_file_get_contents(path, &text, &length, NULL))
+        return NULL;
+    return classad_decode(context, text, length, &fault);
 }
 
 char *host_program_path(const char *name)

@@ -30,13 +30,8 @@ static struct cargo *read_cargo(struct error *err)
 {
     g_autofree char *path =
         g_build_filename(variable("CROFT_PRIVATE_DIR"), PORTER_CARGO_FILE, NULL);
-    g_autofree char *text = NULL;
-    size_t length = 0;
     OWNED(classad_context) *context = host_context_create(0);
-    struct classad_error fault;
-    OWNED(classad) *description = g_file_get_contents(path, &text, &length, NULL)
-                                      ? classad_decode(context, text, length, &fault)
-                                      : NULL;
+    OWNED(classad) *description = host_read_ad(context, path);
     if (description)
         return cargo_create(description, err);
     error_set(err, "cannot read %s", path);

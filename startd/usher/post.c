@@ -14,13 +14,8 @@ static char **words_of(const struct classad *order, const char *name)
 
 struct post *post_read(const char *path, struct error *err)
 {
-    g_autofree char *text = NULL;
-    size_t length = 0;
     OWNED(classad_context) *context = host_context_create(0);
-    struct classad_error fault;
-    OWNED(classad) *order = g_file_get_contents(path, &text, &length, NULL)
-                                ? classad_decode(context, text, length, &fault)
-                                : NULL;
+    OWNED(classad) *order = host_read_ad(context, path);
     struct dialling dialling = {0};
     if (!order || !dialling_parse_claim(&dialling, classad_string_of(order, ORDER_CLAIM, ""))) {
         error_set(err, "cannot read %s", path);
